@@ -1,0 +1,125 @@
+import type { Draft } from "../model/draft.ts";
+import { Refusal } from "../model/finding.ts";
+import type { ChartChange } from "../model/plan.ts";
+import { restyleRange } from "../model/range.ts";
+import { type FileTree, isWithin } from "../model/tree.ts";
+import { setScalar } from "../text/yaml-splice.ts";
+import { moveBuildTags } from "./build-tags.ts";
+import { describeMoves } from "./changes-annotation.ts";
+import { chartFile, chartsAround, readChart } from "./chart.ts";
+import { comparable } from "./chart-version.ts";
+import {
+  type Dependency,
+  declaredDependencies,
+  localDependents,
+  localFolder,
+} from "./dependencies.ts";
+import { updateReadme } from "./helm-docs.ts";
+import { fits, updateLock } from "./lock.ts";
+import { type Cause, nextVersion, type VersionRules } from "./next-version.ts";
+
+export interface Revision extends VersionRules {
+  /** The tree whose chart versions are taken as released. */
+  released: FileTree;
+  /** Why each changed file changed. */
+  causes: ReadonlyMap<string, readonly Cause[]>;
+  /** The folders of vendored charts, whose subcharts and lock are their upstream's. */
+  vendored: readonly string[];
+}
+
+/** Does all that follows for changed charts: versions, BuildTags, dependents, changes, README. */
+export async function reviseCharts(draft: Draft, revision: Revision): Promise<ChartChange[]> {
+  const changed = await changedCharts(draft, revision);
+  const changes = new Map<string, ChartChange>();
+  for (const [folder, causes] of changed) {
+    if (!(await revision.released.read(chartFile(folder)))) continue;
+    const [old, chart] = [
+      await readChart(revision.released, folder),
+      await readChart(draft, folder),
+    ];
+    const to = nextVersion(old, chart, causes, revision);
+    const moves = [...new Set(causes.flatMap(({ move }) => move ?? []))];
+    await draft.edit(chart.file, [
+      ...(to === chart.version ? [] : [setScalar(chart.versionNode, to)]),
+      ...moveBuildTags(chart.root.file.text, [old.version, chart.version], to),
+      ...describeMoves(chart, old, moves),
+    ]);
+    changes.set(folder, { path: folder, name: chart.name, from: old.version, to });
+  }
+  const raised = new Map([...changes].filter(([, { from, to }]) => from !== to));
+  for (const folder of changes.keys()) {
+    if (!revision.vendored.includes(folder)) await followSubcharts(draft, folder, raised);
+    await updateReadme(draft, revision.released, folder);
+  }
+  return [...raised.values()].sort((a, b) => (a.path < b.path ? -1 : 1));
+}
+
+/** The charts that hold a changed file, and all that contain or depend on those. */
+async function changedCharts(tree: FileTree, revision: Revision): Promise<Map<string, Cause[]>> {
+  const ours = async (path: string): Promise<string[]> =>
+    (await chartsAround(tree, path))
+      .filter(
+        (folder) => !revision.vendored.some((copy) => folder !== copy && isWithin(folder, copy)),
+      )
+      .slice(0, 1);
+  const pending: [string, Cause][] = [];
+  for (const [path, causes] of revision.causes) {
+    for (const folder of await ours(path))
+      pending.push(...causes.map((cause): [string, Cause] => [folder, cause]));
+  }
+  const dependents = pending.length > 0 ? await localDependents(tree) : undefined;
+  const changed = new Map<string, Cause[]>();
+  for (const [folder, cause] of pending) {
+    const known = changed.get(folder) ?? [];
+    if (known.some(({ move, bump }) => move === cause.move && bump === cause.bump)) continue;
+    changed.set(folder, [...known, cause]);
+    // Only the chart that packages an upstream can take its version.
+    const passedOn: Cause = {
+      move: cause.move,
+      bump: cause.bump === "upstream" ? "follow" : cause.bump,
+    };
+    for (const user of [...(await ours(folder)), ...(dependents?.get(folder) ?? [])])
+      pending.push([user, passedOn]);
+  }
+  return changed;
+}
+
+async function followSubcharts(
+  draft: Draft,
+  folder: string,
+  raised: ReadonlyMap<string, ChartChange>,
+): Promise<void> {
+  const changeOf = ({ name, repository }: Dependency): ChartChange | undefined => {
+    if (repository) return raised.get(localFolder(folder, repository) ?? "");
+    const subcharts = folder === "." ? "charts" : `${folder}/charts`;
+    return (
+      raised.get(`${subcharts}/${name}`) ??
+      [...raised.values()].find(
+        (change) => change.name === name && isWithin(change.path, subcharts),
+      )
+    );
+  };
+  const { file, dependencies } = await declaredDependencies(draft, folder);
+  const moved = dependencies.flatMap((dependency) => {
+    const change = changeOf(dependency);
+    return change ? [{ dependency, change }] : [];
+  });
+  const edits = moved.flatMap(({ dependency, change }) => {
+    const node = dependency.node.get("version");
+    const isStale = dependency.version === change.from || !fits(change.to, dependency.version);
+    return node && isStale ? [setScalar(node, movedPin(dependency, change, file))] : [];
+  });
+  await draft.edit(file, edits);
+  if (edits.length > 0 || moved.some(({ dependency }) => dependency.repository)) {
+    await updateLock(draft, folder, (dependency) => changeOf(dependency)?.to);
+  }
+}
+
+function movedPin({ name, version, node }: Dependency, change: ChartChange, file: string): string {
+  const next = comparable(change.to);
+  const isExact = version === change.from || /^v?\d+\.\d+\.\d+([-+]|$)/.test(version);
+  const pin = isExact && !version.includes(" ") ? change.to : next && restyleRange(version, next);
+  if (pin) return pin;
+  const reason = `the range ${version} for ${name} leaves out its new version ${change.to}; widen the range.`;
+  throw new Refusal("range-excludes", reason, { file, line: node.line });
+}

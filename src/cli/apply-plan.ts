@@ -1,0 +1,57 @@
+import { needsPerson } from "../model/finding.ts";
+import { hasFailed, type Plan } from "../model/plan.ts";
+import { formatVersion } from "../model/version.ts";
+import { EXIT, type Outcome, painter, printable, type Terminal } from "./terminal.ts";
+import { writeChanges } from "./write-changes.ts";
+
+/** Writes a plan to disk or, in a dry run, shows its diff. */
+export async function applyPlan(plan: Plan, terminal: Terminal, dryRun: boolean): Promise<Outcome> {
+  const { findings } = plan;
+  const json = { ...describe(plan), written: !dryRun && plan.changes.length > 0 };
+  if (hasFailed(plan)) return { exit: EXIT.failed, json, text: "", findings };
+  const exit = findings.some(needsPerson) ? EXIT.needsPerson : EXIT.done;
+  if (!dryRun) {
+    writeChanges(terminal.cwd, plan.changes);
+    return { exit, json, text: summary(plan, "Wrote"), findings };
+  }
+  const { unifiedDiff } = await import("./unified-diff.ts");
+  const diff = unifiedDiff(
+    plan.changes,
+    terminal.options.json ? (_colour, text) => text : painter(terminal.stdout, terminal.env),
+  );
+  return {
+    exit,
+    json: { ...json, diff },
+    text: `${diff}${diff && "\n"}${summary(plan, "Would write")}`,
+    findings,
+  };
+}
+
+function describe({ moves, charts, changes }: Plan): object {
+  return {
+    moves: moves.map(({ upstream, from, release, pinnedBy }) => ({
+      upstream,
+      from: from ? formatVersion(from) : null,
+      to: release.tag,
+      pinnedBy,
+    })),
+    charts,
+    files: changes.map(({ path, before, after }) => ({
+      path,
+      status: before ? (after ? "changed" : "removed") : "added",
+    })),
+  };
+}
+
+function summary({ moves, charts, changes }: Plan, verb: string): string {
+  if (changes.length === 0) return "Nothing to change.\n";
+  const lines = [
+    ...moves.map(
+      ({ upstream, from, release, pinnedBy }) =>
+        `${upstream}: ${from ? formatVersion(from) : "none"} → ${release.tag}${pinnedBy ? ` (pinned by ${pinnedBy})` : ""}`,
+    ),
+    ...charts.map(({ path, from, to }) => `chart ${path}: ${from} → ${to}`),
+    `${verb} ${changes.length} ${changes.length === 1 ? "file" : "files"}.`,
+  ];
+  return printable(`${lines.join("\n")}\n`);
+}

@@ -1,0 +1,59 @@
+import { lstatSync, readdirSync, readFileSync, type Stats } from "node:fs";
+import { join } from "node:path";
+import {
+  type FileTree,
+  foldersAbove,
+  linkRefusal,
+  MAX_FILE_BYTES,
+  sizeRefusal,
+  type TreeFile,
+} from "../model/tree.ts";
+
+const PASSED_OVER = new Set([".git", "node_modules"]);
+
+/** A folder as a file tree. Each file is read once. */
+export class DiskTree implements FileTree {
+  readonly #files = new Map<string, TreeFile | undefined>();
+  readonly #folders = new Map<string, Stats | undefined>();
+  #paths: string[] | undefined;
+
+  constructor(readonly root: string) {}
+
+  paths(): readonly string[] {
+    this.#paths ??= this.#list("").sort();
+    return this.#paths;
+  }
+
+  async read(path: string): Promise<TreeFile | undefined> {
+    if (!this.#files.has(path)) this.#files.set(path, this.#load(path));
+    return this.#files.get(path);
+  }
+
+  #list(folder: string): string[] {
+    const entries = readdirSync(join(this.root, folder), { withFileTypes: true });
+    // A submodule or a nested clone is another repository.
+    if (folder && entries.some(({ name }) => name === ".git")) return [];
+    return entries.flatMap((entry) => {
+      if (PASSED_OVER.has(entry.name)) return [];
+      if (entry.isDirectory()) return this.#list(`${folder}${entry.name}/`);
+      return entry.isFile() ? [folder + entry.name] : [];
+    });
+  }
+
+  #load(path: string): TreeFile | undefined {
+    for (const folder of foldersAbove(path).slice(0, -1).reverse()) {
+      if (!this.#folders.has(folder)) this.#folders.set(folder, this.#stat(folder));
+      if (this.#folders.get(folder)?.isSymbolicLink()) throw linkRefusal(folder, path);
+      if (!this.#folders.get(folder)?.isDirectory()) return undefined;
+    }
+    const stats = this.#stat(path);
+    if (stats?.isSymbolicLink()) throw linkRefusal(path, path);
+    if (!stats?.isFile()) return undefined;
+    if (stats.size > MAX_FILE_BYTES) throw sizeRefusal(path);
+    return { bytes: readFileSync(join(this.root, path)), executable: (stats.mode & 0o100) !== 0 };
+  }
+
+  #stat(path: string): Stats | undefined {
+    return lstatSync(join(this.root, path), { throwIfNoEntry: false });
+  }
+}

@@ -1,0 +1,82 @@
+import { readFileSync } from "node:fs";
+import { Command, CommanderError } from "commander";
+import { ConfigError } from "../config/load.ts";
+import { type Finding, finding, findingOf, messageOf, Refusal } from "../model/finding.ts";
+import { TextFault } from "../text/fault.ts";
+import {
+  EXIT,
+  type Outcome,
+  report,
+  type Surroundings,
+  type Terminal,
+  WrongCall,
+} from "./terminal.ts";
+
+/** Runs one call of the command line, and gives its exit status. */
+export async function runProgram(args: string[], surroundings: Surroundings): Promise<number> {
+  let terminal: Terminal = { ...surroundings, options: { json: args.includes("--json") } };
+  let outcome: Outcome | undefined;
+  const program = defineCommands(surroundings, async (command, run) => {
+    terminal = { ...surroundings, options: command.optsWithGlobals() };
+    outcome = await run(terminal);
+  });
+  try {
+    await program.parseAsync(args, { from: "user" });
+  } catch (error) {
+    // Commander has printed its help, its version or its complaint.
+    if (error instanceof CommanderError && (error.exitCode === 0 || !terminal.options.json)) {
+      return error.exitCode === 0 ? EXIT.done : EXIT.wrongCall;
+    }
+    outcome = failure(error, surroundings);
+  }
+  if (outcome) report(outcome, terminal);
+  return outcome?.exit ?? EXIT.done;
+}
+
+type Perform = (command: Command, run: (terminal: Terminal) => Promise<Outcome>) => Promise<void>;
+
+// Each command is imported when it runs, so that `bump` never loads the server.
+function defineCommands({ stdout, stderr }: Surroundings, perform: Perform): Command {
+  const { version, description } = JSON.parse(
+    readFileSync(new URL("../../package.json", import.meta.url), "utf8"),
+  );
+  const program = new Command("chartwright")
+    .description(description)
+    .version(version)
+    .option("--json", "print the result alone, as JSON")
+    .option("--mirror <dir>", "read upstreams from this folder, and never the network")
+    .configureHelp({ showGlobalOptions: true })
+    .configureOutput({
+      writeOut: (text) => stdout.write(text),
+      writeErr: (text) => stderr.write(text),
+    })
+    .exitOverride();
+  program
+    .command("bump")
+    .description("apply upstream releases: with no tag the newest allowed, with no name all")
+    .argument("[NAME[@TAG]...]")
+    .option("--dry-run", "print the diff, and write nothing")
+    .action((names, { dryRun = false }, command) =>
+      perform(command, async (terminal) =>
+        (await import("./bump.ts")).bump(terminal, names, dryRun),
+      ),
+    );
+  return program;
+}
+
+function failure(error: unknown, { env }: Surroundings): Outcome {
+  const outcome = (exit: number, findings: Finding[]): Outcome => ({
+    exit,
+    json: {},
+    text: "",
+    findings,
+  });
+  if (error instanceof ConfigError) return outcome(EXIT.wrongCall, error.findings);
+  if (error instanceof WrongCall || error instanceof CommanderError) {
+    return outcome(EXIT.wrongCall, [finding("wrong-call", "error", error.message)]);
+  }
+  if (error instanceof Refusal || error instanceof TextFault)
+    return outcome(EXIT.failed, [findingOf(error)]);
+  const detail = env.CHARTWRIGHT_DEBUG && error instanceof Error ? error.stack : undefined;
+  return outcome(EXIT.failed, [finding("failed", "error", messageOf(error), { detail })]);
+}

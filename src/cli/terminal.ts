@@ -1,0 +1,67 @@
+import { styleText } from "node:util";
+import type { Finding } from "../model/finding.ts";
+
+export const EXIT = { done: 0, failed: 1, wrongCall: 2, needsPerson: 3 } as const;
+
+export class WrongCall extends Error {}
+
+export interface Stream {
+  write(text: string): unknown;
+  isTTY?: boolean;
+}
+
+/** The process, as far as a command may touch it. */
+export interface Surroundings {
+  cwd: string;
+  env: NodeJS.ProcessEnv;
+  stdout: Stream;
+  stderr: Stream;
+}
+
+export interface Terminal extends Surroundings {
+  options: { json?: boolean; mirror?: string };
+}
+
+/** What a command came to: `json` for programs, `text` for people, and findings for both. */
+export interface Outcome {
+  exit: number;
+  json: object;
+  text: string;
+  findings: Finding[];
+}
+
+export type Colour = "red" | "green" | "yellow" | "cyan" | "bold" | "dim";
+export type Paint = (colour: Colour, text: string) => string;
+
+export function painter(stream: Stream, env: NodeJS.ProcessEnv): Paint {
+  const coloured = env.FORCE_COLOR ? env.FORCE_COLOR !== "0" : stream.isTTY && !env.NO_COLOR;
+  return (colour, text) => (coloured ? styleText(colour, text, { validateStream: false }) : text);
+}
+
+/** Other people's text must not drive the terminal. */
+export function printable(text: string): string {
+  return text.replace(/(?![\t\n]|\r\n|\r$)\p{Cc}/gu, "\uFFFD");
+}
+
+export function formatFindings(findings: readonly Finding[], paint: Paint): string {
+  const colours = { error: "red", warning: "yellow", note: "cyan" } as const;
+  return findings
+    .map(({ rule, severity, message, detail }) => {
+      const more =
+        detail && !message.includes(detail) ? `${printable(detail).replace(/^/gm, "    ")}\n` : "";
+      return `${paint(colours[severity], severity)} ${printable(message)} ${paint("dim", `[${rule}]`)}\n${more}`;
+    })
+    .join("");
+}
+
+export function report(
+  { json, text, findings }: Outcome,
+  { options, stdout, stderr, env }: Terminal,
+): void {
+  if (options.json) {
+    stdout.write(`${JSON.stringify({ ...json, findings }, null, 2)}\n`);
+    return;
+  }
+  stdout.write(text);
+  stderr.write(formatFindings(findings, painter(stderr, env)));
+}

@@ -1,0 +1,34 @@
+import { statSync } from "node:fs";
+import { resolve } from "node:path";
+import { CONFIG_PATH, ConfigError, loadConfig } from "../config/load.ts";
+import type { Config } from "../config/schema.ts";
+import { finding } from "../model/finding.ts";
+import type { FileTree } from "../model/tree.ts";
+import { mirror } from "../upstreams/mirror.ts";
+import type { Outside } from "../upstreams/source.ts";
+import { type Terminal, WrongCall } from "./terminal.ts";
+
+export async function requireConfig(tree: FileTree): Promise<Config> {
+  const config = await loadConfig(tree);
+  if (config) return config;
+  const advice = "there is no such file. Run chartwright at the root of a repository that has one.";
+  throw new ConfigError([finding("config-invalid", "error", advice, { file: CONFIG_PATH })]);
+}
+
+/** The mirror if one is named, and else the network. */
+export async function openOutside({ cwd, env, options }: Terminal): Promise<Outside> {
+  if (options.mirror !== undefined) {
+    const folder = resolve(cwd, options.mirror);
+    if (statSync(folder, { throwIfNoEntry: false })?.isDirectory()) return mirror(folder);
+    throw new WrongCall(`--mirror ${options.mirror} is not a folder.`);
+  }
+  const [{ Http }, { githubApiUrl, network }] = await Promise.all([
+    import("../net/http.ts"),
+    import("../upstreams/network.ts"),
+  ]);
+  return network({
+    http: new Http(),
+    github: { apiUrl: githubApiUrl(env), token: async () => env.GITHUB_TOKEN || env.GH_TOKEN },
+    githubComToken: env.GITHUB_COM_TOKEN,
+  });
+}

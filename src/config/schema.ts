@@ -1,0 +1,43 @@
+import * as z from "zod";
+import { BUMPS } from "../model/plan.ts";
+import { repositoryPath, section } from "../model/schema.ts";
+import { didYouMean } from "../text/nearest.ts";
+import { name, type UpstreamConfig, upstream } from "./upstream.ts";
+
+const upstreams = z
+  .record(name, upstream)
+  .transform((entries, context) => {
+    const byName = new Map(Object.entries(entries));
+    for (const follower of byName.keys()) {
+      const message = pinFault(follower, byName);
+      if (message)
+        context.addIssue({ code: "custom", message, path: [follower, "pinnedBy", "upstream"] });
+    }
+    return byName;
+  })
+  .prefault({});
+
+function pinFault(follower: string, all: ReadonlyMap<string, UpstreamConfig>): string | undefined {
+  const chain = [follower];
+  for (let next = all.get(follower)?.pinnedBy; next; next = all.get(next.upstream)?.pinnedBy) {
+    if (next.upstream === follower)
+      return `the pins go round in a circle: ${[...chain, follower].join(" → ")}.`;
+    if (chain.includes(next.upstream)) return undefined;
+    if (chain.length === 1 && !all.has(next.upstream)) {
+      return `there is no upstream ${next.upstream}.${didYouMean(next.upstream, [...all.keys()])}`;
+    }
+    chain.push(next.upstream);
+  }
+  return undefined;
+}
+
+export const configSchema = section({
+  version: z
+    .literal(1, "expected 1, the only version of the config that this release reads.")
+    .default(1),
+  upstreams,
+  charts: z.record(repositoryPath, section({ bump: z.enum(BUMPS) })).default({}),
+  ignore: z.array(repositoryPath).default([]),
+});
+
+export type Config = z.infer<typeof configSchema>;

@@ -1,0 +1,71 @@
+import * as z from "zod";
+import { fullRepository, isRepository } from "../model/image.ts";
+import { BUMPS } from "../model/plan.ts";
+import { VersionRange } from "../model/range.ts";
+import {
+  oneOrMany,
+  parsedString,
+  pattern,
+  releaseMatch,
+  repositoryPath,
+  section,
+} from "../model/schema.ts";
+import { TARGET_KINDS } from "../targets/kinds.ts";
+import type { Origin } from "../upstreams/source.ts";
+
+/** Names go into branch names, folders and commands. */
+export const name = z
+  .string()
+  .regex(
+    /^[A-Za-z0-9]+([._-][A-Za-z0-9]+)*$/,
+    "expected a name of letters and digits, joined by `-`, `_` or `.`.",
+  )
+  .max(100);
+
+const github = parsedString((text): Origin | undefined => {
+  const form =
+    /^(?:https:\/\/)?(?:([\w-]+(?:\.[\w-]+)+(?::\d+)?)\/)?([\w-]+\/(?!\.\.?$)[\w.-]+?)(?:\.git|\/)?$/;
+  const [, host, repository] = form.exec(text) ?? [];
+  return repository ? { kind: "github", host, repository } : undefined;
+}, "owner/repo");
+
+const oci = parsedString((text): Origin | undefined => {
+  const repository = text.replace(/^oci:\/\/|\/$/g, "");
+  return isRepository(repository)
+    ? { kind: "oci", repository: fullRepository(repository) }
+    : undefined;
+}, "host/path with no tag");
+
+const keys = section({
+  github: github.optional(),
+  oci: oci.optional(),
+  tag: pattern(["version"], "some").optional(),
+  versions: parsedString(VersionRange.parse, "a version range such as 1.x or >=1.2 <2").optional(),
+  pinnedBy: section({
+    upstream: name,
+    file: oneOrMany(repositoryPath),
+    match: releaseMatch.optional(),
+  }).optional(),
+  ahead: z.boolean().default(false),
+  group: name.optional(),
+  bump: z.enum(BUMPS).optional(),
+  updates: z
+    .array(z.union(TARGET_KINDS.map(({ schema }) => schema)))
+    .min(1, "expected at least one target."),
+});
+
+export const upstream = keys.transform(({ github, oci, ...rest }, context) => {
+  const [origin, another] = [github, oci].filter((given) => given !== undefined);
+  const fail = (message: string, ...path: string[]): never => {
+    context.addIssue({ code: "custom", message, path });
+    return z.NEVER;
+  };
+  if (!origin || another) return fail("expected exactly one of github and oci.");
+  if (rest.ahead && !rest.pinnedBy) return fail("expected only beside pinnedBy.", "ahead");
+  if (rest.pinnedBy && !rest.pinnedBy.match && origin.kind !== "github") {
+    return fail("expected a `match`, since only a github upstream has a default.", "pinnedBy");
+  }
+  return { ...rest, origin };
+});
+
+export type UpstreamConfig = z.infer<typeof upstream>;

@@ -1,0 +1,74 @@
+import { TextFault } from "../text/fault.ts";
+import { shorten } from "../text/lines.ts";
+
+export type Severity = "error" | "warning" | "note";
+
+export interface Finding {
+  rule: string;
+  severity: Severity;
+  message: string;
+  file?: string;
+  line?: number;
+  resource?: string;
+  detail?: string;
+}
+
+export type Place = Pick<Finding, "file" | "line" | "resource" | "detail">;
+
+const MAX_MESSAGE = 600;
+
+export function finding(
+  rule: string,
+  severity: Severity,
+  message: string,
+  place: Place = {},
+): Finding {
+  const where = place.file && `${place.file}${place.line ? `:${place.line}` : ""}: `;
+  return { rule, severity, message: shorten((where ?? "") + message, MAX_MESSAGE), ...place };
+}
+
+/** Work that cannot be done safely, for a cause that the user can see and mend. */
+export class Refusal extends Error {
+  readonly finding: Finding;
+
+  constructor(
+    readonly rule: string,
+    readonly reason: string,
+    readonly place: Place = {},
+  ) {
+    const found = finding(rule, "error", reason, place);
+    super(found.message);
+    this.finding = found;
+  }
+}
+
+/** The finding for an expected failure. Any other error is a fault of ours, and is thrown on. */
+export function findingOf(error: unknown, fallback: Place = {}): Finding {
+  if (error instanceof Refusal) {
+    return finding(error.rule, "error", error.reason, error.place.file ? error.place : fallback);
+  }
+  if (!(error instanceof TextFault)) throw error;
+  return finding("file-invalid", "error", error.message, { file: error.file, line: error.line });
+}
+
+export function isError({ severity }: Finding): boolean {
+  return severity === "error";
+}
+
+/** The work was done, but a person must look at it. */
+export function needsPerson({ rule }: Finding): boolean {
+  return rule === "local-change-dropped" || rule === "sops-encrypted";
+}
+
+/** The release is not all there yet. */
+export function isWaiting({ rule }: Finding): boolean {
+  return rule === "asset-missing" || rule === "image-missing" || rule === "provider-series-missing";
+}
+
+export function distinct(findings: readonly Finding[]): Finding[] {
+  return [...new Map(findings.map((found) => [`${found.rule} ${found.message}`, found])).values()];
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

@@ -1,0 +1,47 @@
+import { type Finding, isError } from "./finding.ts";
+import type { Release } from "./release.ts";
+import type { TreeFile } from "./tree.ts";
+import type { Version } from "./version.ts";
+
+export const BUMPS = ["patch", "minor", "major", "follow", "upstream", "none"] as const;
+/** How far a changed chart's own version moves. */
+export type Bump = (typeof BUMPS)[number];
+
+/** An upstream going from the version that the repository holds to a release. */
+export interface Move {
+  upstream: string;
+  from: Version | undefined;
+  release: Release;
+  /** The upstream whose pin chose this release. */
+  pinnedBy?: string;
+}
+
+export interface ChartChange {
+  path: string;
+  name: string;
+  from: string;
+  to: string;
+}
+
+/** With no `before` the file is added, and with no `after` removed. */
+export interface FileChange {
+  path: string;
+  before: TreeFile | undefined;
+  after: TreeFile | undefined;
+}
+
+/** A plan with an error among its findings has no changes. */
+export interface Plan {
+  moves: Move[];
+  charts: ChartChange[];
+  changes: FileChange[];
+  findings: Finding[];
+}
+
+export function failedPlan(findings: Finding[]): Plan {
+  return { moves: [], charts: [], changes: [], findings };
+}
+
+export function hasFailed(plan: Plan): boolean {
+  return plan.findings.some(isError);
+}

@@ -1,0 +1,83 @@
+import { posix } from "node:path";
+import { pathMatcher } from "../text/glob.ts";
+import { decode } from "../text/lines.ts";
+import { YamlFile } from "../text/yaml-file.ts";
+import { Refusal } from "./finding.ts";
+
+export interface TreeFile {
+  bytes: Buffer;
+  executable: boolean;
+}
+
+/** The files of a repository, by their paths from its root. */
+export interface FileTree {
+  /** Regular files only, in order. */
+  paths(): readonly string[];
+  /** Refuses a path that is, or goes through, a symbolic link. */
+  read(path: string): Promise<TreeFile | undefined>;
+}
+
+export const MAX_FILE_BYTES = 100 * 1024 * 1024;
+
+/** The path in its one spelling, unless it leaves the root or enters `.git`. */
+export function insidePath(path: string): string | undefined {
+  const normal = posix.normalize(path).replace(/(?<=.)\/$/, "");
+  const leaves = posix.isAbsolute(normal) || /^[a-z]:|\\|\p{Cc}/iu.test(normal);
+  return leaves || /(^|\/)(\.\.|\.git)(\/|$)/i.test(normal) ? undefined : normal;
+}
+
+/** The folders above a path, nearest first, ending with `.`. */
+export function foldersAbove(path: string): string[] {
+  const parent = posix.dirname(path);
+  return path === "." ? [] : [parent, ...foldersAbove(parent)];
+}
+
+export function isWithin(path: string, folder: string): boolean {
+  return folder === "." || path.startsWith(`${folder}/`);
+}
+
+export function linkRefusal(link: string, file: string): Refusal {
+  const reason = `${link} is a symbolic link, which could lead out of the repository and is never followed; name the real file.`;
+  return new Refusal("path-unsafe", reason, { file });
+}
+
+export function sizeRefusal(file: string): Refusal {
+  return new Refusal("too-large", "is larger than 100 MiB, the most that is read.", { file });
+}
+
+export function memoryTree(files: ReadonlyMap<string, TreeFile>): FileTree {
+  const paths = [...files.keys()].sort();
+  return { paths: () => paths, read: async (path) => files.get(path) };
+}
+
+export function withoutPaths(tree: FileTree, globs: readonly string[]): FileTree {
+  if (globs.length === 0) return tree;
+  const hidden = pathMatcher(globs);
+  let paths: string[] | undefined;
+  return {
+    paths: () => (paths ??= tree.paths().filter((path) => !hidden(path))),
+    read: async (path) => (hidden(path) ? undefined : tree.read(path)),
+  };
+}
+
+export async function requireFile(tree: FileTree, path: string): Promise<TreeFile> {
+  const file = await tree.read(path);
+  if (file) return file;
+  const reason = "there is no such file, or `ignore` hides it; correct the path in the config.";
+  throw new Refusal("target-unmatched", reason, { file: path });
+}
+
+export async function readText(tree: FileTree, path: string): Promise<string> {
+  return decode((await requireFile(tree, path)).bytes, path);
+}
+
+const parsed = new WeakMap<TreeFile, YamlFile>();
+
+export async function readYaml(tree: FileTree, path: string): Promise<YamlFile> {
+  const file = await requireFile(tree, path);
+  const known = parsed.get(file);
+  if (known?.path === path) return known;
+  const yaml = new YamlFile(path, decode(file.bytes, path));
+  parsed.set(file, yaml);
+  return yaml;
+}

@@ -1,0 +1,32 @@
+import { createHash } from "node:crypto";
+import type * as z from "zod";
+import { Refusal } from "../model/finding.ts";
+import { type Answer, lookupFailure } from "./http.ts";
+
+export function requireSuccess(answer: Answer, url: string): Answer {
+  if (answer.status === 200) return answer;
+  const denied = answer.status === 401 || answer.status === 403;
+  throw lookupFailure(
+    url,
+    `answered ${answer.status}${denied ? ", and may need credentials" : ""}`,
+  );
+}
+
+export function parseJson<Value>(answer: Answer, url: string, schema: z.ZodType<Value>): Value {
+  const { body } = requireSuccess(answer, url);
+  try {
+    return schema.parse(JSON.parse(body.toString()));
+  } catch {
+    throw lookupFailure(url, "did not answer with the JSON that was expected");
+  }
+}
+
+export function sha256(bytes: Buffer | string): string {
+  return `sha256:${createHash("sha256").update(bytes).digest("hex")}`;
+}
+
+export function requireDigest(bytes: Buffer, digest: string, what: string): Buffer {
+  if (sha256(bytes) === digest) return bytes;
+  const reason = `${what} has the digest ${sha256(bytes)}, but its publisher lists ${digest}; it was not used.`;
+  throw new Refusal("digest-mismatch", reason);
+}

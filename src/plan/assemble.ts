@@ -1,0 +1,79 @@
+import type { Cause } from "../charts/next-version.ts";
+import { reviseCharts } from "../charts/revise.ts";
+import type { Config } from "../config/schema.ts";
+import { Draft } from "../model/draft.ts";
+import { distinct, findingOf, isError } from "../model/finding.ts";
+import { type Bump, failedPlan, type Move, type Plan } from "../model/plan.ts";
+import { compareVersions, lowest } from "../model/version.ts";
+import { nameMatcher } from "../text/glob.ts";
+import { type Choice, choose, moves, type Request } from "./choose.ts";
+import { rewriteSites } from "./rewrite.ts";
+import type { PlacedSite } from "./sites.ts";
+import type { Survey } from "./survey.ts";
+
+/** The plan for what a person asked. A failure is a plan too, with the cause as its finding. */
+export function planBump(survey: Survey, requests: readonly Request[]): Promise<Plan> {
+  return orFailure(async () => assemble(survey, await choose(survey, requests)));
+}
+
+export async function orFailure(make: () => Promise<Plan>): Promise<Plan> {
+  try {
+    return await make();
+  } catch (error) {
+    return failedPlan([findingOf(error)]);
+  }
+}
+
+/** Makes the chosen moves, and all that follows from them, on a draft of the survey's tree. */
+export async function assemble(survey: Survey, choices: readonly Choice[]): Promise<Plan> {
+  const draft = new Draft(survey.tree);
+  const work = new Map<Choice, PlacedSite[]>();
+  const causeOf = new Map<Choice, Cause & { move: Move }>();
+  for (const choice of choices) {
+    const sites = await choice.followed.sites();
+    // What is encrypted holds no version, but may still lag behind.
+    work.set(
+      choice,
+      (await moves(choice)) ? sites : sites.filter(({ keeper }) => keeper === "sops"),
+    );
+    causeOf.set(choice, {
+      bump: choice.followed.config.bump ?? "patch",
+      move: await moveOf(choice),
+    });
+  }
+  const { changed, findings } = await rewriteSites(draft, work);
+  if (findings.some(isError)) return failedPlan(distinct(findings.filter(isError)));
+
+  const charts = await reviseCharts(draft, {
+    released: survey.tree,
+    causes: new Map(
+      [...changed].map(([file, by]) => [file, by.flatMap((choice) => causeOf.get(choice) ?? [])]),
+    ),
+    vendored: [],
+    bumpOf: chartBumps(survey.config),
+  });
+  const effective = new Set([...changed.values()].flat());
+  return {
+    moves: [...causeOf].filter(([choice]) => effective.has(choice)).map(([, { move }]) => move),
+    charts,
+    changes: await draft.changes(),
+    findings: distinct(findings),
+  };
+}
+
+async function moveOf({ followed, release, pinnedBy }: Choice): Promise<Move> {
+  const held = await followed.held();
+  const written =
+    held.length > 0 ? held : (await followed.sites()).flatMap(({ version }) => version ?? []);
+  const from = lowest(written.filter((version) => compareVersions(version, release.version) !== 0));
+  return { upstream: followed.name, from, release, pinnedBy };
+}
+
+/** The last glob that names a chart decides. */
+export function chartBumps(config: Config): (folder: string) => Bump | undefined {
+  const rules = Object.entries(config.charts).map(([glob, { bump }]) => ({
+    matches: nameMatcher(glob),
+    bump,
+  }));
+  return (folder) => rules.findLast(({ matches }) => matches(folder))?.bump;
+}

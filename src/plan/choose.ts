@@ -1,0 +1,149 @@
+import { Refusal } from "../model/finding.ts";
+import type { Release } from "../model/release.ts";
+import { compareVersions, formatVersion, highest, type Version } from "../model/version.ts";
+import { heldPin, readPin } from "./pins.ts";
+import type { Followed, Survey } from "./survey.ts";
+
+/** `NAME` or `NAME@TAG`. */
+export interface Request {
+  name: string;
+  tag?: string;
+}
+
+export interface Choice {
+  followed: Followed;
+  release: Release;
+  /** Only a person's choice may lower a version. */
+  byPerson: boolean;
+  pinnedBy?: string;
+}
+
+export function parseRequest(text: string): Request {
+  const at = text.indexOf("@");
+  return at === -1 ? { name: text } : { name: text.slice(0, at), tag: text.slice(at + 1) };
+}
+
+/** The release for each request, and for each upstream that those pin. No requests mean all. */
+export async function choose(survey: Survey, requests: readonly Request[]): Promise<Choice[]> {
+  const asked: readonly Request[] =
+    requests.length > 0 ? requests : [...survey.followed.keys()].map((name) => ({ name }));
+  const chosen = await Promise.all(
+    asked.map(async ({ name, tag }): Promise<Choice[]> => {
+      const followed = survey.get(name);
+      if (tag !== undefined)
+        return [{ followed, release: await followed.upstream.require(tag), byPerson: true }];
+      const release = followed.config.pinnedBy
+        ? undefined
+        : await newest(followed, await followed.candidates());
+      return release ? [{ followed, release, byPerson: false }] : [];
+    }),
+  );
+  let choices = await withPins(survey, chosen.flat());
+  const open = asked.filter(
+    ({ name, tag }) => tag === undefined && survey.get(name).config.pinnedBy,
+  );
+  for (const name of pinnersFirst(
+    survey,
+    open.map((request) => request.name),
+  )) {
+    choices = await withOwnChoice(survey, choices, survey.get(name));
+  }
+  return choices;
+}
+
+/** A pinned upstream that is asked for by itself: its pin or, with `ahead`, its own newest. */
+async function withOwnChoice(
+  survey: Survey,
+  choices: Choice[],
+  followed: Followed,
+): Promise<Choice[]> {
+  const given = choices.find((choice) => choice.followed === followed);
+  const ahead = followed.config.ahead
+    ? await newest(followed, await followed.candidates())
+    : undefined;
+  if (ahead && (!given || compareVersions(ahead.version, given.release.version) > 0)) {
+    const decided = new Set(descendants(survey, followed));
+    const others = choices.filter(
+      (choice) => choice !== given && (choice.byPerson || !decided.has(choice.followed)),
+    );
+    return withPins(survey, [...others, { followed, release: ahead, byPerson: false }]);
+  }
+  const pinner = choices.find(
+    (choice) => choice.followed.name === followed.config.pinnedBy?.upstream,
+  );
+  if (given || (pinner && (await moves(pinner)))) return choices;
+  const pinned = await pinChoice(followed, await heldPin(survey, followed));
+  return pinned ? withPins(survey, [...choices, pinned]) : choices;
+}
+
+/** Adds what the chosen releases pin, and what those pin in turn. */
+export async function withPins(survey: Survey, given: readonly Choice[]): Promise<Choice[]> {
+  const choices = [...given];
+  for (const choice of choices) {
+    const followers = survey
+      .pinnedBy(choice.followed.name)
+      .filter((follower) => !choices.some(({ followed }) => followed === follower));
+    if (followers.length === 0 || !(await moves(choice))) continue;
+    for (const follower of followers) {
+      const pinned = await pinChoice(follower, await readPin(survey, follower, choice.release));
+      if (pinned) choices.push(pinned);
+    }
+  }
+  return choices;
+}
+
+/** The move to a pin, unless the repository is at it or past it. */
+export async function pinChoice(
+  followed: Followed,
+  pin: string | undefined,
+): Promise<Choice | undefined> {
+  const version = pin === undefined ? undefined : followed.upstream.readVersion(pin);
+  const held = await followed.held();
+  const isPast = held.some((own) => version && compareVersions(own, version) > 0);
+  if (!pin || !version || isPast || !lags(held, version)) return undefined;
+  const release = await followed.upstream.find(pin);
+  const pinnedBy = followed.config.pinnedBy?.upstream;
+  if (release) return { followed, release, byPerson: false, pinnedBy };
+  throw new Refusal(
+    "asset-missing",
+    `${pinnedBy} pins ${followed.name} at ${pin}, which has no such release; try again once it is out.`,
+  );
+}
+
+/** The newest of these releases or, if some target is past them all, the release that it holds. */
+export async function newest(
+  followed: Followed,
+  releases: readonly Release[],
+): Promise<Release | undefined> {
+  const held = await followed.held();
+  const [top, release] = [highest(held), releases.at(-1)];
+  // A commit id has no order, so only a person can move it.
+  if (top?.numbers.length === 0) return undefined;
+  if (!top || (release && compareVersions(release.version, top) >= 0)) return release;
+  const own = lags(held, top) ? await followed.upstream.find(formatVersion(top)) : undefined;
+  return own && (followed.config.versions?.admits(own.version) ?? true) ? own : release;
+}
+
+export async function moves({ followed, release, byPerson }: Choice): Promise<boolean> {
+  const held = await followed.held();
+  return (
+    lags(held, release.version) ||
+    (byPerson && held.some((own) => compareVersions(own, release.version) > 0))
+  );
+}
+
+function lags(held: readonly Version[], version: Version): boolean {
+  return held.length === 0 || held.some((own) => compareVersions(own, version) < 0);
+}
+
+function descendants(survey: Survey, followed: Followed): Followed[] {
+  return survey
+    .pinnedBy(followed.name)
+    .flatMap((follower) => [follower, ...descendants(survey, follower)]);
+}
+
+function pinnersFirst(survey: Survey, names: string[]): string[] {
+  const depth = (name: string | undefined): number =>
+    name ? 1 + depth(survey.get(name).config.pinnedBy?.upstream) : 0;
+  return names.toSorted((a, b) => depth(a) - depth(b));
+}

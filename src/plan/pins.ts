@@ -1,0 +1,42 @@
+import { Refusal } from "../model/finding.ts";
+import type { Release } from "../model/release.ts";
+import { formatVersion, highest } from "../model/version.ts";
+import { findVersions } from "../targets/text.ts";
+import { decode } from "../text/lines.ts";
+import type { Followed, Survey } from "./survey.ts";
+
+/** The version of `follower` that a release of its pinner asks for, as the pinner spells it. */
+export async function readPin(
+  survey: Survey,
+  follower: Followed,
+  release: Release,
+): Promise<string> {
+  const { pinnedBy, origin } = follower.config;
+  const pinner = survey.get(pinnedBy?.upstream ?? "");
+  const refusal = (cause: string): Refusal =>
+    new Refusal(
+      "pin-unreadable",
+      `${pinner.name} ${release.tag} should pin ${follower.name}, but ${cause}; correct its \`pinnedBy\`.`,
+    );
+  for (const path of pinnedBy?.file ?? []) {
+    const bytes = await pinner.upstream.source.file(release.tag, path);
+    if (!bytes) continue;
+    const text = decode(bytes, path).replace(/^[ \t]*#.*/gm, "");
+    const urls = ["", "download/"].map((part) => `${origin.repository}/releases/${part}{{tag}}/`);
+    const patterns = pinnedBy?.match ? [pinnedBy.match] : urls;
+    const found = patterns.flatMap((pattern) => findVersions(text, pattern, follower.upstream));
+    const [pin, ...others] = new Set(found.map(({ version }) => formatVersion(version)));
+    if (!pin) throw refusal(`its ${path} has no ${patterns[0]}`);
+    if (others.length > 0)
+      throw refusal(`its ${path} names several versions (${[pin, ...others].join(", ")})`);
+    return pin;
+  }
+  throw refusal(`it has no file ${pinnedBy?.file.join(" or ")}`);
+}
+
+/** The pin of the release that the repository holds of the pinner. */
+export async function heldPin(survey: Survey, follower: Followed): Promise<string | undefined> {
+  const pinner = survey.get(follower.config.pinnedBy?.upstream ?? "");
+  const held = highest(await pinner.held());
+  return held && readPin(survey, follower, await pinner.upstream.require(formatVersion(held)));
+}

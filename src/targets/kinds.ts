@@ -1,0 +1,8 @@
+import { appVersion } from "./app-version.ts";
+import { image } from "./image.ts";
+import { provider } from "./provider.ts";
+import type { TargetKind } from "./target.ts";
+import { text } from "./text.ts";
+import { value } from "./value.ts";
+
+export const TARGET_KINDS: readonly TargetKind[] = [appVersion, image, value, text, provider];

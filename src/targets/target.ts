@@ -1,0 +1,51 @@
+import type * as z from "zod";
+import { type Finding, Refusal } from "../model/finding.ts";
+import type { Release } from "../model/release.ts";
+import type { FileTree } from "../model/tree.ts";
+import type { Version } from "../model/version.ts";
+import type { Edit } from "../text/edits.ts";
+import type { Upstream } from "../upstreams/upstream.ts";
+
+/** A kind of update. Its schema reads an entry of `updates` that has its key. */
+export interface TargetKind {
+  key: string;
+  schema: z.ZodType<Target>;
+}
+
+export interface Target {
+  /** The entry as a person would name it: `image ghcr.io/acme/owl`. */
+  label: string;
+  sites(scope: Scope): Promise<Site[]>;
+}
+
+export interface Scope {
+  tree: FileTree;
+  upstream: Upstream;
+}
+
+/** One place in the repository that follows an upstream. */
+export interface Site {
+  file: string;
+  line: number;
+  /** The version written there. */
+  version: Version | undefined;
+  /** A comment names a version, but the repository does not hold it. */
+  isHint?: boolean;
+  rewrite(step: Step): Promise<Rewrite>;
+}
+
+export interface Step {
+  release: Release;
+  /** The release's version in the spelling of the one that it replaces. */
+  spell(old: Version | undefined): string;
+}
+
+export interface Rewrite {
+  /** Edits to the site's file. */
+  edits: Edit[];
+  findings?: Finding[];
+}
+
+export function unmatched(file: string, reason: string): Refusal {
+  return new Refusal("target-unmatched", reason, { file });
+}

@@ -1,0 +1,54 @@
+import * as z from "zod";
+import { repositoryPath, section, yamlPath } from "../model/schema.ts";
+import { readYaml } from "../model/tree.ts";
+import { didYouMean } from "../text/nearest.ts";
+import type { YamlNode } from "../text/yaml-node.ts";
+import { formatYamlPath, type YamlPath } from "../text/yaml-path.ts";
+import { scalarSite } from "./scalar-site.ts";
+import { type Scope, type Site, type TargetKind, unmatched } from "./target.ts";
+
+const schema = section({
+  value: repositoryPath,
+  path: yamlPath,
+  kind: z.string().optional(),
+  name: z.string().optional(),
+});
+
+export const value: TargetKind = {
+  key: "value",
+  schema: schema.transform((entry) => ({
+    label: `value ${entry.value}`,
+    sites: (scope) => sites(entry, scope),
+  })),
+};
+
+async function sites(
+  { value: file, path, kind, name }: z.infer<typeof schema>,
+  scope: Scope,
+): Promise<Site[]> {
+  const documents = (await readYaml(scope.tree, file)).documents.filter(
+    (document) =>
+      (!kind || document.textAt("kind") === kind) &&
+      (!name || document.textAt("metadata", "name") === name),
+  );
+  const [first] = documents;
+  if (!first) {
+    throw unmatched(file, `has no ${kind ?? "YAML"} document${name ? ` named ${name}` : ""}.`);
+  }
+  const shown = formatYamlPath(path);
+  const [node, another] = documents.flatMap((document) => document.get(...path) ?? []);
+  if (!node) throw unmatched(file, `has no value at ${shown}.${nearestKey(first, path)}`);
+  if (another) {
+    throw unmatched(
+      file,
+      `has ${shown} in several documents (lines ${node.line} and ${another.line}); pick one with \`kind\` and \`name\`.`,
+    );
+  }
+  return [scalarSite(node, shown, scope.upstream)];
+}
+
+function nearestKey(document: YamlNode, path: YamlPath): string {
+  const depth = path.findIndex((_step, index) => !document.get(...path.slice(0, index + 1)));
+  const keys = document.get(...path.slice(0, depth))?.values.map(({ key }) => key?.text ?? "");
+  return ` It ends before ${path[depth]}.${didYouMean(String(path[depth]), keys ?? [])}`;
+}

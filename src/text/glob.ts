@@ -1,0 +1,12 @@
+import picomatch from "picomatch";
+
+/** Matches the paths that a glob names, and all that lies in the folders that it names. */
+export function pathMatcher(globs: string | readonly string[]): (path: string) => boolean {
+  const patterns = [globs].flat().flatMap((glob) => (glob === "." ? ["**"] : [glob, `${glob}/**`]));
+  return patterns.length === 0 ? () => false : nameMatcher(patterns);
+}
+
+export function nameMatcher(globs: string | readonly string[]): (name: string) => boolean {
+  const matches = picomatch([globs].flat(), { dot: true, noextglob: true, nonegate: true });
+  return (name) => matches(name);
+}

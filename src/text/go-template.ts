@@ -1,0 +1,38 @@
+const ESCAPED_BRACES = '{{ "{{" }}';
+/** Stands for a template action in masked text. It is in Unicode's private use area. */
+export const ACTION = "\uE000";
+
+export function isTemplatePath(path: string): boolean {
+  return /(^|\/)templates\//.test(path);
+}
+
+/** Makes text render as it is written. */
+export function escapeBraces(text: string): string {
+  // In `{{{`, the brace that is left over follows our `}}` and so opens nothing.
+  return text.replaceAll("{{", ESCAPED_BRACES);
+}
+
+export function unescapeBraces(text: string): string {
+  return text.replaceAll(ESCAPED_BRACES, "{{").replace(/\{\{ ?`([^`]*)` ?\}\}/g, "$1");
+}
+
+const COMMENT = String.raw`-?\s?/\*[^]*?\*/\s?-?`;
+const BODY = String.raw`(?:"(?:[^"\\\n]|\\.)*"|\x60[^\x60]*\x60|[^"\x60{}]|\}(?!\}))*`;
+const ONE_ACTION = String.raw`\{\{(?:${COMMENT}|${BODY})\}\}`;
+const ACTIONS = new RegExp(String.raw`${ONE_ACTION}(?:[ \t]*${ONE_ACTION})*`, "g");
+
+/**
+ * Turns a template into YAML of the same length, so that offsets hold in both. Actions with a
+ * line to themselves become blank lines, and the others become part of a scalar.
+ */
+export function maskActions(text: string): string {
+  const rest = /[ \t]*(?:\r?\n|$)/y;
+  return text.replace(ACTIONS, (actions: string, start: number) => {
+    let before = start - 1;
+    while (text[before] === " " || text[before] === "\t") before -= 1;
+    rest.lastIndex = start + actions.length;
+    const startsLine = before < 0 || text[before] === "\n" || text[before] === "\uFEFF";
+    const alone = startsLine && rest.test(text) && !/^\{\{ ?["`]/.test(actions);
+    return (alone ? "\n" : ACTION).repeat(actions.length);
+  });
+}

@@ -1,0 +1,30 @@
+import { CORE_SCHEMA, FAILSAFE_SCHEMA, loadAll, mergeTag, YAMLException } from "js-yaml";
+import { TextFault } from "./fault.ts";
+
+const TYPED = CORE_SCHEMA.withTags(mergeTag);
+// Kubernetes and Helm let the last of a repeated key win, which js-yaml calls `json`.
+const READINGS = {
+  typed: { schema: TYPED, json: true },
+  strings: { schema: FAILSAFE_SCHEMA, json: true },
+};
+const MAX_ALIASES = 10_000;
+
+/** The documents of a file as plain data: ten times as fast as YamlFile, but with no positions. */
+export function loadDocuments(
+  text: string,
+  file: string,
+  reading: keyof typeof READINGS = "typed",
+): unknown[] {
+  try {
+    const documents = loadAll(text, { ...READINGS[reading], maxAliases: MAX_ALIASES });
+    return documents.filter((document) => document !== null && document !== "");
+  } catch (error) {
+    if (!(error instanceof YAMLException)) throw error;
+    const line = error.mark && error.mark.line + 1;
+    throw new TextFault(`is not valid YAML: ${error.reason}.`, file, line);
+  }
+}
+
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}

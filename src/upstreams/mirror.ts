@@ -1,0 +1,86 @@
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import * as z from "zod";
+import { Refusal } from "../model/finding.ts";
+import { fullRepository } from "../model/image.ts";
+import type { Published } from "../model/release.ts";
+import { insidePath } from "../model/tree.ts";
+import { parseVersion } from "../model/version.ts";
+import type { ImageQuery, Outside, Source } from "./source.ts";
+
+const releaseJson = z.object({
+  publishedAt: z.string().optional(),
+  notes: z.string().optional(),
+  images: z.record(z.string(), z.string().regex(/^sha256:[0-9a-f]{64}$/)).default({}),
+});
+
+/** Upstreams read from a folder: `<name>/<tag>/` holds `release.json`, `assets/` and `source/`. */
+export function mirror(root: string): Outside {
+  return {
+    source: (name) => mirroredSource(join(root, name)),
+    confirmImage: async (query) => (query.needsDigest ? mirroredDigest(root, query) : undefined),
+  };
+}
+
+function mirroredSource(folder: string): Source {
+  const published = (tag: string): Published => {
+    const { publishedAt, notes } = readRelease(join(folder, tag));
+    return { tag, publishedAt, notes };
+  };
+  const read = (tag: string, part: string, name: string): Buffer | undefined => {
+    const path = insidePath(name) && join(folder, tag, part, name);
+    return path && existsSync(path) ? readFileSync(path) : undefined;
+  };
+  return {
+    async list(): Promise<Published[]> {
+      if (existsSync(folder)) return tagsIn(folder).map(published);
+      throw new Refusal(
+        "lookup-failed",
+        `The mirror has no folder ${folder}; add the upstream's releases there.`,
+      );
+    },
+    find: async (tag) =>
+      insidePath(tag) && existsSync(join(folder, tag)) ? published(tag) : undefined,
+    async assetNames(tag): Promise<string[]> {
+      const assets = join(folder, tag, "assets");
+      return existsSync(assets) ? readdirSync(assets) : [];
+    },
+    asset: async (tag, name) => read(tag, "assets", name),
+    file: async (tag, path) => read(tag, "source", path),
+  };
+}
+
+// A tag may hold slashes, as in `charts/owl-1.0.0`.
+function tagsIn(folder: string): string[] {
+  const entries = readdirSync(folder, { withFileTypes: true }).filter((entry) => !entry.isFile());
+  return entries.flatMap(({ name }) =>
+    /\d/.test(name) || existsSync(join(folder, name, "release.json"))
+      ? [name]
+      : tagsIn(join(folder, name)).map((tag) => `${name}/${tag}`),
+  );
+}
+
+function readRelease(folder: string): z.infer<typeof releaseJson> {
+  const path = join(folder, "release.json");
+  if (!existsSync(path)) return { images: {} };
+  try {
+    return releaseJson.parse(JSON.parse(new TextDecoder().decode(readFileSync(path))));
+  } catch {
+    const shape = '{ "publishedAt"?, "notes"?, "images"?: { "<repository>": "sha256:…" } }';
+    throw new Refusal("mirror-invalid", `${path} must be JSON of the form ${shape}.`);
+  }
+}
+
+function mirroredDigest(root: string, { upstream, release, repository, tag }: ImageQuery): string {
+  const { images } = readRelease(join(root, upstream, release.tag));
+  const digests = new Map(
+    Object.entries(images).map(([name, digest]) => [fullRepository(name), digest]),
+  );
+  // A variant is another image, so the release's own digest will not do for it.
+  const isVariant = parseVersion(tag)?.variant !== parseVersion(release.tag)?.variant;
+  const exact = `${repository}:${tag}`;
+  const digest = digests.get(exact) ?? (isVariant ? undefined : digests.get(repository));
+  if (digest) return digest;
+  const where = `images["${isVariant ? exact : repository}"] to ${upstream}/${release.tag}/release.json`;
+  throw new Refusal("image-missing", `the mirror has no digest for ${exact}; add ${where}.`);
+}

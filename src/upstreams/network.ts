@@ -1,0 +1,62 @@
+import { Refusal } from "../model/finding.ts";
+import { type Http, isLoopback } from "../net/http.ts";
+import { memo } from "../net/memo.ts";
+import { Registry } from "../net/registry.ts";
+import { type GitHubAccess, GitHubSource } from "./github.ts";
+import { ociSource } from "./oci.ts";
+import type { Origin, Outside, Source } from "./source.ts";
+
+export interface NetworkOptions {
+  http: Http;
+  /** The GitHub that a plain `owner/repo` is on. Its token goes to no other host. */
+  github: GitHubAccess;
+  /** For `github.com/owner/repo`, where `github` is an Enterprise server. */
+  githubComToken?: string;
+}
+
+const GITHUB_COM = "https://api.github.com";
+
+/** The real upstreams. Each is asked once, however many targets follow it. */
+export function network(options: NetworkOptions): Outside {
+  const registry = new Registry(options.http);
+  const sources = new Map<string, Source>();
+  const digest = memo((reference) => {
+    const colon = reference.lastIndexOf(":");
+    return registry.digest(reference.slice(0, colon), reference.slice(colon + 1));
+  });
+  const open = (origin: Origin): Source =>
+    origin.kind === "github"
+      ? new GitHubSource(options.http, accessTo(origin.host, options), origin.repository)
+      : ociSource(registry, origin.repository);
+  return {
+    source(_name, origin): Source {
+      const key = JSON.stringify(origin);
+      const source = sources.get(key) ?? open(origin);
+      sources.set(key, source);
+      return source;
+    },
+    async confirmImage({ repository, tag }): Promise<string> {
+      const found = await digest(`${repository}:${tag}`);
+      if (found) return found;
+      const reason = `the registry has no image ${repository}:${tag}; try again once it is pushed.`;
+      throw new Refusal("image-missing", reason);
+    },
+  };
+}
+
+function accessTo(host: string | undefined, options: NetworkOptions): GitHubAccess {
+  if (!host) return options.github;
+  const scheme = isLoopback(host.replace(/:\d+$/, "")) ? "http" : "https";
+  const apiUrl = host === "github.com" ? GITHUB_COM : `${scheme}://${host}/api/v3`;
+  if (apiUrl === options.github.apiUrl) return options.github;
+  return {
+    apiUrl,
+    token: async () => (apiUrl === GITHUB_COM ? options.githubComToken : undefined),
+  };
+}
+
+/** Probot's variables for GitHub Enterprise, or the one that GitHub Actions sets. */
+export function githubApiUrl(env: NodeJS.ProcessEnv): string {
+  if (env.GHE_HOST) return `${env.GHE_PROTOCOL || "https"}://${env.GHE_HOST}/api/v3`;
+  return env.GITHUB_API_URL?.replace(/\/$/, "") || GITHUB_COM;
+}

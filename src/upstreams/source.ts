@@ -1,0 +1,45 @@
+import type { Published } from "../model/release.ts";
+
+/** Where an upstream releases. */
+export type Origin =
+  { kind: "github"; host?: string; repository: string } | { kind: "oci"; repository: string };
+
+/** What one kind of origin can give. What is not there is `undefined`; a failed look-up throws. */
+export interface Source {
+  /** Every release, in any order. */
+  list(): Promise<Published[]>;
+  find(tag: string): Promise<Published | undefined>;
+  /** The names of a release's assets that are fully uploaded. */
+  assetNames(tag: string): Promise<string[]>;
+  asset(tag: string, name: string): Promise<Buffer | undefined>;
+  /** A file of the upstream's source at a tag. */
+  file(tag: string, path: string): Promise<Buffer | undefined>;
+}
+
+export interface ImageQuery {
+  upstream: string;
+  release: Published;
+  repository: string;
+  tag: string;
+  /** Whether the digest itself is wanted, and not only that the tag exists. */
+  needsDigest: boolean;
+}
+
+/** All that planning may ask of the world beyond the repository. */
+export interface Outside {
+  source(name: string, origin: Origin): Source;
+  /** Refuses an image that cannot be had; else gives its digest, at least if that is needed. */
+  confirmImage(query: ImageQuery): Promise<string | undefined>;
+}
+
+export function describeOrigin(origin: Origin): string {
+  return origin.kind === "github" && origin.host
+    ? `${origin.host}/${origin.repository}`
+    : origin.repository;
+}
+
+export const NO_FILES: Pick<Source, "assetNames" | "asset" | "file"> = {
+  assetNames: async () => [],
+  asset: async () => undefined,
+  file: async () => undefined,
+};

@@ -1,0 +1,113 @@
+import { Refusal } from "../model/finding.ts";
+import { fromRegistryTag } from "../model/image.ts";
+import { type Published, placeholdersOf, type Release } from "../model/release.ts";
+import {
+  compareVersions,
+  formatVersion,
+  parseTag,
+  parseVersion,
+  type Version,
+} from "../model/version.ts";
+import { once } from "../net/memo.ts";
+import { fillPattern } from "../text/pattern.ts";
+import { describeOrigin, type Origin, type Outside, type Source } from "./source.ts";
+
+/** A source whose tags are read as versions. */
+export class Upstream {
+  readonly source: Source;
+
+  constructor(
+    readonly name: string,
+    readonly origin: Origin,
+    readonly tagPattern: string | undefined,
+    private readonly outside: Outside,
+  ) {
+    this.source = outside.source(name, origin);
+  }
+
+  /** Oldest first. Tags that are no versions, or do not fit the pattern, are left out. */
+  readonly releases = once(
+    async (): Promise<Release[]> =>
+      (await this.source.list())
+        .flatMap((published) => this.#asRelease(published) ?? [])
+        .sort(
+          (a, b) =>
+            compareVersions(a.version, b.version) || a.version.core.length - b.version.core.length,
+        ),
+  );
+
+  /** Reads what a file of the repository holds: a version, or one of this upstream's tags. */
+  readVersion(text: string): Version | undefined {
+    return parseTag(text, this.tagPattern) ?? parseVersion(text);
+  }
+
+  /** The release of this tag or version, with or without its `v`. */
+  async find(text: string): Promise<Release | undefined> {
+    const version = this.readVersion(fromRegistryTag(text));
+    if (!version) return undefined;
+    const published = await this.source.find(text);
+    const exact = published && this.#asRelease(published);
+    if (exact) return exact;
+    const alike = (await this.releases()).filter(
+      (release) => compareVersions(release.version, version) === 0,
+    );
+    return alike.findLast((release) => release.version.variant === version.variant);
+  }
+
+  /** The release that a held version came from. A variant is the repository's own choice. */
+  async findHeld(version: Version): Promise<Release | undefined> {
+    const plain = version.variant ? formatVersion({ ...version, variant: "" }) : undefined;
+    return (await this.find(formatVersion(version))) ?? (plain ? this.find(plain) : undefined);
+  }
+
+  async require(text: string): Promise<Release> {
+    const release = await this.find(text);
+    if (release) return release;
+    const newest = (await this.releases()).slice(-5).map(({ tag }) => tag);
+    const hint =
+      newest.length > 0
+        ? `its newest are ${newest.join(", ")}`
+        : "none of its tags is a version; set its `tag` pattern";
+    throw new Refusal(
+      "release-missing",
+      `${this.name} (${describeOrigin(this.origin)}) has no release ${text}; ${hint}.`,
+    );
+  }
+
+  /** `name` may hold `{{tag}}` and `{{version}}`. */
+  findAsset(release: Release, name: string): Promise<Buffer | undefined> {
+    return this.source.asset(release.tag, fillPattern(name, placeholdersOf(release)));
+  }
+
+  async requireAsset(release: Release, name: string): Promise<Buffer> {
+    const bytes = await this.findAsset(release, name);
+    if (bytes) return bytes;
+    const others = (await this.source.assetNames(release.tag)).join(", ") || "none";
+    const wanted = fillPattern(name, placeholdersOf(release));
+    throw new Refusal(
+      "asset-missing",
+      `release ${release.tag} of ${this.name} has no asset ${wanted}; it has: ${others}.`,
+    );
+  }
+
+  confirmImage(
+    release: Release,
+    repository: string,
+    tag: string,
+    needsDigest: boolean,
+  ): Promise<string | undefined> {
+    return this.outside.confirmImage({
+      upstream: this.name,
+      release,
+      repository,
+      tag,
+      needsDigest,
+    });
+  }
+
+  #asRelease(published: Published): Release | undefined {
+    const tag = this.origin.kind === "oci" ? fromRegistryTag(published.tag) : published.tag;
+    const version = parseTag(tag, this.tagPattern);
+    return version && { ...published, version };
+  }
+}
