@@ -1,0 +1,159 @@
+import * as z from "zod";
+import { Store } from "./database.ts";
+import type { Directory, Fact } from "./directory.ts";
+import { backoff, type Handler, MAX_ATTEMPTS, type Note, type Queue, RetryLater } from "./queue.ts";
+
+const jobRow = z.object({ name: z.string(), due: z.number(), failures: z.number() });
+const noteRow = z.object({ id: z.string(), data: z.string() });
+const factRow = z.object({ job: z.string(), topic: z.string(), data: z.string() });
+const countRow = z.object({ count: z.number() });
+
+/** The queue of a single server, in one file. A job's row goes only when the job has ended. */
+export class EmbeddedQueue implements Queue, Directory {
+  readonly #store: Store;
+  #running: string | undefined;
+  #wake: (() => void) | undefined;
+  #loop: Promise<void> | undefined;
+  #closing = false;
+
+  constructor(
+    path: string,
+    private readonly firstRetryMs: number,
+  ) {
+    this.#store = new Store(path);
+  }
+
+  async add(jobs: readonly string[], delayMs = 0): Promise<void> {
+    this.#store.atomically(() => {
+      for (const job of jobs) this.#add(job, Date.now() + delayMs);
+    });
+  }
+
+  async addNote(job: string, { id, data }: Note): Promise<void> {
+    this.#store.atomically(() => {
+      this.#store.run(
+        "INSERT OR IGNORE INTO notes VALUES (?, ?, ?)",
+        id,
+        job,
+        JSON.stringify(data),
+      );
+      this.#add(job, Date.now());
+    });
+  }
+
+  async notes(job: string): Promise<Note[]> {
+    const rows = this.#store.all(
+      noteRow,
+      "SELECT id, data FROM notes WHERE job = ? ORDER BY rowid",
+      job,
+    );
+    return rows.map(({ id, data }) => ({ id, data: JSON.parse(data) }));
+  }
+
+  async settle(noteId: string): Promise<void> {
+    this.#store.run("DELETE FROM notes WHERE id = ?", noteId);
+  }
+
+  async backlog(): Promise<number> {
+    return (
+      this.#store.all(
+        countRow,
+        "SELECT count(*) AS count FROM jobs WHERE due <= ? OR failures > 0",
+        Date.now(),
+      )[0]?.count ?? 0
+    );
+  }
+
+  work(handler: Handler): void {
+    this.#loop ??= this.#work(handler);
+  }
+
+  async close(): Promise<void> {
+    this.#closing = true;
+    this.#wake?.();
+    await this.#loop;
+    this.#store.close();
+  }
+
+  async factsOf(job: string): Promise<Fact[]> {
+    const rows = this.#store.all(factRow, "SELECT * FROM facts WHERE job = ? ORDER BY rowid", job);
+    return rows.map(({ topic, data }) => ({ topic, data }));
+  }
+
+  async remember(job: string, facts: readonly Fact[]): Promise<void> {
+    this.#store.atomically(() => {
+      this.#store.run("DELETE FROM facts WHERE job = ?", job);
+      for (const { topic, data } of facts)
+        this.#store.run("INSERT INTO facts VALUES (?, ?, ?)", job, topic, data);
+    });
+  }
+
+  async recall(topic: string): Promise<{ job: string; data: string }[]> {
+    return this.#store.all(factRow, "SELECT * FROM facts WHERE topic = ?", topic);
+  }
+
+  #add(job: string, due: number): void {
+    if (job === this.#running) {
+      this.#store.run(
+        "UPDATE jobs SET again = ?2 WHERE name = ?1 AND (again IS NULL OR again > ?2)",
+        job,
+        due,
+      );
+      return;
+    }
+    this.#store.run(
+      "INSERT INTO jobs (name, due) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET due = ?2 WHERE due > ?2",
+      job,
+      due,
+    );
+    this.#wake?.();
+  }
+
+  async #work(handler: Handler): Promise<void> {
+    while (!this.#closing) {
+      const [job] = this.#store.all(jobRow, "SELECT * FROM jobs ORDER BY due, rowid LIMIT 1");
+      const waitMs = job ? job.due - Date.now() : Number.POSITIVE_INFINITY;
+      // Even with work due, the event loop gets a turn, so that webhooks are answered.
+      await this.#pause(waitMs);
+      if (job && waitMs <= 0 && !this.#closing) await this.#run(job, handler);
+    }
+  }
+
+  #pause(waitMs: number): Promise<void> {
+    return new Promise((resolve) => {
+      const timer = waitMs > 0 ? setTimeout(resolve, Math.min(waitMs, 60_000)) : undefined;
+      this.#wake = () => {
+        this.#wake = undefined;
+        clearTimeout(timer);
+        setImmediate(resolve);
+      };
+      if (!timer) this.#wake();
+    });
+  }
+
+  async #run({ name, failures }: z.infer<typeof jobRow>, handler: Handler): Promise<void> {
+    this.#running = name;
+    let retry: { delayMs: number; failures: number } | undefined;
+    try {
+      await handler(name, failures + 1);
+    } catch (error) {
+      if (error instanceof RetryLater) retry = { delayMs: error.delayMs, failures };
+      else if (failures + 1 < MAX_ATTEMPTS)
+        retry = { delayMs: backoff(failures + 1, this.firstRetryMs), failures: failures + 1 };
+    }
+    this.#running = undefined;
+    this.#store.atomically(() => {
+      if (retry) {
+        const sql =
+          "UPDATE jobs SET due = min(?2, coalesce(again, ?2)), failures = ?3, again = NULL WHERE name = ?1";
+        this.#store.run(sql, name, Date.now() + retry.delayMs, retry.failures);
+        return;
+      }
+      this.#store.run("DELETE FROM jobs WHERE name = ? AND again IS NULL", name);
+      this.#store.run(
+        "UPDATE jobs SET due = again, failures = 0, again = NULL WHERE name = ?",
+        name,
+      );
+    });
+  }
+}

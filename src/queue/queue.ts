@@ -1,0 +1,41 @@
+/** Something that a job must act on and cannot read back from GitHub, such as a slash command. */
+export interface Note {
+  id: string;
+  data: unknown;
+}
+
+/** `attempt` counts from 1. To be run again, a handler throws or adds its job anew. */
+export type Handler = (job: string, attempt: number) => Promise<void>;
+
+/**
+ * Durable work. A job is only a name: added while it waits it stays one job, and added while it
+ * runs it runs once more. No job runs twice at once.
+ */
+export interface Queue {
+  add(jobs: readonly string[], delayMs?: number): Promise<void>;
+  /** Adds the job with a note, which stays until it is settled. */
+  addNote(job: string, note: Note): Promise<void>;
+  notes(job: string): Promise<Note[]>;
+  settle(noteId: string): Promise<void>;
+  work(handler: Handler): void;
+  /** How many jobs are running or due. */
+  backlog(): Promise<number>;
+  /** Waits for the running job. */
+  close(): Promise<void>;
+}
+
+/** Thrown by a handler that knows when it is worth trying again. It counts as no failure. */
+export class RetryLater extends Error {
+  constructor(
+    message: string,
+    readonly delayMs: number,
+  ) {
+    super(message);
+  }
+}
+
+export const MAX_ATTEMPTS = 8;
+
+export function backoff(attempt: number, firstDelayMs: number): number {
+  return firstDelayMs * 2 ** (attempt - 1);
+}
