@@ -2,13 +2,14 @@ import { parseDocument } from "yaml";
 import { type Finding, finding, findingOf, messageOf } from "../model/finding.ts";
 import { type FileTree, readText } from "../model/tree.ts";
 import { TextFault } from "../text/fault.ts";
+import { isRecord } from "../text/yaml-data.ts";
 import { YamlFile } from "../text/yaml-file.ts";
 import { explain } from "./explain.ts";
-import { type Config, configSchema } from "./schema.ts";
+import { BRANCH_KEYS, type Config, configSchema } from "./schema.ts";
 
 export const CONFIG_PATH = ".github/chartwright.yml";
 export const CONFIG_PATHS = [CONFIG_PATH, ".github/chartwright.yaml"];
-const MAX_CONFIG_BYTES = 512 * 1024;
+const MAX_CONFIG_LENGTH = 512 * 1024;
 
 export class ConfigError extends Error {
   constructor(readonly findings: Finding[]) {
@@ -16,19 +17,26 @@ export class ConfigError extends Error {
   }
 }
 
-/** The repository's config, or nothing if it has none. */
-export async function loadConfig(tree: FileTree): Promise<Config | undefined> {
+/** A config as it is written. */
+export interface ConfigFile {
+  path: string;
+  text: string;
+}
+
+/** The repository's config laid over its organisation's, or nothing if it has none of its own. */
+export async function loadConfig(
+  tree: FileTree,
+  organisation?: ConfigFile,
+): Promise<Config | undefined> {
   try {
-    const sizes = await Promise.all(
-      CONFIG_PATHS.map(async (path) => (await tree.read(path))?.bytes.length),
+    const own = await findConfig(tree);
+    if (!own) return undefined;
+    const { data, config } = validate(own);
+    if (!organisation) return config;
+    const shared = Object.entries(validate(organisation).data).filter(
+      ([key]) => !BRANCH_KEYS.includes(key),
     );
-    const [path, twin] = CONFIG_PATHS.filter((_path, index) => sizes[index] !== undefined);
-    if (!path) return undefined;
-    if (twin) throw new TextFault(`stands beside ${path}; keep one of the two.`, twin);
-    if (sizes.some((size = 0) => size > MAX_CONFIG_BYTES)) {
-      throw new TextFault("is larger than 512 KiB, the most that a config may be.", path);
-    }
-    return parseConfig(await readText(tree, path), path);
+    return configSchema.parse(layOver(Object.fromEntries(shared), data));
   } catch (error) {
     if (error instanceof ConfigError) throw error;
     throw new ConfigError([{ ...findingOf(error), rule: "config-invalid" }]);
@@ -36,9 +44,23 @@ export async function loadConfig(tree: FileTree): Promise<Config | undefined> {
 }
 
 export function parseConfig(text: string, path = CONFIG_PATH): Config {
+  return validate({ path, text }).config;
+}
+
+async function findConfig(tree: FileTree): Promise<ConfigFile | undefined> {
+  const files = await Promise.all(CONFIG_PATHS.map((path) => tree.read(path)));
+  const [path, twin] = CONFIG_PATHS.filter((_path, index) => files[index]);
+  if (twin) throw new TextFault(`stands beside ${path}; keep one of the two.`, twin);
+  return path ? { path, text: await readText(tree, path) } : undefined;
+}
+
+function validate({ path, text }: ConfigFile): { data: Record<string, unknown>; config: Config } {
+  if (text.length > MAX_CONFIG_LENGTH)
+    throw new TextFault("is larger than 512 KiB, the most that a config may be.", path);
   const file = new YamlFile(path, text);
-  const result = configSchema.safeParse(dataOf(file), { reportInput: true });
-  if (result.success) return result.data;
+  const data = dataOf(file);
+  const result = configSchema.safeParse(data, { reportInput: true });
+  if (result.success) return { data, config: result.data };
   const mistakes = explain(result.error.issues, file).slice(0, 20);
   throw new ConfigError(
     mistakes.map(({ message, line }) =>
@@ -47,7 +69,15 @@ export function parseConfig(text: string, path = CONFIG_PATH): Config {
   );
 }
 
-function dataOf(file: YamlFile): unknown {
+/** Maps are laid key by key; a list or a scalar replaces what is under it. */
+function layOver(under: unknown, over: unknown): unknown {
+  if (!isRecord(under) || !isRecord(over)) return over ?? under;
+  return Object.fromEntries(
+    Object.keys({ ...under, ...over }).map((key) => [key, layOver(under[key], over[key])]),
+  );
+}
+
+function dataOf(file: YamlFile): Record<string, unknown> {
   if (file.documents.length === 0) return {};
   for (const [node] of file.root.walk()) {
     const keys = new Set<string | undefined>();

@@ -2,6 +2,7 @@ import * as z from "zod";
 import { BUMPS } from "../model/plan.ts";
 import { repositoryPath, section } from "../model/schema.ts";
 import { didYouMean } from "../text/nearest.ts";
+import { pullRequests } from "./pull-requests.ts";
 import { name, type UpstreamConfig, upstream } from "./upstream.ts";
 
 const upstreams = z
@@ -38,6 +39,11 @@ export const configSchema = section({
   upstreams,
   charts: z.record(repositoryPath, section({ bump: z.enum(BUMPS) })).default({}),
   ignore: z.array(repositoryPath).default([]),
+  branches: z.array(z.string().min(1)).min(1).optional(),
+  pullRequests,
 });
 
 export type Config = z.infer<typeof configSchema>;
+
+/** The keys that are read from the branch being updated. An organisation cannot give them. */
+export const BRANCH_KEYS: readonly string[] = ["upstreams", "charts", "ignore"];

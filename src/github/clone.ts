@@ -1,0 +1,248 @@
+import { existsSync } from "node:fs";
+import { mkdir, rename, rm } from "node:fs/promises";
+import type { FileChange } from "../model/plan.ts";
+import { memo } from "../net/memo.ts";
+import type { TokenSource } from "./client.ts";
+import { type GitOptions, git } from "./git.ts";
+import { GitTree } from "./git-tree.ts";
+import { ObjectReader } from "./objects.ts";
+import type { Identity } from "./repository.ts";
+
+export interface Commit {
+  id: string;
+  tree: string;
+  parents: string[];
+  authorEmail: string;
+  committerEmail: string;
+  committedAt: number;
+  message: string;
+  /** What it leaves at each path that it changes; zeros for a removal. A merge lists none. */
+  files: { path: string; blob: string }[];
+}
+
+export interface NewCommit {
+  parents: string[];
+  /** The tree to start from, if not the first parent's. */
+  tree?: string;
+  changes: readonly Pick<FileChange, "path" | "after">[];
+  message: string;
+  author: Identity;
+}
+
+/** Someone pushed to the branch after we had looked at it. */
+export class LeaseBroken extends Error {}
+
+/** A cached bare clone. It may be deleted at any time between jobs. */
+export class Clone {
+  readonly #objects: ObjectReader;
+
+  constructor(
+    private readonly folder: string,
+    private readonly url: string,
+    private readonly token: TokenSource,
+  ) {
+    this.#objects = new ObjectReader(folder);
+  }
+
+  get exists(): boolean {
+    return existsSync(this.folder);
+  }
+
+  /** Fetches, and gives the tip of each branch. */
+  async refresh(): Promise<Map<string, string>> {
+    const wasCached = this.exists;
+    if (!wasCached) await this.#create();
+    try {
+      await this.#remote([
+        "fetch",
+        "--quiet",
+        "--prune",
+        "--no-tags",
+        this.url,
+        "+refs/heads/*:refs/heads/*",
+      ]);
+    } catch (error) {
+      // A process that was killed leaves locks and half-written objects behind.
+      if (
+        !wasCached ||
+        !/\.lock|corrupt|bad object|not a git repository|is empty/i.test(String(error))
+      )
+        throw error;
+      await rm(this.folder, { recursive: true, force: true });
+      return this.refresh();
+    }
+    const { out } = await this.#git([
+      "for-each-ref",
+      "--format=%(objectname) %(refname:strip=2)",
+      "refs/heads",
+    ]);
+    return new Map(
+      Array.from(out.matchAll(/^(\w+) (.+)$/gm), ([, id = "", name = ""]) => [name, id]),
+    );
+  }
+
+  readonly tree = memo(
+    async (id): Promise<GitTree> =>
+      new GitTree((await this.#git(["ls-tree", "-r", "-l", "-z", id])).out, this.#objects),
+  );
+
+  async treeId(commit: string): Promise<string | undefined> {
+    return (await this.#objects.read(`${commit}^{tree}`))?.id;
+  }
+
+  /** The commits of `head` that `base` lacks, newest first. */
+  async commitsBetween(base: string, head: string): Promise<Commit[]> {
+    const format = "--format=%x00%x00%H%n%T%n%P%n%ae%n%ce%n%ct%n%B";
+    const { out } = await this.#git([
+      "log",
+      "-z",
+      "--raw",
+      "--no-abbrev",
+      "--no-renames",
+      format,
+      `${base}..${head}`,
+    ]);
+    return out
+      .split(/\0\0(?=\w{40}\n)/)
+      .slice(1)
+      .map(parseCommit);
+  }
+
+  /** The lines that commits of `head`, and not of `base`, added to a file. */
+  async linesAdded(base: string, head: string, path: string): Promise<string[]> {
+    const { out } = await this.#git([
+      "log",
+      "--format=",
+      "--patch",
+      "--unified=0",
+      `${base}..${head}`,
+      "--",
+      path,
+    ]);
+    return Array.from(out.matchAll(/^\+(?!\+\+)(.*)/gm), ([, line = ""]) => line);
+  }
+
+  async mergeBase(a: string, b: string): Promise<string | undefined> {
+    return (await this.#git(["merge-base", a, b], { tolerate: [1] })).out.trim() || undefined;
+  }
+
+  /** What merging would give. The tree has conflict markers in the files that are listed. */
+  async merge(ours: string, theirs: string): Promise<{ tree: string; conflicts: string[] }> {
+    const args = [
+      "merge-tree",
+      "--write-tree",
+      "--name-only",
+      "--no-messages",
+      "--allow-unrelated-histories",
+      "-z",
+      ours,
+      theirs,
+    ];
+    const [tree = "", ...conflicts] = (await this.#git(args, { tolerate: [1] })).out.split("\0");
+    return { tree, conflicts: conflicts.filter((path) => path !== "") };
+  }
+
+  async commit({ parents, tree, changes, message, author }: NewCommit): Promise<string> {
+    const data = (bytes: Buffer): (string | Buffer)[] => [`data ${bytes.length}\n`, bytes, "\n"];
+    const ref = "refs/chartwright/scratch";
+    const stream = [
+      `commit ${ref}\nmark :1\ncommitter ${author.login} <${author.email}> ${Math.floor(Date.now() / 1000)} +0000\n`,
+      ...data(Buffer.from(message)),
+      ...parents.map((parent, index) => `${index === 0 ? "from" : "merge"} ${parent}\n`),
+      ...(tree ? [`M 040000 ${tree} ""\n`] : []),
+      ...changes.flatMap(({ path, after }) => {
+        const quoted = `"${path.replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n")}"`;
+        return after
+          ? [`M ${after.executable ? 100755 : 100644} inline ${quoted}\n`, ...data(after.bytes)]
+          : [`D ${quoted}\n`];
+      }),
+      // Resetting the ref leaves only objects behind, and so no lock for a crash to strand.
+      `\nget-mark :1\nreset ${ref}\n\ndone\n`,
+    ];
+    const input = Buffer.concat(
+      stream.map((part) => (typeof part === "string" ? Buffer.from(part) : part)),
+    );
+    return (await this.#git(["fast-import", "--quiet", "--done"], { input })).out.trim();
+  }
+
+  /** Moves a ref only if it is still at `expected`; with none, only if it does not exist. */
+  async push(commit: string | undefined, ref: string, expected: string | undefined): Promise<void> {
+    try {
+      await this.#remote([
+        "push",
+        "--quiet",
+        `--force-with-lease=${ref}:${expected ?? ""}`,
+        this.url,
+        `${commit ?? ""}:${ref}`,
+      ]);
+    } catch (error) {
+      if (!/stale info|cannot lock ref|failed to update ref|fetch first/.test(String(error)))
+        throw error;
+      throw new LeaseBroken(`${ref} moved while we worked on it`);
+    }
+  }
+
+  /** Uploads a commit's objects without making a branch, for as long as `use` runs. */
+  async withUploaded<Value>(commit: string, use: () => Promise<Value>): Promise<Value> {
+    const ref = "refs/chartwright/upload";
+    await this.#remote(["push", "--quiet", "--force", this.url, `${commit}:${ref}`]);
+    try {
+      return await use();
+    } finally {
+      await this.#remote(["push", "--quiet", this.url, `:${ref}`]);
+    }
+  }
+
+  async fetchCommit(id: string): Promise<void> {
+    await this.#remote(["fetch", "--quiet", "--no-tags", this.url, id]);
+  }
+
+  close(): Promise<void> {
+    return this.#objects.close();
+  }
+
+  async #create(): Promise<void> {
+    const fresh = `${this.folder}.new`;
+    await rm(fresh, { recursive: true, force: true });
+    await mkdir(fresh, { recursive: true, mode: 0o700 });
+    await git(fresh, ["init", "--quiet", "--bare"]);
+    await rename(fresh, this.folder);
+  }
+
+  async #remote(args: string[]): Promise<void> {
+    try {
+      await this.#git(args, { token: await this.token() });
+    } catch (error) {
+      if (!/could not read Username|Authentication failed/.test(String(error))) throw error;
+      await this.#git(args, { token: await this.token(true) });
+    }
+  }
+
+  #git(args: string[], options?: GitOptions): ReturnType<typeof git> {
+    return git(this.folder, args, options);
+  }
+}
+
+function parseCommit(record: string): Commit {
+  const [head = ""] = record.split("\0", 1);
+  const [
+    id = "",
+    tree = "",
+    parents = "",
+    authorEmail = "",
+    committerEmail = "",
+    time,
+    ...message
+  ] = head.split("\n");
+  const changes = record.slice(head.length).matchAll(/:\d+ \d+ \w+ (\w+) \w+\0([^\0]+)/g);
+  return {
+    id,
+    tree,
+    parents: parents.split(" "),
+    authorEmail,
+    committerEmail,
+    committedAt: Number(time) * 1000,
+    message: message.join("\n"),
+    files: Array.from(changes, ([, blob = "", path = ""]) => ({ path, blob })),
+  };
+}

@@ -1,0 +1,63 @@
+import { simpleGit } from "simple-git";
+
+const SILENCE_TIMEOUT_MS = 300_000;
+const PASSED_ON =
+  /^(PATH|SystemRoot|(https?|no|all)_proxy|SSL_CERT_(FILE|DIR)|GIT_SSL_CA(INFO|PATH))$/i;
+
+export interface GitOptions {
+  input?: Buffer | string;
+  token?: string;
+  /** Exit statuses that are an answer, not a failure. */
+  tolerate?: number[];
+}
+
+/** git's surroundings: none of the operator's own settings, and nothing that could prompt. */
+export function gitEnvironment(): Record<string, string> {
+  const passed = Object.entries(process.env).flatMap(([name, value]) =>
+    value && PASSED_ON.test(name) ? [[name, value]] : [],
+  );
+  return {
+    ...Object.fromEntries(passed),
+    LC_ALL: "C",
+    GIT_TERMINAL_PROMPT: "0",
+    GIT_LITERAL_PATHSPECS: "1",
+  };
+}
+
+/** Runs git. The token goes by the environment, so it is in no URL, argument or file. */
+export async function git(
+  folder: string,
+  args: string[],
+  options: GitOptions = {},
+): Promise<{ out: string; status: number }> {
+  const basic = options.token && Buffer.from(`x-access-token:${options.token}`).toString("base64");
+  const env = {
+    ...gitEnvironment(),
+    ...(basic && {
+      GIT_CONFIG_COUNT: "1",
+      GIT_CONFIG_KEY_0: "http.extraHeader",
+      GIT_CONFIG_VALUE_0: `Authorization: Basic ${basic}`,
+    }),
+  };
+  let status = 0;
+  const runner = simpleGit({
+    baseDir: folder,
+    allowEnvironment: Object.keys(env),
+    allowConfig: ["http.extraHeader"],
+    unsafe: { allowUnsafeConfigEnvCount: true },
+    timeout: { block: SILENCE_TIMEOUT_MS },
+    input: () => options.input,
+    // By default simple-git takes a failure that prints nothing for a success.
+    errors(error, { exitCode, stdErr, stdOut }): Error | Buffer | undefined {
+      status = exitCode;
+      if (exitCode === 0 || options.tolerate?.includes(exitCode)) return undefined;
+      const said = Buffer.concat([...stdErr, ...stdOut])
+        .toString()
+        .trim();
+      return said
+        ? Buffer.from(`git ${args[0]} failed: ${said}`)
+        : (error ?? Buffer.from(`git ${args[0]} failed`));
+    },
+  });
+  return { out: await runner.env(env).raw(args), status };
+}

@@ -1,0 +1,74 @@
+import { unless } from "./client.ts";
+import type { Wording } from "./pulls.ts";
+import { type Identity, type Repository, sameLogin } from "./repository.ts";
+
+export interface Issue {
+  number: number;
+  body: string;
+}
+
+/** Issues, and the comments of issues and pull requests alike. */
+export class Issues {
+  constructor(
+    private readonly repository: Repository,
+    private readonly us: Identity,
+  ) {}
+
+  /** The first issue of ours whose body fits, open or not. */
+  async findOurs(fits: (body: string) => boolean): Promise<Issue | undefined> {
+    const { octokit, at } = this.repository;
+    const query = {
+      ...at,
+      creator: this.us.login,
+      state: "all",
+      direction: "asc",
+      per_page: 100,
+    } as const;
+    for await (const { data } of octokit.paginate.iterator(
+      octokit.rest.issues.listForRepo,
+      query,
+    )) {
+      const found = data.find(({ pull_request, body }) => !pull_request && fits(body ?? ""));
+      if (found) return { number: found.number, body: found.body ?? "" };
+    }
+    return undefined;
+  }
+
+  /** Nothing is made where the repository has issues turned off. */
+  async create(wording: Wording): Promise<Issue | undefined> {
+    const { octokit, at } = this.repository;
+    const answer = await unless([410], octokit.rest.issues.create({ ...at, ...wording }));
+    return answer && { number: answer.data.number, body: wording.body };
+  }
+
+  async edit(issue_number: number, body: string): Promise<void> {
+    const { octokit, at } = this.repository;
+    await octokit.rest.issues.update({ ...at, issue_number, body });
+  }
+
+  async ourComments(issue_number: number): Promise<string[]> {
+    const { octokit, at } = this.repository;
+    const all = await octokit.paginate(octokit.rest.issues.listComments, {
+      ...at,
+      issue_number,
+      per_page: 100,
+    });
+    return all
+      .filter(({ user }) => sameLogin(user?.login, this.us.login))
+      .map(({ body }) => body ?? "");
+  }
+
+  async comment(issue_number: number, body: string): Promise<void> {
+    const { octokit, at } = this.repository;
+    await octokit.rest.issues.createComment({ ...at, issue_number, body });
+  }
+
+  /** Shows that a comment has been seen. */
+  async acknowledge(comment_id: number): Promise<void> {
+    const { octokit, at } = this.repository;
+    const reaction = { ...at, comment_id, content: "eyes" } as const;
+    const given = await unless([404], octokit.rest.reactions.listForIssueComment(reaction));
+    if (!given || given.data.some(({ user }) => sameLogin(user?.login, this.us.login))) return;
+    await unless([404], octokit.rest.reactions.createForIssueComment(reaction));
+  }
+}
