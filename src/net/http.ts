@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
 import pLimit, { type LimitFunction } from "p-limit";
-import { messageOf, Refusal } from "../model/finding.ts";
+import { Refusal } from "../model/finding.ts";
 
 export interface Answer {
   status: number;
@@ -50,10 +50,14 @@ export class Http {
 
   /** A kept answer is given only after its server has confirmed it to this very caller. */
   async get(url: string, { method = "GET", headers = {} }: Question = {}): Promise<Answer> {
+    if (!/^https?:$/.test(URL.parse(url)?.protocol ?? "")) {
+      const reason = `${url.replace(/[^/]*@|\?.*/g, "")} is not a valid HTTP address; correct its host.`;
+      throw new Refusal("lookup-failed", reason);
+    }
     const key = `${method} ${url} ${headers.accept}`;
     const kept = this.#cache?.get(key);
     const answer = await this.#retrying(url, method, { ...headers, ...conditions(kept) });
-    if (answer.status === 304 && kept) return kept;
+    if (answer.status === 304 && kept) return confirmed(kept, answer);
     if (answer.status === 200 && conditions(answer)) this.#cache?.set(key, answer);
     return answer;
   }
@@ -66,13 +70,16 @@ export class Http {
       let delay = this.#limits.retryDelaysMs[attempt];
       try {
         const answer = await limit(() => this.#following(new URL(url), method, headers));
-        if (delay === undefined || (answer.status < 500 && answer.status !== 429)) return answer;
-        delay = Math.max(delay, Number(answer.headers.get("retry-after")) * 1000 || 0);
+        if (delay === undefined || !isPassing(answer)) return answer;
+        delay = Math.max(delay, retryAfterMs(answer));
         if (delay > MAX_RETRY_AFTER_MS) return answer;
       } catch (error) {
         if (error instanceof Refusal) throw error;
-        const cause = messageOf(error instanceof Error && error.cause ? error.cause : error);
-        if (delay === undefined) throw lookupFailure(url, `could not be reached (${cause})`);
+        if (error instanceof Error && error.name === "TimeoutError") {
+          throw lookupFailure(url, `did not answer within ${this.#limits.timeoutMs / 1000} s`);
+        }
+        if (delay === undefined)
+          throw lookupFailure(url, `could not be reached (${causeOf(error)})`);
       }
       await sleep(delay);
     }
@@ -121,6 +128,32 @@ export class Http {
   }
 }
 
+/** Whether another try, soon, may be answered differently. */
+function isPassing({ status, headers }: Answer): boolean {
+  return status >= 500 || (status === 429 && headers.get("x-ratelimit-remaining") !== "0");
+}
+
+function retryAfterMs({ headers }: Answer): number {
+  const value = headers.get("retry-after") ?? "";
+  return (/^\d+$/.test(value) ? Number(value) * 1000 : Date.parse(value) - Date.now()) || 0;
+}
+
+// fetch's own message, as against its cause's, may quote a header and so a token.
+function causeOf(error: unknown): string {
+  const cause = error instanceof Error ? error.cause : undefined;
+  const first: unknown = cause instanceof AggregateError ? cause.errors[0] : cause;
+  return first instanceof Error ? first.message : "its address or token is malformed";
+}
+
+/** A page that has not changed may still have gained a next one. */
+function confirmed(kept: Answer, confirmation: Answer): Answer {
+  const link = confirmation.headers.get("link");
+  if (!link) return kept;
+  const headers = new Headers(kept.headers);
+  headers.set("link", link);
+  return { ...kept, headers };
+}
+
 function conditions(answer: Answer | undefined): Record<string, string> | undefined {
   const [etag, modified] = ["etag", "last-modified"].map((name) => answer?.headers.get(name));
   if (etag) return { "if-none-match": etag };
@@ -132,11 +165,17 @@ function shown(url: string): string {
   return origin + pathname;
 }
 
-export function lookupFailure(url: string, what: string): Refusal {
-  return new Refusal(
-    "lookup-failed",
-    `${shown(url)} ${what}; check the address, or try again later.`,
-  );
+export function lookupFailure(
+  url: string,
+  what: string,
+  advice = "check the address, or try again later",
+): Refusal {
+  return new Refusal("lookup-failed", `${shown(url)} ${what}; ${advice}.`);
+}
+
+/** The origin of `host[:port]`: HTTPS everywhere but on loopback. */
+export function originOf(host: string): string {
+  return `${isLoopback(host.replace(/:\d+$/, "")) ? "http" : "https"}://${host}`;
 }
 
 export function isLoopback(hostname: string): boolean {

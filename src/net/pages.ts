@@ -2,20 +2,31 @@ import { type Answer, lookupFailure } from "./http.ts";
 
 const MAX_PAGES = 1000;
 
-/** Follows `Link: rel="next"`, giving each answer with its URL. */
-export async function* pages(
+export interface Page<Item> {
+  items: Item[];
+  /** The next page's address, which may be relative to this one's. */
+  next: string | undefined;
+}
+
+/** The items of every page. A page that fails throws, so a list is never short. */
+export async function allPages<Item>(
   first: string,
-  get: (url: string) => Promise<Answer>,
-): AsyncGenerator<[Answer, string]> {
-  let url = first;
-  for (let count = 0; count < MAX_PAGES; count += 1) {
-    const answer = await get(url);
-    yield [answer, url];
-    const [, link] = /<([^>]+)>;\s*rel="?next/.exec(answer.headers.get("link") ?? "") ?? [];
-    if (!link) return;
-    const next = URL.parse(link, url);
-    if (next?.origin !== new URL(first).origin) throw lookupFailure(url, "links to another host");
-    url = next.href;
+  read: (url: string) => Promise<Page<Item>>,
+): Promise<Item[]> {
+  const pages = new Map<string, Item[]>();
+  for (let url = first; pages.size < MAX_PAGES; ) {
+    const { items, next } = await read(url);
+    pages.set(url, items);
+    if (!next) return [...pages.values()].flat();
+    const target = URL.parse(next, url);
+    if (target?.origin !== new URL(first).origin) throw lookupFailure(url, "links to another host");
+    if (pages.has(target.href)) throw lookupFailure(url, "links back to an earlier page");
+    url = target.href;
   }
   throw lookupFailure(first, `has more than ${MAX_PAGES} pages`);
+}
+
+/** The address in `Link: rel="next"`. */
+export function nextLink({ headers }: Answer): string | undefined {
+  return /<([^>]+)>[^<]*;\s*rel="?next\b/i.exec(headers.get("link") ?? "")?.[1];
 }

@@ -5,11 +5,9 @@ import { type Answer, lookupFailure } from "./http.ts";
 
 export function requireSuccess(answer: Answer, url: string): Answer {
   if (answer.status === 200) return answer;
-  const denied = answer.status === 401 || answer.status === 403;
-  throw lookupFailure(
-    url,
-    `answered ${answer.status}${denied ? ", and may need credentials" : ""}`,
-  );
+  const what = `answered ${answer.status}`;
+  if (answer.status !== 401 && answer.status !== 403) throw lookupFailure(url, what);
+  throw lookupFailure(url, what, "check that it exists and may be read");
 }
 
 export function parseJson<Value>(answer: Answer, url: string, schema: z.ZodType<Value>): Value {

@@ -1,7 +1,14 @@
 import * as z from "zod";
 import { DOCKER_HUB, fullRepository } from "../model/image.ts";
-import { type Answer, type Http, isLoopback, lookupFailure, type Question } from "./http.ts";
-import { pages } from "./pages.ts";
+import {
+  type Answer,
+  type Http,
+  isLoopback,
+  lookupFailure,
+  originOf,
+  type Question,
+} from "./http.ts";
+import { allPages, nextLink } from "./pages.ts";
 import { parseJson, requireSuccess, sha256 } from "./parse-answer.ts";
 
 // A registry gives a multi-platform image's index only to a client that accepts one.
@@ -11,9 +18,14 @@ const MANIFEST_TYPES = [
   "application/vnd.oci.image.manifest.v1+json",
   "application/vnd.docker.distribution.manifest.v2+json",
 ].join(", ");
+const CHALLENGE_FIELD = /(\w+)=(?:"([^"]*)"|([^\s,]*))/g;
 
 const tagPage = z.object({ tags: z.array(z.string()).nullish() });
-const grant = z.object({ token: z.string().optional(), access_token: z.string().optional() });
+const manifest = z.object({ schemaVersion: z.number() });
+const grant = z
+  .object({ token: z.string().optional(), access_token: z.string().optional() })
+  .transform(({ token, access_token }) => token || access_token)
+  .pipe(z.string().min(1));
 
 /** A client of OCI registries. Repositories are named as in an image reference. */
 export class Registry {
@@ -21,13 +33,11 @@ export class Registry {
 
   constructor(private readonly http: Http) {}
 
-  async tags(repository: string): Promise<string[]> {
-    const tags: string[][] = [];
-    const first = `${apiUrl(repository)}/tags/list?n=1000`;
-    for await (const [answer, url] of pages(first, (url) => this.#get(repository, url))) {
-      tags.push(parseJson(answer, url, tagPage).tags ?? []);
-    }
-    return tags.flat();
+  tags(repository: string): Promise<string[]> {
+    return allPages(`${apiUrl(repository)}/tags/list?n=1000`, async (url) => {
+      const answer = await this.#get(repository, url);
+      return { items: parseJson(answer, url, tagPage).tags ?? [], next: nextLink(answer) };
+    });
   }
 
   /** The digest of a tag, or nothing if the registry lacks the tag. */
@@ -39,7 +49,9 @@ export class Registry {
     if (head.status === 404) return undefined;
     const digest = requireSuccess(head, url).headers.get("docker-content-digest") ?? "";
     if (/^sha256:[0-9a-f]{64}$/.test(digest)) return digest;
-    return sha256(requireSuccess(await this.#get(repository, url, { headers }), url).body);
+    const answer = await this.#get(repository, url, { headers });
+    parseJson(answer, url, manifest);
+    return sha256(answer.body);
   }
 
   async #get(repository: string, url: string, question: Question = {}): Promise<Answer> {
@@ -50,15 +62,22 @@ export class Registry {
     };
     const answer = await ask();
     const challenge = answer.status === 401 && answer.headers.get("www-authenticate");
-    const authorization = challenge && (await this.#authorize(url, challenge));
+    const authorization = challenge && (await this.#authorize(repository, url, challenge));
     if (!authorization) return answer;
     this.#authorizations.set(repository, authorization);
     return ask();
   }
 
-  async #authorize(url: string, challenge: string): Promise<string | undefined> {
+  async #authorize(
+    repository: string,
+    url: string,
+    challenge: string,
+  ): Promise<string | undefined> {
     if (!/^bearer /i.test(challenge)) return undefined;
-    const fields = new Map(Array.from(challenge.matchAll(/(\w+)="([^"]*)"/g), (m) => [m[1], m[2]]));
+    const fields = new Map([["scope", `repository:${locate(repository).path}:pull`]]);
+    for (const [, name = "", quoted, bare = ""] of challenge.matchAll(CHALLENGE_FIELD)) {
+      fields.set(name.toLowerCase(), quoted ?? bare);
+    }
     const realm = URL.parse(fields.get("realm") ?? "");
     const local = isLoopback(new URL(url).hostname) && isLoopback(realm?.hostname ?? "");
     if (!realm || (realm.protocol !== "https:" && !local)) {
@@ -68,13 +87,19 @@ export class Registry {
       const value = fields.get(name);
       if (value) realm.searchParams.set(name, value);
     }
-    const granted = parseJson(await this.http.get(realm.href), realm.href, grant);
-    return `Bearer ${granted.token ?? granted.access_token}`;
+    const answer = await this.http.get(realm.href);
+    // The registry's own refusal names the repository, which the token service's does not.
+    if (answer.status === 401 || answer.status === 403) return undefined;
+    return `Bearer ${parseJson(answer, realm.href, grant)}`;
   }
 }
 
 export function apiUrl(repository: string): string {
+  const { host, path } = locate(repository);
+  return `${originOf(host)}/v2/${path}`;
+}
+
+function locate(repository: string): { host: string; path: string } {
   const [host = "", ...path] = fullRepository(repository).split("/");
-  const scheme = isLoopback(host.replace(/:\d+$/, "")) ? "http" : "https";
-  return `${scheme}://${host === DOCKER_HUB ? "registry-1.docker.io" : host}/v2/${path.join("/")}`;
+  return { host: host === DOCKER_HUB ? "registry-1.docker.io" : host, path: path.join("/") };
 }

@@ -1,14 +1,15 @@
 import * as z from "zod";
 import type { Published } from "../model/release.ts";
-import type { Answer, Http } from "../net/http.ts";
+import { type Answer, type Http, lookupFailure } from "../net/http.ts";
 import { memo, once } from "../net/memo.ts";
-import { pages } from "../net/pages.ts";
+import { allPages, nextLink } from "../net/pages.ts";
 import { parseJson, requireDigest, requireSuccess } from "../net/parse-answer.ts";
 import type { Source } from "./source.ts";
 
 export interface GitHubAccess {
   apiUrl: string;
-  token(): Promise<string | undefined>;
+  /** A token to read `owner/repo` with. `fresh` asks for a new one, after GitHub turned it away. */
+  token(repository: string, fresh?: boolean): Promise<string | undefined>;
 }
 
 const asset = z.object({
@@ -26,10 +27,11 @@ const release = z.object({
   html_url: z.string(),
   assets: z.array(asset),
 });
-const releasePage = z.array(release);
-const tagPage = z.array(z.object({ name: z.string() }));
+const tagEntry = z.object({ name: z.string() });
+const folderListing = z.array(z.object({ type: z.string(), path: z.string(), sha: z.string() }));
 type GitHubRelease = z.infer<typeof release>;
 
+const PAGE_SIZE = 100;
 /** GitHub lists no more releases than this. */
 const LIST_LIMIT = 1000;
 
@@ -40,21 +42,18 @@ export class GitHubSource implements Source {
   constructor(
     private readonly http: Http,
     private readonly access: GitHubAccess,
-    repository: string,
+    private readonly repository: string,
   ) {
     this.#base = `${access.apiUrl}/repos/${repository}`;
   }
 
   readonly list = once(async (): Promise<Published[]> => {
-    let count = 0;
-    for await (const [answer, url] of this.#pages("releases")) {
-      if (answer.status === 422 && count >= LIST_LIMIT) return this.#withTags();
-      for (const found of parseJson(answer, url, releasePage)) {
-        count += 1;
-        if (!found.draft) this.#listed.set(found.tag_name, found);
-      }
-    }
-    return this.#listed.size > 0 ? [...this.#listed.values()].map(published) : this.#withTags();
+    const all = await this.#all("releases", release, LIST_LIMIT);
+    for (const found of all) if (!found.draft) this.#listed.set(found.tag_name, found);
+    const releases = [...this.#listed.values()].map(published);
+    if (releases.length > 0 && all.length !== LIST_LIMIT) return releases;
+    const tags = (await this.#all("tags", tagEntry)).filter(({ name }) => !this.#listed.has(name));
+    return [...releases, ...tags.map(({ name }) => ({ tag: name }))];
   });
 
   async find(tag: string): Promise<Published | undefined> {
@@ -69,16 +68,20 @@ export class GitHubSource implements Source {
 
   async asset(tag: string, name: string): Promise<Buffer | undefined> {
     const found = (await this.#uploaded(tag)).find((candidate) => candidate.name === name);
-    const answer =
-      found && (await this.#optional(`releases/assets/${found.id}`, "application/octet-stream"));
-    if (!answer || !found?.digest) return answer?.body;
-    return requireDigest(answer.body, found.digest, `The asset ${name} of ${tag}`);
+    const bytes = found && (await this.#download(String(found.id)));
+    if (!bytes || !found?.digest) return bytes;
+    return requireDigest(bytes, found.digest, `The asset ${name} of ${tag}`);
   }
 
   async file(tag: string, path: string): Promise<Buffer | undefined> {
     const route = `contents/${encodePath(path)}?ref=${encodeURIComponent(tag)}`;
-    return (await this.#optional(route, "application/vnd.github.raw"))?.body;
+    const answer = await this.#optional(route, "application/vnd.github.raw");
+    return answer && !isFolder(answer) ? answer.body : undefined;
   }
+
+  readonly #download = memo(
+    async (id) => (await this.#optional(`releases/assets/${id}`, "application/octet-stream"))?.body,
+  );
 
   readonly #release = memo(async (tag): Promise<GitHubRelease | undefined> => {
     if (this.#listed.has(tag)) return this.#listed.get(tag);
@@ -91,18 +94,25 @@ export class GitHubSource implements Source {
     return (await this.#release(tag))?.assets.filter(({ state }) => state === "uploaded") ?? [];
   }
 
-  async #withTags(): Promise<Published[]> {
-    const all = [...this.#listed.values()].map(published);
-    for await (const [answer, url] of this.#pages("tags")) {
-      for (const { name } of parseJson(answer, url, tagPage)) {
-        if (!this.#listed.has(name)) all.push({ tag: name });
+  /** Beyond `limit` items, GitHub's 422 ends the list. */
+  #all<Item>(route: string, item: z.ZodType<Item>, limit = Infinity): Promise<Item[]> {
+    const first = `${this.#base}/${route}?per_page=${PAGE_SIZE}`;
+    let [page, count] = [0, 0];
+    return allPages(first, async (url) => {
+      const answer = await this.#get(url);
+      if (answer.status === 422 && count === limit) return { items: [], next: undefined };
+      if (answer.status === 404) {
+        const advice =
+          "check the repository's name and, if it is private, that the token may read it";
+        throw lookupFailure(url, "answered 404", advice);
       }
-    }
-    return all;
-  }
-
-  #pages(route: string): AsyncGenerator<[Answer, string]> {
-    return pages(`${this.#base}/${route}?per_page=100`, (url) => this.#get(url));
+      const items = parseJson(answer, url, z.array(item));
+      page += 1;
+      count += items.length;
+      // A full last page keeps its ETag when another comes after it, so its links may be stale.
+      const hasMore = nextLink(answer) || items.length === PAGE_SIZE;
+      return { items, next: hasMore ? `${first}&page=${page + 1}` : undefined };
+    });
   }
 
   async #optional(route: string, accept?: string): Promise<Answer | undefined> {
@@ -112,12 +122,41 @@ export class GitHubSource implements Source {
   }
 
   async #get(url: string, accept = "application/vnd.github+json"): Promise<Answer> {
-    const token = await this.access.token();
-    const headers = { accept, ...(token && { authorization: `Bearer ${token}` }) };
-    const answer = await this.http.get(url, { headers });
+    const ask = (token?: string): Promise<Answer> =>
+      this.http.get(url, {
+        headers: { accept, ...(token && { authorization: `Bearer ${token}` }) },
+      });
+    const token = await this.access.token(this.repository, false);
+    let answer = await ask(token);
+    if (answer.status === 401) answer = await ask(await this.access.token(this.repository, true));
     // An owner's IP allow list turns tokens away from repositories that anyone may read without.
     const fencedOff = answer.status === 403 && answer.body.includes("IP allow list");
-    return fencedOff ? this.http.get(url, { headers: { accept } }) : answer;
+    return requireAccess(fencedOff ? await ask() : answer, url, !!token);
+  }
+}
+
+function requireAccess(answer: Answer, url: string, hasToken: boolean): Answer {
+  const { status, headers, body } = answer;
+  if (status === 401) {
+    const advice = hasToken ? "the token is wrong or has expired" : "it needs a token";
+    throw lookupFailure(url, "answered 401", advice);
+  }
+  const isSpent = headers.get("x-ratelimit-remaining") === "0";
+  if (status !== 429 && !(status === 403 && (isSpent || body.includes("rate limit"))))
+    return answer;
+  const reset = new Date(Number(headers.get("x-ratelimit-reset") ?? Number.NaN) * 1000).toJSON();
+  const when = isSpent && reset ? `after ${reset.slice(11, 19)} UTC` : "later";
+  const advice = `try again ${when}${hasToken ? "" : ", or set GITHUB_TOKEN"}`;
+  throw lookupFailure(url, "is past GitHub's rate limit", advice);
+}
+
+/** Asked for a folder's raw content, GitHub lists its entries. */
+function isFolder({ headers, body }: Answer): boolean {
+  if (!headers.get("content-type")?.startsWith("application/json")) return false;
+  try {
+    return folderListing.safeParse(JSON.parse(body.toString())).success;
+  } catch {
+    return false;
   }
 }
 

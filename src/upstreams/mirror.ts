@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
 import { Refusal } from "../model/finding.ts";
@@ -7,6 +7,8 @@ import type { Published } from "../model/release.ts";
 import { insidePath } from "../model/tree.ts";
 import { parseVersion } from "../model/version.ts";
 import type { ImageQuery, Outside, Source } from "./source.ts";
+
+const RELEASE_PARTS = ["release.json", "assets", "source"];
 
 const releaseJson = z.object({
   publishedAt: z.string().optional(),
@@ -29,21 +31,21 @@ function mirroredSource(folder: string): Source {
   };
   const read = (tag: string, part: string, name: string): Buffer | undefined => {
     const path = insidePath(name) && join(folder, tag, part, name);
-    return path && existsSync(path) ? readFileSync(path) : undefined;
+    return path && isFile(path) ? readFileSync(path) : undefined;
   };
   return {
     async list(): Promise<Published[]> {
-      if (existsSync(folder)) return tagsIn(folder).map(published);
+      if (isFolder(folder)) return tagsIn(folder).map(published);
       throw new Refusal(
         "lookup-failed",
         `The mirror has no folder ${folder}; add the upstream's releases there.`,
       );
     },
     find: async (tag) =>
-      insidePath(tag) && existsSync(join(folder, tag)) ? published(tag) : undefined,
+      insidePath(tag) && isFolder(join(folder, tag)) ? published(tag) : undefined,
     async assetNames(tag): Promise<string[]> {
       const assets = join(folder, tag, "assets");
-      return existsSync(assets) ? readdirSync(assets) : [];
+      return isFolder(assets) ? readdirSync(assets) : [];
     },
     asset: async (tag, name) => read(tag, "assets", name),
     file: async (tag, path) => read(tag, "source", path),
@@ -52,17 +54,31 @@ function mirroredSource(folder: string): Source {
 
 // A tag may hold slashes, as in `charts/owl-1.0.0`.
 function tagsIn(folder: string): string[] {
-  const entries = readdirSync(folder, { withFileTypes: true }).filter((entry) => !entry.isFile());
-  return entries.flatMap(({ name }) =>
-    /\d/.test(name) || existsSync(join(folder, name, "release.json"))
-      ? [name]
-      : tagsIn(join(folder, name)).map((tag) => `${name}/${tag}`),
+  return foldersIn(folder).flatMap((name) => {
+    const path = join(folder, name);
+    const isRelease = RELEASE_PARTS.some((part) => existsSync(join(path, part)));
+    const nested = isRelease ? [] : tagsIn(path);
+    return nested.length > 0 ? nested.map((tag) => `${name}/${tag}`) : [name];
+  });
+}
+
+function foldersIn(folder: string): string[] {
+  return readdirSync(folder).filter(
+    (name) => !name.startsWith(".") && isFolder(join(folder, name)),
   );
+}
+
+function isFolder(path: string): boolean {
+  return existsSync(path) && statSync(path).isDirectory();
+}
+
+function isFile(path: string): boolean {
+  return existsSync(path) && statSync(path).isFile();
 }
 
 function readRelease(folder: string): z.infer<typeof releaseJson> {
   const path = join(folder, "release.json");
-  if (!existsSync(path)) return { images: {} };
+  if (!isFile(path)) return { images: {} };
   try {
     return releaseJson.parse(JSON.parse(new TextDecoder().decode(readFileSync(path))));
   } catch {

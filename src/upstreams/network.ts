@@ -1,5 +1,5 @@
 import { Refusal } from "../model/finding.ts";
-import { type Http, isLoopback } from "../net/http.ts";
+import { type Http, originOf } from "../net/http.ts";
 import { memo } from "../net/memo.ts";
 import { Registry } from "../net/registry.ts";
 import { type GitHubAccess, GitHubSource } from "./github.ts";
@@ -46,13 +46,17 @@ export function network(options: NetworkOptions): Outside {
 
 function accessTo(host: string | undefined, options: NetworkOptions): GitHubAccess {
   if (!host) return options.github;
-  const scheme = isLoopback(host.replace(/:\d+$/, "")) ? "http" : "https";
-  const apiUrl = host === "github.com" ? GITHUB_COM : `${scheme}://${host}/api/v3`;
-  if (apiUrl === options.github.apiUrl) return options.github;
+  const apiUrl = apiUrlOf(host.toLowerCase());
+  if (apiUrl === options.github.apiUrl.toLowerCase()) return options.github;
   return {
     apiUrl,
     token: async () => (apiUrl === GITHUB_COM ? options.githubComToken : undefined),
   };
+}
+
+function apiUrlOf(host: string): string {
+  if (host === "github.com" || host.endsWith(".ghe.com")) return `https://api.${host}`;
+  return `${originOf(host)}/api/v3`;
 }
 
 /** Probot's variables for GitHub Enterprise, or the one that GitHub Actions sets. */
