@@ -14,17 +14,12 @@ export async function applyPlan(plan: Plan, terminal: Terminal, dryRun: boolean)
     writeChanges(terminal.cwd, plan.changes);
     return { exit, json, text: summary(plan, "Wrote"), findings };
   }
-  const { unifiedDiff } = await import("./unified-diff.ts");
-  const diff = unifiedDiff(
-    plan.changes,
-    terminal.options.json ? (_colour, text) => text : painter(terminal.stdout, terminal.env),
-  );
-  return {
-    exit,
-    json: { ...json, diff },
-    text: `${diff}${diff && "\n"}${summary(plan, "Would write")}`,
-    findings,
-  };
+  const { paintedDiff, unifiedDiff } = await import("./unified-diff.ts");
+  if (terminal.options.json) {
+    return { exit, json: { ...json, diff: unifiedDiff(plan.changes) }, text: "", findings };
+  }
+  const diff = paintedDiff(plan.changes, painter(terminal.stdout, terminal.env));
+  return { exit, json, text: `${diff}${diff && "\n"}${summary(plan, "Would write")}`, findings };
 }
 
 function describe({ moves, charts, changes }: Plan): object {

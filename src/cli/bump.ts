@@ -3,12 +3,11 @@ import { parseRequest } from "../plan/choose.ts";
 import { Survey } from "../plan/survey.ts";
 import { didYouMean } from "../text/nearest.ts";
 import { applyPlan } from "./apply-plan.ts";
-import { DiskTree } from "./disk-tree.ts";
 import { type Outcome, type Terminal, WrongCall } from "./terminal.ts";
-import { openOutside, requireConfig } from "./workspace.ts";
+import { openOutside, openTree, requireConfig } from "./workspace.ts";
 
 export async function bump(terminal: Terminal, names: string[], dryRun: boolean): Promise<Outcome> {
-  const tree = new DiskTree(terminal.cwd);
+  const tree = openTree(terminal);
   const config = await requireConfig(tree);
   const requests = [...new Set(names)].map(parseRequest);
   for (const [index, { name, tag }] of requests.entries()) {

@@ -1,5 +1,5 @@
 import { lstatSync, readdirSync, readFileSync, type Stats } from "node:fs";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import {
   type FileTree,
   foldersAbove,
@@ -17,7 +17,11 @@ export class DiskTree implements FileTree {
   readonly #folders = new Map<string, Stats | undefined>();
   #paths: string[] | undefined;
 
-  constructor(readonly root: string) {}
+  /** `unlisted` is the absolute path of a folder whose files are not the repository's. */
+  constructor(
+    readonly root: string,
+    private readonly unlisted?: string,
+  ) {}
 
   paths(): readonly string[] {
     this.#paths ??= this.#list("").sort();
@@ -30,6 +34,7 @@ export class DiskTree implements FileTree {
   }
 
   #list(folder: string): string[] {
+    if (folder && resolve(this.root, folder) === this.unlisted) return [];
     const entries = readdirSync(join(this.root, folder), { withFileTypes: true });
     // A submodule or a nested clone is another repository.
     if (folder && entries.some(({ name }) => name === ".git")) return [];

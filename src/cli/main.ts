@@ -1,7 +1,14 @@
 #!/usr/bin/env node
 import { runProgram } from "./program.ts";
+import { EXIT } from "./terminal.ts";
 
 const { argv, env, stdout, stderr } = process;
 // A reader such as `head` may stop early.
-stdout.on("error", () => {});
+stdout.on("error", (error: NodeJS.ErrnoException) => {
+  if (error.code === "EPIPE") return;
+  stderr.write(`error The result could not be printed (${error.message}).\n`);
+  process.once("exit", () => {
+    process.exitCode ||= EXIT.failed;
+  });
+});
 process.exitCode = await runProgram(argv.slice(2), { cwd: process.cwd(), env, stdout, stderr });

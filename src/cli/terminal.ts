@@ -34,7 +34,9 @@ export type Colour = "red" | "green" | "yellow" | "cyan" | "bold" | "dim";
 export type Paint = (colour: Colour, text: string) => string;
 
 export function painter(stream: Stream, env: NodeJS.ProcessEnv): Paint {
-  const coloured = env.FORCE_COLOR ? env.FORCE_COLOR !== "0" : stream.isTTY && !env.NO_COLOR;
+  const coloured = env.FORCE_COLOR
+    ? !["0", "false"].includes(env.FORCE_COLOR)
+    : stream.isTTY && !env.NO_COLOR && env.TERM !== "dumb";
   return (colour, text) => (coloured ? styleText(colour, text, { validateStream: false }) : text);
 }
 

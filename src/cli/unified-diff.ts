@@ -6,7 +6,12 @@ import { type Colour, type Paint, printable } from "./terminal.ts";
 const COLOURS: Record<string, Colour> = { "+": "green", "-": "red", "@": "cyan" };
 
 /** The changes as a patch that `git apply` and `patch -p1` accept. */
-export function unifiedDiff(changes: readonly FileChange[], paint: Paint): string {
+export function unifiedDiff(changes: readonly FileChange[]): string {
+  return changes.map(patchOf).join("");
+}
+
+/** The same for a terminal: coloured, and with control characters replaced. */
+export function paintedDiff(changes: readonly FileChange[], paint: Paint): string {
   const coloured = (line: string, index: number): string => {
     const colour = index < 2 ? "bold" : COLOURS[line.charAt(0)];
     return `${colour ? paint(colour, line) : line}\n`;

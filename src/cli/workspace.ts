@@ -6,7 +6,13 @@ import { finding } from "../model/finding.ts";
 import type { FileTree } from "../model/tree.ts";
 import { mirror } from "../upstreams/mirror.ts";
 import type { Outside } from "../upstreams/source.ts";
+import { DiskTree } from "./disk-tree.ts";
 import { type Terminal, WrongCall } from "./terminal.ts";
+
+/** The repository at the working folder. A mirror kept inside it is not ours to edit. */
+export function openTree({ cwd, options }: Terminal): DiskTree {
+  return new DiskTree(cwd, options.mirror && resolve(cwd, options.mirror));
+}
 
 export async function requireConfig(tree: FileTree): Promise<Config> {
   const config = await loadConfig(tree);
