@@ -19,7 +19,8 @@ interface ChangedValue {
 /** Makes a helm-docs README say what helm-docs would now say of what changed since `before`. */
 export async function updateReadme(draft: Draft, before: FileTree, folder: string): Promise<void> {
   const path = posix.join(folder, "README.md");
-  if (!(await draft.read(path))) return;
+  const bytes = (await draft.read(path))?.bytes;
+  if (!bytes?.includes("img.shields.io") && !bytes?.includes("|")) return;
   const [old, chart] = [await readChart(before, folder), await readChart(draft, folder)];
   let text = await readText(draft, path);
   if (old.version !== chart.version) text = withBadge(text, "Version", chart.version);

@@ -1,3 +1,4 @@
+import { posix } from "node:path";
 import type { Draft } from "../model/draft.ts";
 import { Refusal } from "../model/finding.ts";
 import type { ChartChange } from "../model/plan.ts";
@@ -6,7 +7,7 @@ import { type FileTree, isWithin } from "../model/tree.ts";
 import { setScalar } from "../text/yaml-splice.ts";
 import { moveBuildTags } from "./build-tags.ts";
 import { describeMoves } from "./changes-annotation.ts";
-import { chartFile, chartsAround, readChart } from "./chart.ts";
+import { type Chart, chartFile, chartsAround, readChart } from "./chart.ts";
 import { comparable } from "./chart-version.ts";
 import {
   type Dependency,
@@ -38,6 +39,7 @@ export async function reviseCharts(draft: Draft, revision: Revision): Promise<Ch
       await readChart(draft, folder),
     ];
     const to = nextVersion(old, chart, causes, revision);
+    await refuseOverwrite(draft.base, chart, to);
     const moves = [...new Set(causes.flatMap(({ move }) => move ?? []))];
     await draft.edit(chart.file, [
       ...(to === chart.version ? [] : [setScalar(chart.versionNode, to)]),
@@ -52,6 +54,14 @@ export async function reviseCharts(draft: Draft, revision: Revision): Promise<Ch
     await updateReadme(draft, revision.released, folder);
   }
   return [...raised.values()].sort((a, b) => (a.path < b.path ? -1 : 1));
+}
+
+/** A target can reach the chart's own version: by its path, or through an anchor. */
+async function refuseOverwrite(before: FileTree, chart: Chart, to: string): Promise<void> {
+  if (to === chart.version || !(await before.read(chart.file))) return;
+  if ((await readChart(before, chart.folder)).version === chart.version) return;
+  const reason = `a target sets the chart's version to ${chart.version}, but its \`bump\` gives ${to}; use \`bump: upstream\`.`;
+  throw new Refusal("chart-invalid", reason, { file: chart.file, line: chart.versionNode.line });
 }
 
 /** The charts that hold a changed file, and all that contain or depend on those. */
@@ -89,14 +99,12 @@ async function followSubcharts(
   folder: string,
   raised: ReadonlyMap<string, ChartChange>,
 ): Promise<void> {
+  const subcharts = posix.join(folder, "charts");
   const changeOf = ({ name, repository }: Dependency): ChartChange | undefined => {
-    if (repository) return raised.get(localFolder(folder, repository) ?? "");
-    const subcharts = folder === "." ? "charts" : `${folder}/charts`;
-    return (
-      raised.get(`${subcharts}/${name}`) ??
-      [...raised.values()].find(
-        (change) => change.name === name && isWithin(change.path, subcharts),
-      )
+    const local = localFolder(folder, repository);
+    if (local) return raised.get(local);
+    return [...raised.values()].find(
+      (change) => change.name === name && posix.dirname(change.path) === subcharts,
     );
   };
   const { file, dependencies } = await declaredDependencies(draft, folder);
@@ -104,6 +112,7 @@ async function followSubcharts(
     const change = changeOf(dependency);
     return change ? [{ dependency, change }] : [];
   });
+  for (const { change } of moved) refuseStaleArchive(draft, subcharts, change);
   const edits = moved.flatMap(({ dependency, change }) => {
     const node = dependency.node.get("version");
     const isStale = dependency.version === change.from || !fits(change.to, dependency.version);
@@ -113,6 +122,18 @@ async function followSubcharts(
   if (edits.length > 0 || moved.some(({ dependency }) => dependency.repository)) {
     await updateLock(draft, folder, (dependency) => changeOf(dependency)?.to);
   }
+}
+
+/** Helm would go on installing the archive, whatever the pin says. */
+function refuseStaleArchive(
+  tree: FileTree,
+  subcharts: string,
+  { name, from, to }: ChartChange,
+): void {
+  const file = `${subcharts}/${name}-${from}.tgz`;
+  if (!tree.paths().includes(file)) return;
+  const reason = `would keep ${name} at ${from} while its folder moves to ${to}; remove it, since \`helm dependency build\` makes it, or \`ignore\` it.`;
+  throw new Refusal("chart-invalid", reason, { file });
 }
 
 function movedPin({ name, version, node }: Dependency, change: ChartChange, file: string): string {

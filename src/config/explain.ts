@@ -47,7 +47,7 @@ function mistakesOf(issues: readonly Issue[], above: YamlPath): Mistake[] {
     const path = [...above, ...issue.path.filter((step) => typeof step !== "symbol")];
     if (issue.code === "invalid_union") return ofUnion(issue, path);
     if (issue.code === "unrecognized_keys")
-      return [{ path, text: issue.message, key: issue.keys[0] }];
+      return issue.message.split("\n").map((text, at) => ({ path, text, key: issue.keys[at] }));
     if (issue.code === "invalid_key") return mistakesOf(issue.issues, path);
     if (issue.input === undefined && mistyped.has(issue.path.slice(0, -1).join())) return [];
     return [{ path, text: sentence(issue) }];
@@ -74,18 +74,21 @@ function ofUnion(issue: z.core.$ZodIssueInvalidUnion, path: YamlPath): Mistake[]
       },
     ];
   if (kind) return mistakesOf(errors[kinds.indexOf(kind)] ?? [], path);
-  return [
-    {
-      path,
-      text: `expected one of the targets ${kinds.join(", ")}.${given[0] ? didYouMean(given[0], kinds) : ""}`,
-    },
-  ];
+  // The mistyped key need not come first: it is one that no target knows.
+  const isUnknown = (key: string): boolean =>
+    errors.every((branch) =>
+      branch.some((own) => own.code === "unrecognized_keys" && own.keys.includes(key)),
+    );
+  const key = given.find(isUnknown);
+  const hint = key ? didYouMean(key, kinds) : "";
+  return [{ path, key, text: `expected one of the targets ${kinds.join(", ")}.${hint}` }];
 }
 
 function sentence(issue: Issue): string {
   const found = shorten(JSON.stringify(issue.input) ?? "nothing", 80);
   if (issue.code === "invalid_type") {
-    const isMisread = typeof issue.input === "number" || found.startsWith('{"{');
+    // YAML reads a bare `{{tag}}` as a map, whose one empty key is then dropped.
+    const isMisread = ["number", "boolean"].includes(typeof issue.input) || found === "{}";
     const hint = issue.expected === "string" && isMisread ? " Put it in quotes." : "";
     return `expected ${TYPE_NAMES[issue.expected] ?? issue.expected}, found ${found}.${hint}`;
   }

@@ -11,6 +11,7 @@ import {
   section,
 } from "../model/schema.ts";
 import { TARGET_KINDS } from "../targets/kinds.ts";
+import { placeholdersIn } from "../text/pattern.ts";
 import type { Origin } from "../upstreams/source.ts";
 
 /** Names go into branch names, folders and commands. */
@@ -39,7 +40,9 @@ const oci = parsedString((text): Origin | undefined => {
 const keys = section({
   github: github.optional(),
   oci: oci.optional(),
-  tag: pattern(["version"], "some").optional(),
+  tag: pattern(["version"], "some")
+    .refine((text) => placeholdersIn(text).length === 1, "expected {{version}} only once.")
+    .optional(),
   versions: parsedString(VersionRange.parse, "a version range such as 1.x or >=1.2 <2").optional(),
   pinnedBy: section({
     upstream: name,

@@ -4,15 +4,15 @@ import { placeholdersIn } from "../text/pattern.ts";
 import { parseYamlPath } from "../text/yaml-path.ts";
 import { insidePath } from "./tree.ts";
 
-/** A map of the config. A key that it does not know is answered with the nearest that it does. */
+/** A map of the config. Each key that it does not know gets a line that names the nearest. */
 export function section<Shape extends z.ZodRawShape>(
   shape: Shape,
 ): z.ZodObject<Shape, z.core.$strict> {
+  const unknown = (key: string): string =>
+    `unknown key ${key.replaceAll("\n", " ")}.${didYouMean(key, Object.keys(shape))}`;
   return z.strictObject(shape, {
     error: (issue) =>
-      issue.code === "unrecognized_keys"
-        ? `unknown key ${issue.keys[0]}.${didYouMean(issue.keys[0] ?? "", Object.keys(shape))}`
-        : undefined,
+      issue.code === "unrecognized_keys" ? issue.keys.map(unknown).join("\n") : undefined,
   });
 }
 

@@ -17,15 +17,21 @@ export interface Version {
 export type Level = "patch" | "minor" | "major";
 
 const CORE = String.raw`\d{1,14}(?:\.\d{1,14}){0,3}`;
-const STAGE = "alpha|beta|rc|RC|pre|preview|dev|snapshot|SNAPSHOT|next|nightly|canary|M(?=\\d)";
+const STAGE = "alpha beta rc pre preview dev snapshot next nightly canary"
+  .split(" ")
+  .flatMap((word) => [word, word.toUpperCase(), word.charAt(0).toUpperCase() + word.slice(1)])
+  .concat("M(?=\\d)")
+  .join("|");
 const PRERELEASE = String.raw`(?:-?(?:${STAGE})(?![a-zA-Z])(?:[.-]?\d+)?|-[a-z]+\.\d+|-\d+)(?:\.\d+)*`;
-const VARIANT = "-[0-9A-Za-z]+(?:[._-][0-9A-Za-z]+)*";
-const BUILD = String.raw`(?:\+|_(?=up))[0-9A-Za-z]+(?:[.-][0-9A-Za-z]+)*`;
+// In running text, a version often ends a file's name.
+const WORD = String.raw`(?!(?<=\.)(?:tar|tgz|gz|xz|zip|ya?ml|json|txt|jar|rpm|deb|exe)\b)[0-9A-Za-z]+`;
+const VARIANT = `-${WORD}(?:[._-](?!(?<=_)up)${WORD})*`;
+const BUILD = String.raw`(?:\+|_(?=up))${WORD}(?:[.-]${WORD})*`;
 const VERSION = new RegExp(`^([vV]?)(${CORE})(${PRERELEASE})?(${VARIANT})?(${BUILD})?$`);
 const COMMIT = /^(?:sha-)?[0-9a-f]{7,40}$/;
 
-/** Finds a version in running text, taking a variant only where the text that follows needs it. */
-export const VERSION_IN_TEXT = String.raw`(?<![\d.]\.|\d)[vV]?${CORE}(?:${PRERELEASE})?(?:${VARIANT})??(?:${BUILD})?(?![0-9A-Za-z]|\.[\dx*]\b|\.\d)`;
+/** Finds a version in running text. */
+export const VERSION_IN_TEXT = String.raw`(?<![\d.]\.|\d)[vV]?${CORE}(?:${PRERELEASE})?(?:${VARIANT})?(?:${BUILD})?(?![0-9A-Za-z]|\.[\dx*]\b|\.\d)`;
 
 export function parseVersion(text: string): Version | undefined {
   const [, prefix = "", core, prerelease = "", variant = "", build = ""] = VERSION.exec(text) ?? [];

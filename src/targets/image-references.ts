@@ -18,6 +18,8 @@ export interface ImageReference {
   hasDigest: boolean;
   /** Where its tag, or else its digest, ends. */
   end: number;
+  /** Where a digest under a key of its own ends. */
+  digestEnd?: number;
   line: number;
   inComment: boolean;
   text: string;
@@ -25,9 +27,13 @@ export interface ImageReference {
 }
 
 const WHOLE =
-  /(?<![\w./@}%$]|\w-)(?:docker:\/\/|oci:\/\/)?((?:[a-zA-Z0-9.-]+(?::\d+)?\/)?[a-z0-9][a-z0-9._/-]*)(?::(\w(?:[\w.-]{0,126}\w)?))?(?:@(sha256:[0-9a-f]{64}))?/dg;
+  /(?<![\w./@%$]|[\w}%]-)(?:docker:\/\/|oci:\/\/)?((?:[a-zA-Z0-9.-]+(?::\d+)?\/)?[a-z0-9][a-z0-9._/-]*)(?::(\w(?:[\w.-]{0,126}\w)?))?(?:@(sha256:[0-9a-f]{64}))?/dg;
+/** What follows a reference goes on with it, unless it only closes a template's branch. */
+const UNFINISHED = /^(?!\{\{-? ?(?:end|else)\b)(\.?[$%{*]|[/:@]\S)/;
+const HOST = /^([^/]*[.:][^/]*|localhost)\//;
 const TAG_KEYS = ["tag", "imageTag", "newTag", "imageVersion", "version"];
 const DIGEST_KEYS = ["digest", "imageDigest", "sha"];
+const DIGEST = /^(@?sha256:)?[0-9a-f]{64}$/;
 
 export function isYamlPath(path: string): boolean {
   return /\.ya?ml$/.test(path);
@@ -75,14 +81,16 @@ function wholeReferences(text: string, path: string): ImageReference[] {
     const end = match.index + whole.length;
     const near = text.slice(Math.max(match.index - 500, 0), match.index);
     const before = near.slice(lineStart(near, near.length));
-    const isUnfinished = /^(\.?[$%{*]|[/:@]\S)/.test(text.slice(end, end + 2));
+    const isUnfinished = UNFINISHED.test(text.slice(end, end + 12));
     // `redis:6379` is a host and its port, unless it stands where an image does.
     const isAddress =
       !name.includes("/") &&
       /^\d+$/.test(tag ?? "") &&
       !/(image\w*["']?\s*[:=]|FROM( --\S+)?|--from=)\s*["']?$/i.test(before);
     const isChartTag = path.endsWith("Chart.yaml") && before.includes("#!BuildTag");
-    if (isUnfinished || isAddress || isChartTag) continue;
+    // An action or a variable may give the start of a name, unless that has its registry.
+    const isTail = before.endsWith("}") && !HOST.test(name);
+    if (isUnfinished || isTail || isAddress || isChartTag) continue;
     const replace = (group: number, value: string): Edit[] => {
       const [start, stop] = match.indices?.[group] ?? [];
       return start === undefined || stop === undefined ? [] : [{ start, end: stop, text: value }];
@@ -119,19 +127,14 @@ function splitReference(map: YamlNode, document: YamlNode): ImageReference | und
     const node = own.get(key) ?? map.get(key);
     return node?.text === undefined ? undefined : node;
   };
-  const names = scalar("newTag")
-    ? [scalar("newName") ?? scalar("name")]
-    : ["repository", "image"].map(scalar);
-  if (!names.some((node) => node?.text)) return undefined;
-  const name = [scalar("registry"), ...names]
-    .flatMap((node) => node?.text?.replace(/\/$/, "") || [])
-    .join("/");
+  const [, name = "", nameTag] = /^(.*?)(?::([\w.-]+))?$/.exec(splitName(map, scalar)) ?? [];
   if (!isRepository(name)) return undefined;
 
-  const tagNode = TAG_KEYS.map(scalar).find((node) => node !== undefined);
-  const digestNode = DIGEST_KEYS.map(scalar).find((node) =>
-    /^(sha256:)?[0-9a-f]{64}$/.test(node?.text ?? ""),
-  );
+  // A tag within the name is a whole reference, which leaves only the digest to be moved here.
+  const tagNode = nameTag ? undefined : TAG_KEYS.map(scalar).find((node) => node !== undefined);
+  const digests = DIGEST_KEYS.flatMap((key) => scalar(key) ?? []).filter(({ text }) => text);
+  const digestNode = digests.find(({ text = "" }) => DIGEST.test(text));
+  const strangeDigest = digestNode ? undefined : digests.find(({ key }) => key?.text !== "sha");
   const [, tag, inlineDigest] =
     /^(?!sha256:)([\w.+-]+)?(?:@(sha256:\w+))?$/.exec(tagNode?.text ?? "") ?? [];
   const onlyDigest = tagNode?.text?.startsWith("sha256:") === true;
@@ -139,28 +142,43 @@ function splitReference(map: YamlNode, document: YamlNode): ImageReference | und
   if (!placed || tagNode?.isTemplated) return undefined;
   return {
     repository: fullRepository(withGlobalRegistry(name, document)),
-    tag,
+    tag: tag ?? nameTag,
     hasDigest: !!(inlineDigest || onlyDigest || digestNode),
     end: placed.end,
+    digestEnd: digestNode?.end,
     line: placed.line,
     inComment: false,
     text: map.file.text,
     edits(newTag, digest): Edit[] {
+      if (strangeDigest && !strangeDigest.isTemplated) {
+        const reason = `has a digest that is not sha256:<64 hex digits>, so it cannot move with the tag of ${name}; mend or empty it.`;
+        throw map.file.fault(reason, strangeDigest.start);
+      }
       const written = onlyDigest
         ? digest
         : `${tag ? newTag : ""}${inlineDigest ? `@${digest}` : ""}`;
-      const bare = digestNode?.text?.startsWith("sha256:") ? digest : digest.replace("sha256:", "");
+      const respelled = digestNode?.text?.slice(0, -64) + digest.replace("sha256:", "");
       return [
         ...(tagNode && written ? [setScalar(tagNode, written)] : []),
-        ...(digestNode ? [setScalar(digestNode, bare)] : []),
+        ...(digestNode ? [setScalar(digestNode, respelled)] : []),
       ];
     },
   };
 }
 
+/** The name that a map's keys spell together, if any. */
+function splitName(map: YamlNode, scalar: (key: string) => YamlNode | undefined): string {
+  const joined = (...keys: string[]): string =>
+    keys.flatMap((key) => scalar(key)?.text?.replace(/\/$/, "") || []).join("/");
+  // `name` is an image's only in Kustomize's list, or under a key that says so.
+  const isKustomize = scalar("newTag") || (scalar("digest") && joined("name").includes("/"));
+  const named = isKustomize || /image$/i.test(map.key?.text ?? "") ? joined("name") : "";
+  const name = joined("newName") || joined("repository", "image") || named;
+  return name && [joined("registry"), name].filter((part) => part).join("/");
+}
+
 function withGlobalRegistry(name: string, values: YamlNode): string {
-  const hasHost = /^([^/]*[.:][^/]*|localhost)\//.test(name);
-  const registry = hasHost
+  const registry = HOST.test(name)
     ? undefined
     : (values.textAt("global", "imageRegistry") ?? values.textAt("global", "image", "registry"));
   return registry && isRepository(`${registry}/${name}`) ? `${registry}/${name}` : name;

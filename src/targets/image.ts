@@ -74,12 +74,12 @@ function siteOf(reference: ImageReference, file: string, upstream: Upstream): Si
       async rewrite({ release, spell }) {
         const next = toRegistryTag(spell(version));
         const digest = await upstream.confirmImage(release, repository, next, hasDigest);
-        const edits = reference.edits(next, digest ?? "");
-        return {
-          edits: comment?.isOwn
-            ? [...edits, { start: comment.start, end: comment.end, text: next }]
-            : edits,
-        };
+        const { digestEnd = reference.end } = reference;
+        const comments = [comment, namingComment({ ...reference, end: digestEnd }, upstream)];
+        const renamed = comments.flatMap((own) =>
+          own?.isOwn ? [{ start: own.start, end: own.end, text: next }] : [],
+        );
+        return { edits: [...reference.edits(next, digest ?? ""), ...renamed] };
       },
     },
   ];

@@ -14,7 +14,7 @@ import { releaseName, repositoryPath, section } from "../model/schema.ts";
 import { readYaml } from "../model/tree.ts";
 import type { Version } from "../model/version.ts";
 import type { Edit } from "../text/edits.ts";
-import { escapeBraces, isTemplatePath } from "../text/go-template.ts";
+import { escapeBraces, isSelfContained, isTemplatePath, maskActions } from "../text/go-template.ts";
 import { decode, toLf, withoutBom } from "../text/lines.ts";
 import { addMissing, removeEntry } from "../text/yaml-insert.ts";
 import type { YamlNode } from "../text/yaml-node.ts";
@@ -73,10 +73,12 @@ async function site(
 }
 
 function isComputed(node: YamlNode): boolean {
-  const written = node.file.text.slice(node.start).trimStart();
-  return (
-    isTemplatePath(node.file.path) && /^["'|>-]*\s*\{\{-?\s*[^"`\s]/.test(written.slice(0, 200))
-  );
+  const { path, text } = node.file;
+  if (!isTemplatePath(path)) return false;
+  const written = text.slice(node.start, node.end);
+  // An action on a line of its own lies outside the node, so an empty one is read past its end.
+  const opening = text.slice(node.start, node.start + 200);
+  return /^\s*["'|>-]*\s*\{\{-?\s*(?!end\b)[^"`\s-]/.test(opening) || !isSelfContained(written);
 }
 
 async function soundAssets(upstream: Upstream, release: Release, asset: string): Promise<Content> {
@@ -124,12 +126,11 @@ function contentEdits(configMap: ProviderConfigMap, content: Content): Edit[] {
   const components = packed.toString("base64");
   const annotated = { metadata: { annotations: { [COMPRESSED]: "true" } } };
   if (configMap.isCompressed) {
-    const { start, end } = configMap.components;
-    return [
-      metadata,
-      { start, end, text: components },
-      ...addMissing(configMap.document, annotated),
-    ];
+    const { start, end, style } = configMap.components;
+    const oneLine = style?.startsWith("BLOCK")
+      ? { start, end, text: components }
+      : setScalar(configMap.components, components);
+    return [metadata, oneLine, ...addMissing(configMap.document, annotated)];
   }
   const flag = configMap.document.get("metadata", "annotations", COMPRESSED);
   return [
@@ -163,8 +164,9 @@ async function localChanges(
     const [original, local] = [tidy(assetText(bytes, name)), tidy(ours[part])];
     const isSound = (text: string): boolean =>
       !(part === "components" ? componentsFault(text) : metadataFault(text, undefined));
-    if (local === original || local === tidy(next[part]) || !isSound(local) || !isSound(original))
-      continue;
+    if (local === original || local === tidy(next[part]) || !isSound(original)) continue;
+    // A copy into which someone wrote template actions is not YAML, yet not broken.
+    if (!isSound(local) && !isSound(maskActions(local))) continue;
     const { quoteChange } = await import("../text/quote-change.ts");
     const message = `its ${part} differed from the asset ${name} of ${held.tag}, and that local change is gone; make it again if it is still needed.`;
     const { file, line } = configMap[part];

@@ -1,5 +1,6 @@
 import { Refusal } from "../model/finding.ts";
 import { shorten } from "../text/lines.ts";
+import { isSopsEncrypted } from "../text/sops.ts";
 import type { YamlNode } from "../text/yaml-node.ts";
 import { setScalar } from "../text/yaml-splice.ts";
 import type { Upstream } from "../upstreams/upstream.ts";
@@ -10,7 +11,8 @@ export function scalarSite(node: YamlNode, name: string, upstream: Upstream): Si
   const { line, text } = node;
   const file = node.file.path;
   const version = text ? upstream.readVersion(text) : undefined;
-  if (!version && text !== "" && text !== "latest") {
+  const isEncrypted = text?.startsWith("ENC[") && isSopsEncrypted(node.file.text);
+  if (!version && text !== "" && text !== "latest" && !isEncrypted) {
     const found = text === undefined ? "a map or list" : JSON.stringify(shorten(text, 80));
     const reason = `${name} is ${found}, not a version; to move a version within other text, use a \`text\` target.`;
     throw new Refusal("target-unmatched", reason, { file, line });

@@ -1,9 +1,12 @@
+import { Refusal } from "../model/finding.ts";
 import { releaseMatch, repositoryPath, section } from "../model/schema.ts";
-import { readText } from "../model/tree.ts";
+import { type FileTree, readText, readYaml } from "../model/tree.ts";
 import { tagInText, VERSION_IN_TEXT, type Version } from "../model/version.ts";
+import type { Edit } from "../text/edits.ts";
 import { lineNumbers } from "../text/lines.ts";
 import { findPattern } from "../text/pattern.ts";
 import type { Upstream } from "../upstreams/upstream.ts";
+import { isYamlPath } from "./image-references.ts";
 import { type Site, type TargetKind, unmatched } from "./target.ts";
 
 export const text: TargetKind = {
@@ -21,12 +24,31 @@ export const text: TargetKind = {
           file,
           line: lineAt(start),
           version,
-          rewrite: async ({ spell }) => ({ edits: [{ start, end, text: spell(version) }] }),
+          async rewrite({ spell }) {
+            const edit = { start, end, text: spell(version) };
+            await refuseMisreadNumber(tree, file, edit);
+            return { edits: [edit] };
+          },
         }));
       },
     }),
   ),
 };
+
+/** YAML reads a bare `2.10` as 2.1, and with quotes the pattern would not match again. */
+async function refuseMisreadNumber(tree: FileTree, file: string, edit: Edit): Promise<void> {
+  const number = Number(edit.text);
+  if (!isYamlPath(file) || Number.isNaN(number) || String(number) === edit.text) return;
+  const nodes = (await readYaml(tree, file)).documents.flatMap((root) => [...root.walk()]);
+  const isBare = nodes.some(
+    ([{ style, start, end }]) => style === "PLAIN" && start === edit.start && end === edit.end,
+  );
+  if (!isBare) return;
+  throw new Refusal(
+    "target-unmatched",
+    `YAML would read ${edit.text} as the number ${number}; put the value in quotes, or use a \`value\` target.`,
+  );
+}
 
 /** The versions that stand where a pattern has `{{tag}}` or `{{version}}`. */
 export function findVersions(

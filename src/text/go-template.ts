@@ -36,3 +36,14 @@ export function maskActions(text: string): string {
     return (alone ? "\n" : ACTION).repeat(actions.length);
   });
 }
+
+/** Whether each `if`, `range` or `with` ends within this text, and nothing else ends there. */
+export function isSelfContained(text: string): boolean {
+  let depth = 0;
+  for (const [, word] of text.matchAll(/\{\{-?\s*(if|range|with|define|block|else|end)\b/g)) {
+    if (word !== "else" && word !== "end") depth += 1;
+    else if (depth === 0) return false;
+    else if (word === "end") depth -= 1;
+  }
+  return depth === 0;
+}

@@ -34,8 +34,8 @@ export function findPattern(
       index % 2 === 1 ? `(${shapes[part]})` : escapeRegExp(part).replaceAll("\n", "\\r?\\n"),
     )
     .join("");
-  // `Version: {{version}}` must not match the tail of `AppVersion: 1.0`.
-  const boundary = /^\w/.test(pattern) ? "(?<![A-Za-z0-9])" : "";
+  // `VERSION={{version}}` must not match the tail of `GO_VERSION=1.0`, nor of any other name.
+  const boundary = /^[A-Za-z0-9]/.test(pattern) ? String.raw`(?<!\w|\w-)` : "";
   const names = placeholdersIn(pattern);
   return [...text.matchAll(new RegExp(boundary + source, "dg"))].flatMap((match) =>
     names.map((name, index) => ({

@@ -1,7 +1,7 @@
 import { type Alias, type Document, isAlias, type Node, parseAllDocuments, visit } from "yaml";
 import { TextFault } from "./fault.ts";
 import { isTemplatePath, maskActions } from "./go-template.ts";
-import { lineNumbers } from "./lines.ts";
+import { lineEnd, lineNumbers, lineStart } from "./lines.ts";
 import { YamlNode } from "./yaml-node.ts";
 
 /**
@@ -31,7 +31,10 @@ export class YamlFile {
       prettyErrors: false,
     });
     const [error] = this.#parsed.flatMap((document) => document.errors);
-    if (error) throw this.fault(`is not valid YAML: ${error.message}.`, error.pos[0]);
+    if (error) {
+      const [at] = error.pos;
+      throw this.fault(`is not valid YAML: ${error.message}.${quotingHint(text, at)}`, at);
+    }
     this.documents = this.#parsed.flatMap(({ contents }) =>
       contents && contents.range[1] > contents.range[0] ? [new YamlNode(this, contents)] : [],
     );
@@ -54,8 +57,19 @@ export class YamlFile {
     this.#anchored ??= anchoredNodes(this.#parsed);
     const anchored = this.#anchored.get(node);
     if (anchored) return anchored;
-    throw this.fault(`has no anchor for the alias *${node.source}.`, node.range?.[0] ?? 0);
+    const at = node.range?.[0] ?? 0;
+    throw this.fault(
+      `has no anchor for the alias *${node.source}.${quotingHint(this.text, at)}`,
+      at,
+    );
   }
+}
+
+/** Ranges, globs and placeholders begin with characters that mean something else to YAML. */
+function quotingHint(text: string, offset: number): string {
+  const line = text.slice(lineStart(text, offset), lineEnd(text, offset)).slice(0, 500);
+  const [, opening] = /[:-] +\[?(\{\{|[*@]|>(?= ?[=\d]))/.exec(line) ?? [];
+  return opening ? ` Text that starts with ${opening} needs quotes.` : "";
 }
 
 function anchoredNodes(documents: Document.Parsed[]): Map<Alias, Node | undefined> {

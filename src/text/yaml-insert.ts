@@ -117,6 +117,10 @@ export function indentStep(near: YamlNode): number {
 export function removeEntry(node: YamlNode): Edit {
   const { text } = node.file;
   const start = lineStart(text, (node.key ?? node).start);
-  const next = text.indexOf("\n", node.end);
-  return { start, end: next === -1 ? text.length : next + 1, text: "" };
+  const end = lineEnd(text, node.end);
+  const eol = lineEnding(text).length;
+  // It takes the line break before it, so that a field can still be added where it ended.
+  return text[start - 1] !== "\n"
+    ? { start, end: Math.min(end + eol, text.length), text: "" }
+    : { start: start - (text[start - 2] === "\r" ? 2 : 1), end, text: "" };
 }

@@ -73,7 +73,7 @@ export class YamlNode {
       return parse(`${indent}key: ${written}\n`, { schema: "failsafe", logLevel: "error" }).key;
     } catch {
       // An action with quotes of its own, or at the margin, is YAML only once it is rendered.
-      return written;
+      return this.style === "BLOCK_LITERAL" ? withoutMargin(written) : written;
     }
   }
 
@@ -140,4 +140,10 @@ export class YamlNode {
     if (!isNode(last)) return undefined;
     return isAlias(last) ? last.range?.[1] : new YamlNode(this.file, last).end;
   }
+}
+
+function withoutMargin(block: string): string {
+  const lines = block.split(/\r?\n/).slice(1);
+  const margin = lines.find((line) => line.trim() !== "")?.search(/\S/) ?? 0;
+  return lines.map((line) => `${line.replace(new RegExp(`^ {0,${margin}}`), "")}\n`).join("");
 }

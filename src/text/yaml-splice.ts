@@ -53,8 +53,11 @@ export function setLiteralBlock(node: YamlNode, content: string, indent: number)
   const strip = isBlock && /^[|>]\d?-/.test(opening) ? "-" : "";
   const end = lineEnd(text, node.end);
   const comment = isBlock ? opening.replace(/^\S+/, "") : text.slice(node.end, end);
-  const space = /\s/.test(text.charAt(node.start - 1)) ? "" : " ";
+  // A value that stood on a line of its own joins its key.
+  const colon = (node.key?.end ?? node.start) + 1;
+  const start = /^:\s*\n\s*$/.test(text.slice(colon - 1, node.start)) ? colon : node.start;
+  const space = /\s/.test(text.charAt(start - 1)) ? "" : " ";
   const body = lines.map((line) => (line === "" ? "" : " ".repeat(indent) + line));
   const header = `${space}|${indicator}${strip}${comment.replace(/^#/, " #")}`;
-  return { start: node.start, end, text: [header, ...body].join(lineEnding(text)) };
+  return { start, end, text: [header, ...body].join(lineEnding(text)) };
 }
