@@ -34,7 +34,10 @@ export async function openOutside({ cwd, env, options }: Terminal): Promise<Outs
   ]);
   return network({
     http: new Http(),
-    github: { apiUrl: githubApiUrl(env), token: async () => env.GITHUB_TOKEN || env.GH_TOKEN },
-    githubComToken: env.GITHUB_COM_TOKEN,
+    github: {
+      apiUrl: githubApiUrl(env),
+      token: async () => (env.GITHUB_TOKEN || env.GH_TOKEN)?.trim(),
+    },
+    githubComToken: env.GITHUB_COM_TOKEN?.trim(),
   });
 }

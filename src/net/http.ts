@@ -1,13 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
 import pLimit, { type LimitFunction } from "p-limit";
-import { Refusal } from "../model/finding.ts";
+import { messageOf, Refusal } from "../model/finding.ts";
+import { type Answer, exchange } from "./exchange.ts";
 
-export interface Answer {
-  status: number;
-  headers: Headers;
-  body: Buffer;
-}
+export type { Answer };
 
 export interface Question {
   method?: "GET" | "HEAD";
@@ -32,6 +29,7 @@ const DEFAULTS: HttpLimits = {
   retryDelaysMs: [250, 1000],
   cacheBytes: 0,
 };
+const REDIRECTS = [301, 302, 303, 307, 308];
 const MAX_REDIRECTS = 5;
 const MAX_RETRY_AFTER_MS = 10_000;
 
@@ -75,9 +73,6 @@ export class Http {
         if (delay > MAX_RETRY_AFTER_MS) return answer;
       } catch (error) {
         if (error instanceof Refusal) throw error;
-        if (error instanceof Error && error.name === "TimeoutError") {
-          throw lookupFailure(url, `did not answer within ${this.#limits.timeoutMs / 1000} s`);
-        }
         if (delay === undefined)
           throw lookupFailure(url, `could not be reached (${causeOf(error)})`);
       }
@@ -86,76 +81,55 @@ export class Http {
   }
 
   async #following(first: URL, method: string, sent: Record<string, string>): Promise<Answer> {
-    const signal = AbortSignal.timeout(this.#limits.timeoutMs);
+    const { timeoutMs, maxBytes } = this.#limits;
+    const signal = AbortSignal.timeout(timeoutMs);
     const { authorization: _secret, ...anonymous } = sent;
     let url = first;
     for (let hop = 0; hop <= MAX_REDIRECTS; hop += 1) {
       if (first.protocol === "https:" && url.protocol !== "https:") {
         throw lookupFailure(first.href, "redirects from HTTPS to plain HTTP");
       }
-      const headers = {
-        "user-agent": "chartwright",
-        ...(url.origin === first.origin ? sent : anonymous),
-      };
-      const response = await fetch(url, { method, headers, signal, redirect: "manual" });
-      const location = response.headers.get("location");
-      if (!location || ![301, 302, 303, 307, 308].includes(response.status)) {
-        const body = await this.#read(response, first.href);
-        return { status: response.status, headers: response.headers, body };
+      const headers = url.origin === first.origin ? sent : anonymous;
+      const answer = await exchange(url, { method, headers, signal, maxBytes }).catch((error) => {
+        if (!signal.aborted) throw error;
+        throw lookupFailure(first.href, `did not answer within ${timeoutMs / 1000} s`);
+      });
+      if (!answer) {
+        const reason = `is larger than ${maxBytes / MIB} MiB, the most that is downloaded.`;
+        throw new Refusal("too-large", `${shown(first.href)} ${reason}`);
       }
-      await response.body?.cancel();
+      const location = REDIRECTS.includes(answer.status) && answer.header("location");
+      if (!location) return answer;
       url = new URL(location, url);
     }
     throw lookupFailure(first.href, "redirects without end");
   }
-
-  async #read(response: Response, url: string): Promise<Buffer> {
-    const { maxBytes } = this.#limits;
-    const declared = Number(response.headers.get("content-length"));
-    const chunks: Uint8Array[] = [];
-    let size = 0;
-    for await (const chunk of response.body ?? []) {
-      size += chunk.length;
-      if (Math.max(size, declared) > maxBytes) {
-        throw new Refusal(
-          "too-large",
-          `${shown(url)} is larger than ${maxBytes / MIB} MiB, the most that is downloaded.`,
-        );
-      }
-      chunks.push(chunk);
-    }
-    return Buffer.concat(chunks);
-  }
 }
 
 /** Whether another try, soon, may be answered differently. */
-function isPassing({ status, headers }: Answer): boolean {
-  return status >= 500 || (status === 429 && headers.get("x-ratelimit-remaining") !== "0");
+function isPassing(answer: Answer): boolean {
+  const { status } = answer;
+  return status >= 500 || (status === 429 && answer.header("x-ratelimit-remaining") !== "0");
 }
 
-function retryAfterMs({ headers }: Answer): number {
-  const value = headers.get("retry-after") ?? "";
+function retryAfterMs(answer: Answer): number {
+  const value = answer.header("retry-after") ?? "";
   return (/^\d+$/.test(value) ? Number(value) * 1000 : Date.parse(value) - Date.now()) || 0;
 }
 
-// fetch's own message, as against its cause's, may quote a header and so a token.
+/** A host with several addresses fails with one error for each, and no message of its own. */
 function causeOf(error: unknown): string {
-  const cause = error instanceof Error ? error.cause : undefined;
-  const first: unknown = cause instanceof AggregateError ? cause.errors[0] : cause;
-  return first instanceof Error ? first.message : "its address or token is malformed";
+  return messageOf(error instanceof AggregateError ? error.errors[0] : error);
 }
 
 /** A page that has not changed may still have gained a next one. */
 function confirmed(kept: Answer, confirmation: Answer): Answer {
-  const link = confirmation.headers.get("link");
-  if (!link) return kept;
-  const headers = new Headers(kept.headers);
-  headers.set("link", link);
-  return { ...kept, headers };
+  const link = confirmation.header("link");
+  return link ? kept.withHeader("link", link) : kept;
 }
 
 function conditions(answer: Answer | undefined): Record<string, string> | undefined {
-  const [etag, modified] = ["etag", "last-modified"].map((name) => answer?.headers.get(name));
+  const [etag, modified] = ["etag", "last-modified"].map((name) => answer?.header(name));
   if (etag) return { "if-none-match": etag };
   return modified ? { "if-modified-since": modified } : undefined;
 }

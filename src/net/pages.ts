@@ -27,6 +27,6 @@ export async function allPages<Item>(
 }
 
 /** The address in `Link: rel="next"`. */
-export function nextLink({ headers }: Answer): string | undefined {
-  return /<([^>]+)>[^<]*;\s*rel="?next\b/i.exec(headers.get("link") ?? "")?.[1];
+export function nextLink(answer: Answer): string | undefined {
+  return /<([^>]+)>[^<]*;\s*rel="?next\b/i.exec(answer.header("link") ?? "")?.[1];
 }

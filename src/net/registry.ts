@@ -47,7 +47,7 @@ export class Registry {
     // Docker Hub counts a GET against its pull limit, but not a HEAD.
     const head = await this.#get(repository, url, { method: "HEAD", headers });
     if (head.status === 404) return undefined;
-    const digest = requireSuccess(head, url).headers.get("docker-content-digest") ?? "";
+    const digest = requireSuccess(head, url).header("docker-content-digest") ?? "";
     if (/^sha256:[0-9a-f]{64}$/.test(digest)) return digest;
     const answer = await this.#get(repository, url, { headers });
     parseJson(answer, url, manifest);
@@ -61,7 +61,7 @@ export class Registry {
       return this.http.get(url, { ...question, headers });
     };
     const answer = await ask();
-    const challenge = answer.status === 401 && answer.headers.get("www-authenticate");
+    const challenge = answer.status === 401 && answer.header("www-authenticate");
     const authorization = challenge && (await this.#authorize(repository, url, challenge));
     if (!authorization) return answer;
     this.#authorizations.set(repository, authorization);

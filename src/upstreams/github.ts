@@ -136,25 +136,25 @@ export class GitHubSource implements Source {
 }
 
 function requireAccess(answer: Answer, url: string, hasToken: boolean): Answer {
-  const { status, headers, body } = answer;
+  const { status, body } = answer;
   if (status === 401) {
     const advice = hasToken ? "the token is wrong or has expired" : "it needs a token";
     throw lookupFailure(url, "answered 401", advice);
   }
-  const isSpent = headers.get("x-ratelimit-remaining") === "0";
+  const isSpent = answer.header("x-ratelimit-remaining") === "0";
   if (status !== 429 && !(status === 403 && (isSpent || body.includes("rate limit"))))
     return answer;
-  const reset = new Date(Number(headers.get("x-ratelimit-reset") ?? Number.NaN) * 1000).toJSON();
+  const reset = new Date(Number(answer.header("x-ratelimit-reset") ?? Number.NaN) * 1000).toJSON();
   const when = isSpent && reset ? `after ${reset.slice(11, 19)} UTC` : "later";
   const advice = `try again ${when}${hasToken ? "" : ", or set GITHUB_TOKEN"}`;
   throw lookupFailure(url, "is past GitHub's rate limit", advice);
 }
 
 /** Asked for a folder's raw content, GitHub lists its entries. */
-function isFolder({ headers, body }: Answer): boolean {
-  if (!headers.get("content-type")?.startsWith("application/json")) return false;
+function isFolder(answer: Answer): boolean {
+  if (!answer.header("content-type")?.startsWith("application/json")) return false;
   try {
-    return folderListing.safeParse(JSON.parse(body.toString())).success;
+    return folderListing.safeParse(JSON.parse(answer.body.toString())).success;
   } catch {
     return false;
   }

@@ -1,8 +1,10 @@
+import { gzipSync } from "node:zlib";
 import { expect, it, onTestFinished } from "vitest";
 import { Http } from "../../src/net/http.ts";
 import { type Incoming, listen, type Outcome } from "../stand-in/http/listener.ts";
 
 const OK = { status: 200, body: Buffer.from("owl") };
+const GZIP = { "content-encoding": "gzip" };
 const impatient = { retryDelaysMs: [0, 0] };
 
 /** A server that gives these answers in turn, and then the last one again. */
@@ -46,7 +48,9 @@ it("names the cause when it cannot connect, but no query and no token", async ()
     `${url} could not be reached (`,
   );
   const headers = { authorization: "Bearer se\ncret" };
-  await expect(http.get(url, { headers })).rejects.toThrow("(its address or token is malformed)");
+  await expect(http.get(url, { headers })).rejects.toThrow(
+    /Invalid character in header content \["authorization"\]\)/,
+  );
 });
 
 it.for(["http://127.0.0.1:99999/v2", "git.example.com/api"])(
@@ -59,6 +63,26 @@ it.for(["http://127.0.0.1:99999/v2", "git.example.com/api"])(
 it("stops at its limit of size", async () => {
   const { url } = await serve(OK);
   await expect(new Http({ maxBytes: 2 }).get(url)).rejects.toMatchObject({ rule: "too-large" });
+});
+
+it("unpacks a gzipped answer, and holds it to the limit as unpacked", async () => {
+  const body = Buffer.alloc(100_000, "owl");
+  const { url } = await serve({ ...OK, headers: GZIP, body: gzipSync(body) });
+  expect((await new Http().get(url)).body.equals(body)).toBe(true);
+  expect((await new Http().get(url, { method: "HEAD" })).status).toBe(200);
+  await expect(new Http({ maxBytes: 50_000 }).get(url)).rejects.toMatchObject({
+    rule: "too-large",
+  });
+});
+
+it.for([
+  ["breaks off", { "content-length": "100", connection: "close" }, "could not be reached"],
+  ["stalls", { "content-length": "100" }, "did not answer within"],
+  ["is not the gzip that it claims", GZIP, "could not be reached"],
+] as const)("gives nothing of a body that %s", async ([what, headers, cause]) => {
+  const { url } = await serve({ ...OK, headers });
+  const http = new Http({ ...impatient, ...(what === "stalls" && { timeoutMs: 100 }) });
+  await expect(http.get(url)).rejects.toThrow(cause);
 });
 
 it("takes its token along a redirect only within the origin", async () => {

@@ -1,0 +1,59 @@
+import { type IncomingMessage, request as plainRequest } from "node:http";
+import { request as secureRequest } from "node:https";
+import { pipeline, type Readable } from "node:stream";
+import { createGunzip } from "node:zlib";
+
+// Not fetch: merely loading it, or its Headers, adds a third to the time and memory of a command.
+
+export class Answer {
+  constructor(
+    readonly status: number,
+    private readonly fields: Readonly<Record<string, string>>,
+    readonly body: Buffer,
+  ) {}
+
+  /** `name` is in lower case. */
+  header(name: string): string | undefined {
+    return this.fields[name];
+  }
+
+  /** For those who hand the answer on as a Response. */
+  get headers(): Headers {
+    return new Headers(this.fields);
+  }
+
+  withHeader(name: string, value: string): Answer {
+    return new Answer(this.status, { ...this.fields, [name]: value }, this.body);
+  }
+}
+
+interface Options {
+  method: string;
+  headers: Record<string, string>;
+  signal: AbortSignal;
+  maxBytes: number;
+}
+
+/** One request. Gives nothing if the body, once unpacked, is past `maxBytes`. */
+export async function exchange(url: URL, options: Options): Promise<Answer | undefined> {
+  const { method, signal, maxBytes } = options;
+  const headers = { "user-agent": "chartwright", "accept-encoding": "gzip", ...options.headers };
+  const request = url.protocol === "https:" ? secureRequest : plainRequest;
+  const response = await new Promise<IncomingMessage>((resolve, reject) => {
+    request(url, { method, headers, signal }, resolve).on("error", reject).end();
+  });
+  const { statusCode: status = 0 } = response;
+  const isPacked =
+    method !== "HEAD" && status !== 304 && response.headers["content-encoding"] === "gzip";
+  // The pipeline's errors come out of the stream that is read.
+  const content: Readable = isPacked ? pipeline(response, createGunzip(), () => {}) : response;
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of content) {
+    size += chunk.length;
+    if (size > maxBytes) return undefined;
+    chunks.push(chunk);
+  }
+  const fields = Object.entries(response.headers).map(([name, value]) => [name, String(value)]);
+  return new Answer(status, Object.fromEntries(fields), Buffer.concat(chunks));
+}
