@@ -51,7 +51,10 @@ export async function reviseCharts(draft: Draft, revision: Revision): Promise<Ch
   const raised = new Map([...changes].filter(([, { from, to }]) => from !== to));
   for (const folder of changes.keys()) {
     if (!revision.vendored.includes(folder)) await followSubcharts(draft, folder, raised);
-    await updateReadme(draft, revision.released, folder);
+    // On a branch, a row may show what was released or what an earlier move left there.
+    for (const before of new Set([revision.released, draft.base])) {
+      if (await before.read(chartFile(folder))) await updateReadme(draft, before, folder);
+    }
   }
   return [...raised.values()].sort((a, b) => (a.path < b.path ? -1 : 1));
 }

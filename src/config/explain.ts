@@ -96,5 +96,6 @@ function sentence(issue: Issue): string {
     const known = issue.values.map(String);
     return `expected one of ${known.join(", ")}, found ${found}.${didYouMean(String(issue.input), known)}`;
   }
-  return issue.message.replace(/\.?$/, ".");
+  const isQuoted = issue.code === "invalid_value" && String(issue.values[0]) === issue.input;
+  return issue.message.replace(/\.?$/, isQuoted ? ". Remove the quotes." : ".");
 }

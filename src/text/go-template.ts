@@ -13,7 +13,11 @@ export function escapeBraces(text: string): string {
 }
 
 export function unescapeBraces(text: string): string {
-  return text.replaceAll(ESCAPED_BRACES, "{{").replace(/\{\{ ?`([^`]*)` ?\}\}/g, "$1");
+  // In one pass, so that braces which it brings back open nothing.
+  return text.replace(
+    /\{\{ ?(?:"(\{\{|\}\})"|`([^`]*)`) ?\}\}/g,
+    (_action, braces?: string, raw?: string) => braces ?? raw ?? "",
+  );
 }
 
 const COMMENT = String.raw`-?\s?/\*[^]*?\*/\s?-?`;

@@ -33,7 +33,7 @@ export class YamlFile {
     const [error] = this.#parsed.flatMap((document) => document.errors);
     if (error) {
       const [at] = error.pos;
-      throw this.fault(`is not valid YAML: ${error.message}.${quotingHint(text, at)}`, at);
+      throw this.fault(`is not valid YAML: ${error.message}.${likelyCause(text, at)}`, at);
     }
     this.documents = this.#parsed.flatMap(({ contents }) =>
       contents && contents.range[1] > contents.range[0] ? [new YamlNode(this, contents)] : [],
@@ -59,15 +59,17 @@ export class YamlFile {
     if (anchored) return anchored;
     const at = node.range?.[0] ?? 0;
     throw this.fault(
-      `has no anchor for the alias *${node.source}.${quotingHint(this.text, at)}`,
+      `has no anchor for the alias *${node.source}.${likelyCause(this.text, at)}`,
       at,
     );
   }
 }
 
-/** Ranges, globs and placeholders begin with characters that mean something else to YAML. */
-function quotingHint(text: string, offset: number): string {
+/** The parser's own words do not explain what is pasted from a page, or typed without quotes. */
+function likelyCause(text: string, offset: number): string {
   const line = text.slice(lineStart(text, offset), lineEnd(text, offset)).slice(0, 500);
+  if (line.includes("\u00A0")) return " The line has a no-break space; use a plain one.";
+  if (line.startsWith("```")) return " Remove the Markdown fence.";
   const [, opening] = /[:-] +\[?(\{\{|[*@]|>(?= ?[=\d]))/.exec(line) ?? [];
   return opening ? ` Text that starts with ${opening} needs quotes.` : "";
 }

@@ -1,4 +1,10 @@
 import { describe, expect, it } from "vitest";
+import { DiskTree } from "../../src/cli/disk-tree.ts";
+import { requireConfig } from "../../src/cli/workspace.ts";
+import { choose } from "../../src/plan/choose.ts";
+import { planOnBranch } from "../../src/plan/on-branch.ts";
+import { Survey } from "../../src/plan/survey.ts";
+import { mirror } from "../../src/upstreams/mirror.ts";
 import { config, type Files, Workspace } from "../workspace.ts";
 
 async function readmeAfter(files: Files, tag = "2.10.0"): Promise<string | undefined> {
@@ -51,6 +57,27 @@ describe("a helm-docs README", () => {
     };
     const { changed } = await new Workspace(files, { owl: ["1.1.0"] }).run("bump");
     expect(changed["app/README.md"]).toBe(row("0.1.1"));
+  });
+
+  it("follows again on a branch that holds an earlier move", async () => {
+    const row = (tag: string): string => `| tag | string | \`"${tag}"\` |  |\n`;
+    const holding = async (version: string, tag: string): Promise<Survey> => {
+      const files = {
+        ...config({ owl: { updates: [{ value: "values.yaml", path: "tag" }] } }),
+        "Chart.yaml": `version: ${version}\n`,
+        "values.yaml": `tag: ${tag}\n`,
+        "README.md": row(tag),
+      };
+      const workspace = new Workspace(files, { owl: ["1.2.0"] });
+      const tree = new DiskTree(workspace.root);
+      return new Survey(tree, await requireConfig(tree), mirror(workspace.mirror));
+    };
+    const [base, branch] = [await holding("0.1.0", "1.0.0"), await holding("0.1.1", "1.1.0")];
+    const { changes } = await planOnBranch(base, branch, await choose(base, []));
+    expect(changes.map(({ path, after }) => [path, after?.bytes.toString()])).toEqual([
+      ["README.md", row("1.2.0")],
+      ["values.yaml", "tag: 1.2.0\n"],
+    ]);
   });
 
   it.each([

@@ -19,6 +19,10 @@ describe("a mistake in the config", () => {
   it.each([
     ["upstream: {}\n", 1, "unknown key upstream. Did you mean upstreams?"],
     ["version: 2\n", 1, "version: expected 1"],
+    ['version: "1"\n', 1, "Remove the quotes"],
+    ["version:\u00A01\nignore: []\n", 1, "The line has a no-break space"],
+    ["```yaml\nversion: 1\n```\n", 1, "Remove the Markdown fence"],
+    ["version: 1\rignore: []\r", 1, "ends a line with CR alone"],
     ["- owl\n", 1, "must be a YAML map"],
     ["upstreams: [owl]\n", 1, 'upstreams: expected a map, found ["owl"]'],
     ["ignore: []\nignore: []\n", 2, "has the key ignore twice"],
