@@ -3,6 +3,7 @@ import { LRUCache } from "lru-cache";
 import pLimit, { type LimitFunction } from "p-limit";
 import { messageOf, Refusal } from "../model/finding.ts";
 import { type Answer, exchange } from "./exchange.ts";
+import { lookupFailure, shown } from "./failure.ts";
 
 export type { Answer };
 
@@ -132,19 +133,6 @@ function conditions(answer: Answer | undefined): Record<string, string> | undefi
   const [etag, modified] = ["etag", "last-modified"].map((name) => answer?.header(name));
   if (etag) return { "if-none-match": etag };
   return modified ? { "if-modified-since": modified } : undefined;
-}
-
-function shown(url: string): string {
-  const { origin, pathname } = new URL(url);
-  return origin + pathname;
-}
-
-export function lookupFailure(
-  url: string,
-  what: string,
-  advice = "check the address, or try again later",
-): Refusal {
-  return new Refusal("lookup-failed", `${shown(url)} ${what}; ${advice}.`);
 }
 
 /** The origin of `host[:port]`: HTTPS everywhere but on loopback. */

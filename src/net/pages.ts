@@ -1,4 +1,5 @@
-import { type Answer, lookupFailure } from "./http.ts";
+import { lookupFailure } from "./failure.ts";
+import type { Answer } from "./http.ts";
 
 const MAX_PAGES = 1000;
 

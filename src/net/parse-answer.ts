@@ -1,7 +1,8 @@
 import { createHash } from "node:crypto";
 import type * as z from "zod";
 import { Refusal } from "../model/finding.ts";
-import { type Answer, lookupFailure } from "./http.ts";
+import { lookupFailure } from "./failure.ts";
+import type { Answer } from "./http.ts";
 
 export function requireSuccess(answer: Answer, url: string): Answer {
   if (answer.status === 200) return answer;

@@ -1,13 +1,7 @@
 import * as z from "zod";
 import { DOCKER_HUB, fullRepository } from "../model/image.ts";
-import {
-  type Answer,
-  type Http,
-  isLoopback,
-  lookupFailure,
-  originOf,
-  type Question,
-} from "./http.ts";
+import { lookupFailure } from "./failure.ts";
+import { type Answer, type Http, isLoopback, originOf, type Question } from "./http.ts";
 import { allPages, nextLink } from "./pages.ts";
 import { parseJson, requireSuccess, sha256 } from "./parse-answer.ts";
 

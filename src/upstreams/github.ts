@@ -1,6 +1,7 @@
 import * as z from "zod";
 import type { Published } from "../model/release.ts";
-import { type Answer, type Http, lookupFailure } from "../net/http.ts";
+import { lookupFailure } from "../net/failure.ts";
+import type { Answer, Http } from "../net/http.ts";
 import { memo, once } from "../net/memo.ts";
 import { allPages, nextLink } from "../net/pages.ts";
 import { parseJson, requireDigest, requireSuccess } from "../net/parse-answer.ts";

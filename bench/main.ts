@@ -1,0 +1,46 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { availableParallelism, cpus, tmpdir } from "node:os";
+import { join } from "node:path";
+import { bump } from "./bump.ts";
+import type { Figures } from "./measure.ts";
+
+/** Each is given an empty folder to work in. */
+const BENCHMARKS: Record<string, (folder: string) => Promise<Figures[]>> = { bump };
+
+const asked = process.argv.slice(2);
+const unknown = asked.find((name) => !Object.hasOwn(BENCHMARKS, name));
+if (unknown) {
+  console.error(
+    `There is no benchmark ${unknown}; there is: ${Object.keys(BENCHMARKS).join(", ")}.`,
+  );
+  process.exit(2);
+}
+
+console.log(`Node ${process.version}, ${availableParallelism()} cores of ${cpus()[0]?.model}`);
+for (const [name, benchmark] of Object.entries(BENCHMARKS)) {
+  if (asked.length > 0 && !asked.includes(name)) continue;
+  const folder = mkdtempSync(join(tmpdir(), "chartwright-bench-"));
+  try {
+    const results = await benchmark(folder);
+    console.log([`\n${name}`, ...results.map(row)].join("\n"));
+    if (!results.every(meetsGoal)) process.exitCode = 1;
+  } finally {
+    rmSync(folder, { recursive: true });
+  }
+}
+
+function meetsGoal({ job: { goal }, timesBareNode, megabytes }: Figures): boolean {
+  return !goal || (timesBareNode <= goal.timesBareNode && megabytes <= goal.megabytes);
+}
+
+function row(figures: Figures): string {
+  const { job, milliseconds, timesBareNode, megabytes } = figures;
+  const cells = [
+    `${milliseconds.toFixed(0)} ms`,
+    `${timesBareNode.toFixed(1)} ×`,
+    `${megabytes.toFixed(0)} MB`,
+  ];
+  const verdict = meetsGoal(figures) ? "meets" : "MISSES";
+  const goal = job.goal && `   ${verdict} ${job.goal.timesBareNode} ×, ${job.goal.megabytes} MB`;
+  return `  ${job.name.padEnd(28)}${cells.map((cell) => cell.padStart(9)).join("")}${goal ?? ""}`;
+}

@@ -1,0 +1,83 @@
+import { chmodSync, readdirSync, readFileSync } from "node:fs";
+import { join, posix, relative, resolve, sep } from "node:path";
+import { defineConfig, type Plugin } from "rolldown";
+
+// Node spends longer finding and loading these packages' files than a whole `bump` takes to work.
+// The server's packages are left in node_modules, and each command is still a chunk of its own.
+const BUNDLED = [
+  "commander",
+  "diff",
+  "fastest-levenshtein",
+  "js-yaml",
+  "lru-cache",
+  "p-limit",
+  "picomatch",
+  "semver",
+  "yaml",
+  "zod",
+];
+const OUTPUT = "dist/cli";
+
+const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
+
+export default defineConfig({
+  input: "src/cli/main.ts",
+  platform: "node",
+  external: Object.keys(dependencies)
+    .filter((name) => !BUNDLED.includes(name))
+    .map((name) => new RegExp(`^${name}(/|$)`)),
+  // The same code as ES modules, which can be shaken, and which reads no process.env per token.
+  resolve: { alias: { yaml: resolve("node_modules/yaml/browser/index.js") } },
+  transform: { target: "node20" },
+  plugins: [
+    lazyBuiltins(),
+    sourceUrls(),
+    licences(),
+    { name: "executable", writeBundle: () => chmodSync(`${OUTPUT}/main.js`, 0o755) },
+  ],
+  output: { dir: OUTPUT, cleanDir: true, comments: false },
+});
+
+/** Importing a built-in module loads all that it could export, such as node:http's WebSocket. */
+function lazyBuiltins(): Plugin {
+  return {
+    name: "lazy-builtins",
+    resolveId: (id) => (id.startsWith("node:") && id !== "node:module" ? `\0${id}.cjs` : undefined),
+    load(id) {
+      const [, name] = /^\0(node:.+)\.cjs$/.exec(id) ?? [];
+      return name && `module.exports = process.getBuiltinModule(${JSON.stringify(name)});`;
+    },
+  };
+}
+
+/** Keeps `import.meta.url` at the source file's place, so that paths from it still hold. */
+function sourceUrls(): Plugin {
+  return {
+    name: "source-urls",
+    transform(code, id) {
+      const path = relative(".", id).replaceAll(sep, "/");
+      if (!path.startsWith("src/")) return undefined;
+      const url = `new URL(${JSON.stringify(posix.relative(OUTPUT, path))}, import.meta.url).href`;
+      return code.replaceAll("import.meta.url", url);
+    },
+  };
+}
+
+/** Ships the licence of each package that was bundled. */
+function licences(): Plugin {
+  return {
+    name: "licences",
+    generateBundle() {
+      const roots = [...this.getModuleIds()].flatMap(
+        (id) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(id.replaceAll(sep, "/"))?.[0] ?? [],
+      );
+      const notices = [...new Set(roots)].sort().map((root) => {
+        const { name, version } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
+        const file = readdirSync(root).find((entry) => /^licen[cs]e/i.test(entry));
+        if (!file) this.error(`${name} has no licence file to ship.`);
+        return `${name} ${version}\n\n${readFileSync(join(root, file), "utf8").trim()}\n`;
+      });
+      this.emitFile({ type: "asset", fileName: "LICENSES.txt", source: notices.join("\n---\n\n") });
+    },
+  };
+}

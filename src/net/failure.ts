@@ -1,0 +1,15 @@
+import { Refusal } from "../model/finding.ts";
+
+/** The URL without its query, which may hold a signature. */
+export function shown(url: string): string {
+  const { origin, pathname } = new URL(url);
+  return origin + pathname;
+}
+
+export function lookupFailure(
+  url: string,
+  what: string,
+  advice = "check the address, or try again later",
+): Refusal {
+  return new Refusal("lookup-failed", `${shown(url)} ${what}; ${advice}.`);
+}

@@ -1,0 +1,50 @@
+import { spawn, spawnSync } from "node:child_process";
+import { once } from "node:events";
+import { cpSync, existsSync, openSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { text } from "node:stream/consumers";
+import { fileURLToPath } from "node:url";
+import { expect, it } from "vitest";
+import { Follower, owlInRegistry } from "../upstreams/owl.ts";
+
+const PACKAGE = fileURLToPath(new URL("../..", import.meta.url));
+const MAIN = join(PACKAGE, "dist/cli/main.js");
+
+it("bumps with no node_modules at all, and so loads none of the server's packages", async () => {
+  const { oci } = await owlInRegistry(["1.1.0"]);
+  const { folder, root } = new Follower("1.0.0", { oci });
+  for (const path of ["dist", "package.json"]) {
+    cpSync(join(PACKAGE, path), join(folder, path), { recursive: true });
+  }
+  const child = spawn(process.execPath, [join(folder, "dist/cli/main.js"), "bump"], {
+    cwd: root,
+    env: {},
+  });
+  const [stderr, [status]] = await Promise.all([text(child.stderr), once(child, "close")]);
+  expect([status, stderr]).toEqual([0, ""]);
+  expect(readFileSync(join(root, "values.yaml"), "utf8")).toBe("owl: 1.1.0\n");
+});
+
+it("gives its version, and its exit status to the shell", () => {
+  const run = (...args: string[]) =>
+    spawnSync(process.execPath, [MAIN, ...args], { encoding: "utf8" });
+  const { version } = JSON.parse(readFileSync(join(PACKAGE, "package.json"), "utf8"));
+  expect(run("--version")).toMatchObject({ status: 0, stdout: `${version}\n` });
+  expect(run()).toMatchObject({ status: 2, stderr: expect.stringContaining("Usage:") });
+});
+
+it("ends quietly when its reader has gone", async () => {
+  const child = spawn(process.execPath, [MAIN, "--help"]);
+  child.stdout.destroy();
+  const [stderr, [status]] = await Promise.all([text(child.stderr), once(child, "close")]);
+  expect([status, stderr]).toEqual([0, ""]);
+});
+
+it.skipIf(!existsSync("/dev/full"))("fails when its result cannot be written", () => {
+  const { status, stderr } = spawnSync(process.execPath, [MAIN, "--version"], {
+    stdio: ["ignore", openSync("/dev/full", "w"), "pipe"],
+    encoding: "utf8",
+  });
+  expect(stderr).toMatch(/^error .*ENOSPC/);
+  expect(status).toBe(1);
+});
