@@ -1,14 +1,23 @@
-# The GitHub App's manifest. GitHub reads it once, when `chartwright register` creates the App.
+# The GitHub App's manifest. GitHub reads it once, when `chartwright register` creates the App and
+# adds the server's own addresses to it.
 name: Chartwright
-url: https://www.npmjs.com/package/chartwright
 description: Keeps Helm charts in step with the projects they package.
 public: false
 
 default_events:
+  - check_run
+  - issue_comment
+  - pull_request
+  - pull_request_review
   - push
   - release
+  - repository
+  - status
 
 default_permissions:
-  contents: write # read charts and releases, push our branches
+  checks: read # merge only once checks have passed
+  contents: write # read charts and releases, push our branches, merge
+  issues: write # the dashboard, and slash commands
   metadata: read
   pull_requests: write
+  statuses: read # merge only once checks have passed

@@ -61,6 +61,29 @@ function defineCommands({ stdout, stderr }: Surroundings, perform: Perform): Com
         (await import("./bump.ts")).bump(terminal, names, dryRun),
       ),
     );
+  program
+    .command("run")
+    .description("make one repository's pull requests right, with GITHUB_TOKEN and no server")
+    .argument("OWNER/REPO")
+    .action((name, _options, command) =>
+      perform(command, async (terminal) => (await import("./run.ts")).run(terminal, name)),
+    );
+  program
+    .command("serve")
+    .description("run the GitHub App")
+    .action((_options, command) =>
+      perform(command, async (terminal) => (await import("./serve.ts")).serve(terminal)),
+    );
+  program
+    .command("register")
+    .description("create the GitHub App from its manifest, and write its keys to .env")
+    .requiredOption("--url <url>", "where GitHub will reach the server")
+    .option("--org <name>", "the organisation that will own the App")
+    .action((options, command) =>
+      perform(command, async (terminal) =>
+        (await import("./register.ts")).register(terminal, options),
+      ),
+    );
   return program;
 }
 
@@ -72,6 +95,10 @@ function failure(error: unknown, { env }: Surroundings): Outcome {
     findings,
   });
   if (error instanceof ConfigError) return outcome(EXIT.wrongCall, error.findings);
+  if (error instanceof CommanderError && error.code === "commander.help") {
+    const advice = "Name a command; --help lists them.";
+    return outcome(EXIT.wrongCall, [finding("wrong-call", "error", advice)]);
+  }
   if (error instanceof WrongCall || error instanceof CommanderError) {
     return outcome(EXIT.wrongCall, [finding("wrong-call", "error", error.message)]);
   }

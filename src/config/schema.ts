@@ -47,3 +47,9 @@ export type Config = z.infer<typeof configSchema>;
 
 /** The keys that are read from the branch being updated. An organisation cannot give them. */
 export const BRANCH_KEYS: readonly string[] = ["upstreams", "charts", "ignore"];
+
+/** The default branch's config, with another branch's own keys. */
+export function onBranch(config: Config, own: Config | undefined): Config {
+  const entries = Object.entries(own ?? configSchema.parse({}));
+  return { ...config, ...Object.fromEntries(entries.filter(([key]) => BRANCH_KEYS.includes(key))) };
+}

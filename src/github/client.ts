@@ -74,7 +74,9 @@ function fetchThrough(http: Http): (url: string, init: RequestInit) => Promise<R
     const { status, headers, body } = await http.get(url, {
       headers: Object.fromEntries(new Headers(init.headers)),
     });
-    return new Response(body.length > 0 ? body : null, { status, headers });
+    const response = new Response(body.length > 0 ? body : null, { status, headers });
+    // Octokit's paging reads the address of an answer.
+    return Object.defineProperty(response, "url", { value: url });
   };
 }
 

@@ -165,6 +165,12 @@ export class Clone {
     return (await this.#git(["fast-import", "--quiet", "--done"], { input })).out.trim();
   }
 
+  /** The id of a tree with some files changed. */
+  async treeWith(tree: string, changes: NewCommit["changes"]): Promise<string | undefined> {
+    const author = { login: "chartwright", email: "" };
+    return this.treeId(await this.commit({ parents: [], tree, changes, message: "", author }));
+  }
+
   /** Moves a ref only if it is still at `expected`; with none, only if it does not exist. */
   async push(commit: string | undefined, ref: string, expected: string | undefined): Promise<void> {
     try {

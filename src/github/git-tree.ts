@@ -9,6 +9,7 @@ import {
 import { memo } from "../net/memo.ts";
 import type { ObjectReader } from "./objects.ts";
 
+const FILE = "100";
 const LINK = "120000";
 
 /** The files of a commit, read straight from git's objects: no checkout can alter their bytes. */
@@ -22,12 +23,12 @@ export class GitTree implements FileTree {
     private readonly objects: ObjectReader,
   ) {
     for (const [, mode = "", id = "", size, path = ""] of listing.matchAll(
-      /(\d+) blob (\w+) +(\d+)\t([^\0]*)\0/g,
+      /(\d+) \w+ (\w+) +(\d+|-)\t([^\0]*)\0/g,
     )) {
       this.#entries.set(path, { mode, id, size: Number(size) });
     }
     this.#paths = [...this.#entries]
-      .flatMap(([path, { mode }]) => (mode === LINK ? [] : [path]))
+      .flatMap(([path, { mode }]) => (mode.startsWith(FILE) ? [path] : []))
       .sort();
   }
 
@@ -35,11 +36,15 @@ export class GitTree implements FileTree {
     return this.#paths;
   }
 
+  blobAt(path: string): string | undefined {
+    return this.#entries.get(path)?.id;
+  }
+
   /** The paths at which the other tree has something else, or nothing. */
   differences(other: GitTree): string[] {
     const state = (tree: GitTree, path: string): string =>
       `${tree.#entries.get(path)?.mode} ${tree.#entries.get(path)?.id}`;
-    return [...new Set([...this.#paths, ...other.#paths])].filter(
+    return [...new Set([...this.#entries.keys(), ...other.#entries.keys()])].filter(
       (path) => state(this, path) !== state(other, path),
     );
   }
@@ -50,8 +55,9 @@ export class GitTree implements FileTree {
     );
     if (link) throw linkRefusal(link, path);
     const entry = this.#entries.get(path);
-    if (entry && entry.size > MAX_FILE_BYTES) throw sizeRefusal(path);
-    const object = entry && (await this.objects.read(entry.id));
-    return object && { bytes: object.bytes, executable: entry?.mode === "100755" };
+    if (!entry?.mode.startsWith(FILE)) return undefined;
+    if (entry.size > MAX_FILE_BYTES) throw sizeRefusal(path);
+    const object = await this.objects.read(entry.id);
+    return object && { bytes: object.bytes, executable: entry.mode === "100755" };
   });
 }

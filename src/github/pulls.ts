@@ -83,10 +83,17 @@ export class Pulls {
     return this.#read((await octokit.rest.pulls.update({ ...at, pull_number, ...fields })).data);
   }
 
-  async setDraft({ nodeId }: Pull, draft: boolean): Promise<void> {
+  /** Returns whether it could be done: some plans have no drafts in private repositories. */
+  async setDraft({ nodeId }: Pull, draft: boolean): Promise<boolean> {
     const mutation = draft ? "convertPullRequestToDraft" : "markPullRequestReadyForReview";
     const query = `mutation ($id: ID!) { ${mutation}(input: { pullRequestId: $id }) { clientMutationId } }`;
-    await this.repository.octokit.graphql(query, { id: nodeId });
+    try {
+      await this.repository.octokit.graphql(query, { id: nodeId });
+      return true;
+    } catch (error) {
+      if (/not supported/i.test(String(error))) return false;
+      throw error;
+    }
   }
 
   async label(issue_number: number, labels: string[]): Promise<void> {

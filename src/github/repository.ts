@@ -2,11 +2,12 @@ import type { Octokit } from "octokit";
 import { unless } from "./client.ts";
 
 export interface RepositoryData {
-  id: number;
+  id: number | bigint;
   name: string;
   owner: { login: string };
   default_branch: string;
   private: boolean;
+  has_issues?: boolean;
   archived?: boolean;
   disabled?: boolean;
   clone_url: string;
@@ -18,7 +19,7 @@ export interface Identity {
   email: string;
 }
 
-export function identity(login: string, id: number): Identity {
+export function identity(login: string, id: number | bigint): Identity {
   return { login, email: `${id}+${login}@users.noreply.github.com` };
 }
 

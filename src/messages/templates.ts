@@ -39,6 +39,7 @@ export class Templates {
       block: (value: unknown, language: unknown) => codeBlock(raw(value), raw(language)),
       sentence: (value: unknown) => sentence(raw(value)),
       link: (label: unknown, url: unknown) => link(String(label), raw(url)),
+      indent: (value: unknown) => String(value).replace(/^/gm, "  "),
       is: (a: unknown, b: unknown) => raw(a) === raw(b),
     });
     for (const [file, path] of templateFiles(overrides)) {

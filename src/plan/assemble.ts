@@ -2,14 +2,31 @@ import type { Cause } from "../charts/next-version.ts";
 import { reviseCharts } from "../charts/revise.ts";
 import type { Config } from "../config/schema.ts";
 import { Draft } from "../model/draft.ts";
-import { distinct, findingOf, isError } from "../model/finding.ts";
+import { distinct, type Finding, findingOf, isError } from "../model/finding.ts";
 import { type Bump, failedPlan, type Move, type Plan } from "../model/plan.ts";
-import { compareVersions, lowest } from "../model/version.ts";
+import type { FileTree } from "../model/tree.ts";
+import { compareVersions, type Level, lowest } from "../model/version.ts";
 import { nameMatcher } from "../text/glob.ts";
 import { type Choice, choose, moves, type Request } from "./choose.ts";
 import { rewriteSites } from "./rewrite.ts";
 import type { PlacedSite } from "./sites.ts";
 import type { Survey } from "./survey.ts";
+
+/** The targets' own edits, before anything has followed for the charts. */
+export interface Moved {
+  draft: Draft;
+  moves: Move[];
+  /** Why each changed file changed. */
+  causes: Map<string, Cause[]>;
+  findings: Finding[];
+}
+
+export interface Versioning {
+  /** The tree whose chart versions are raised, if not the survey's own. */
+  released?: FileTree;
+  /** A person's word on how far every chart moves. */
+  level?: Level;
+}
 
 /** The plan for what a person asked. A failure is a plan too, with the cause as its finding. */
 export function planBump(survey: Survey, requests: readonly Request[]): Promise<Plan> {
@@ -25,7 +42,15 @@ export async function orFailure(make: () => Promise<Plan>): Promise<Plan> {
 }
 
 /** Makes the chosen moves, and all that follows from them, on a draft of the survey's tree. */
-export async function assemble(survey: Survey, choices: readonly Choice[]): Promise<Plan> {
+export async function assemble(
+  survey: Survey,
+  choices: readonly Choice[],
+  versioning: Versioning = {},
+): Promise<Plan> {
+  return finish(survey, await makeMoves(survey, choices), versioning);
+}
+
+export async function makeMoves(survey: Survey, choices: readonly Choice[]): Promise<Moved> {
   const draft = new Draft(survey.tree);
   const work = new Map<Choice, PlacedSite[]>();
   const causeOf = new Map<Choice, Cause & { move: Move }>();
@@ -34,7 +59,9 @@ export async function assemble(survey: Survey, choices: readonly Choice[]): Prom
     // What is encrypted holds no version, but may still lag behind.
     work.set(
       choice,
-      (await moves(choice)) ? sites : sites.filter(({ keeper }) => keeper === "sops"),
+      (await moves(choice))
+        ? sites
+        : sites.filter(({ keeper, version }) => keeper === "sops" && version),
     );
     causeOf.set(choice, {
       bump: choice.followed.config.bump ?? "patch",
@@ -42,23 +69,26 @@ export async function assemble(survey: Survey, choices: readonly Choice[]): Prom
     });
   }
   const { changed, findings } = await rewriteSites(draft, work);
-  if (findings.some(isError)) return failedPlan(distinct(findings.filter(isError)));
-
-  const charts = await reviseCharts(draft, {
-    released: survey.tree,
+  const effective = new Set([...changed.values()].flat());
+  return {
+    draft,
+    moves: [...causeOf].filter(([choice]) => effective.has(choice)).map(([, { move }]) => move),
     causes: new Map(
       [...changed].map(([file, by]) => [file, by.flatMap((choice) => causeOf.get(choice) ?? [])]),
     ),
-    vendored: [],
-    bumpOf: chartBumps(survey.config),
-  });
-  const effective = new Set([...changed.values()].flat());
-  return {
-    moves: [...causeOf].filter(([choice]) => effective.has(choice)).map(([, { move }]) => move),
-    charts,
-    changes: await draft.changes(),
-    findings: distinct(findings),
+    findings,
   };
+}
+
+export async function finish(
+  survey: Survey,
+  { draft, moves, causes, findings }: Moved,
+  { released = survey.tree, level }: Versioning = {},
+): Promise<Plan> {
+  if (findings.some(isError)) return failedPlan(distinct(findings.filter(isError)));
+  const bumpOf = level ? () => level : chartBumps(survey.config);
+  const charts = await reviseCharts(draft, { released, causes, vendored: [], bumpOf });
+  return { moves, charts, changes: await draft.changes(), findings: distinct(findings) };
 }
 
 async function moveOf({ followed, release, pinnedBy }: Choice): Promise<Move> {

@@ -1,0 +1,80 @@
+// Runs the real App against a stand-in GitHub on loopback, with the repositories in this folder.
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { painter } from "../src/cli/terminal.ts";
+import { readFolder } from "../test/read-folder.ts";
+import { connectApp } from "../test/stand-in/connect.ts";
+import { type Pull, type Repository, startGitHub } from "../test/stand-in/github.ts";
+
+const paint = painter(process.stdout, process.env);
+const example = (name: string): Record<string, string> =>
+  readFolder(join(import.meta.dirname, name));
+
+function heading(text: string): void {
+  console.log(`\n${paint("bold", `━━ ${text}`)}\n`);
+}
+
+/** A body as a reader sees it at first: no marker, and nothing unfolded. */
+function visible(body: string): string {
+  return body
+    .replace(/^<!--.*\n/, "")
+    .replace(/<details><summary>(.*?)<\/summary>.*?<\/details>/gs, "▸ $1");
+}
+
+function firstPull({ fullName, pulls: [pull] }: Repository): Pull {
+  if (!pull) throw new Error(`No pull request was opened in ${fullName}`);
+  return pull;
+}
+
+function showPull(repository: Repository): void {
+  const { number, title, body } = firstPull(repository);
+  console.log(
+    `${paint("cyan", `${repository.fullName}#${number}: ${title}`)}\n\n${visible(body)}\n`,
+  );
+}
+
+async function showDiff(repository: Repository): Promise<void> {
+  const diff = await repository.git("diff", "--unified=1", `main...${firstPull(repository).head}`);
+  for (const line of diff.split("\n").filter((text) => !/^(diff|index|---) /.test(text))) {
+    const colour = line.startsWith("+++") ? "bold" : line.startsWith("+") ? "green" : "red";
+    console.log(/^[-+]/.test(line) ? paint(colour, line) : line);
+  }
+}
+
+const github = await startGitHub();
+const data = await mkdtemp(join(tmpdir(), "chartwright-demo-"));
+const provider = await github.createRepository("example/heron-provider");
+await provider.release("v0.4.0", { assets: example("heron-provider/v0.4.0") });
+const charts = await github.createRepository("example/charts", { files: example("charts") });
+const site = await github.createRepository("example/site", { files: example("site") });
+await github.install("example");
+const app = await connectApp(github, data);
+try {
+  await app.rest();
+
+  heading("example/heron-provider releases v0.5.0, and GitHub sends a signed webhook");
+  await provider.release("v0.5.0", {
+    assets: example("heron-provider/v0.5.0"),
+    notes: "## Features\n\n- Nodes can read their join token from a Secret (#12).",
+  });
+  await app.rest();
+  showPull(charts);
+  await showDiff(charts);
+
+  heading("The same release reaches a second repository, and the two pull requests are linked");
+  showPull(site);
+
+  heading("A maintainer comments: /chartwright level minor");
+  await charts.comment(firstPull(charts).number, "/chartwright level minor");
+  await app.rest();
+  console.log(`${visible(firstPull(charts).comments.at(-1)?.body ?? "")}\n`);
+  console.log(await charts.read(firstPull(charts).head, "heron/Chart.yaml"));
+
+  heading("The dashboard of example/charts");
+  console.log(visible(charts.issues[0]?.body ?? ""));
+} finally {
+  await app.close();
+  await github.close();
+  await rm(data, { recursive: true });
+}

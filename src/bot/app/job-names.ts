@@ -1,0 +1,17 @@
+/** Jobs are stored by name, so these forms are part of the queue's format. */
+export const JOBS = {
+  /** Finds every installation. */
+  sweep: "sweep",
+  /** Looks for news at every upstream. */
+  poll: "poll",
+  installation: (id: number | bigint): string => `installation/${id}`,
+  repository: (installation: number, id: number): string => `repository/${installation}/${id}`,
+  /** Tells the followers of `owner/repo` that it has news. */
+  release: (fullName: string): string => `release/${fullName.toLowerCase()}`,
+};
+
+/** The installation and the repository that a job is about. */
+export function idsOf(job: string): { installation: number; repository: number } {
+  const [, installation, repository] = job.split("/");
+  return { installation: Number(installation), repository: Number(repository) };
+}

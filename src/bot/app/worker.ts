@@ -1,0 +1,152 @@
+import { rm } from "node:fs/promises";
+import { join } from "node:path";
+import type { Logger } from "probot";
+import { Clone } from "../../github/clone.ts";
+import { Issues } from "../../github/issues.ts";
+import type { Templates } from "../../messages/templates.ts";
+import { messageOf } from "../../model/finding.ts";
+import type { Directory } from "../../queue/directory.ts";
+import { MAX_ATTEMPTS, type Queue } from "../../queue/queue.ts";
+import { FOLLOWS, fingerprint, INSTALLED, originKey } from "../facts.ts";
+import { reconcile } from "../reconcile.ts";
+import type { Installations } from "./installations.ts";
+import { idsOf, JOBS } from "./job-names.ts";
+import type { Settings } from "./settings.ts";
+
+const SWEEP_INTERVAL_MS = 24 * 3_600_000;
+/** A release that is not all there is looked at again after this many retry delays. */
+const WAITING_DELAYS = 12;
+
+export interface Services {
+  settings: Settings;
+  queue: Queue;
+  directory: Directory;
+  installations: Installations;
+  templates: Templates;
+  log: Logger;
+}
+
+/** Does the queue's jobs. */
+export class Worker {
+  constructor(private readonly services: Services) {}
+
+  async handle(job: string, attempt: number): Promise<void> {
+    const log = this.services.log.child({ job });
+    try {
+      if (job === JOBS.sweep) await this.#sweep();
+      else if (job === JOBS.poll) await this.#poll(log);
+      else if (job.startsWith("release/")) await this.#tellFollowers(job);
+      else if (job.startsWith("installation/")) await this.#listRepositories(job);
+      else await this.#reconcile(job, attempt, log);
+    } catch (error) {
+      // Only the message: a failed request carries its headers.
+      log.warn({ attempt, cause: messageOf(error) }, "The job failed");
+      throw error;
+    }
+  }
+
+  /** Reacts to a comment without waiting for its job's turn. */
+  async acknowledge(job: string, comment: number): Promise<void> {
+    const { installations } = this.services;
+    const { installation, repository: id } = idsOf(job);
+    const repository = (await installations.connect(installation, id))?.repository;
+    if (!repository) return;
+    await new Issues(repository, await installations.identity(repository)).acknowledge(comment);
+  }
+
+  async #sweep(): Promise<void> {
+    const { queue, installations } = this.services;
+    const { paginate, rest } = installations.app;
+    await queue.add([JOBS.sweep], SWEEP_INTERVAL_MS);
+    const all = await paginate(rest.apps.listInstallations, { per_page: 100 });
+    await queue.add(all.map(({ id }) => JOBS.installation(id)));
+  }
+
+  async #listRepositories(job: string): Promise<void> {
+    const { queue, directory, installations } = this.services;
+    const { installation } = idsOf(job);
+    const before = INSTALLED.among(await directory.factsOf(job));
+    const all = await installations.repositoriesOf(installation);
+    // Those that are gone get a job too, which forgets them.
+    const ids = new Set([...all, ...before].map(({ id }) => Number(id)));
+    await directory.remember(
+      job,
+      all.map((data) =>
+        INSTALLED.fact(`${data.owner.login}/${data.name}`, {
+          id: Number(data.id),
+          private: data.private,
+        }),
+      ),
+    );
+    await queue.add([...ids].map((id) => JOBS.repository(installation, id)));
+  }
+
+  async #tellFollowers(job: string): Promise<void> {
+    const { queue, directory } = this.services;
+    const followers = (await FOLLOWS.recall(directory, "")).filter(
+      ({ origin }) => origin.kind === "github" && JOBS.release(origin.repository) === job,
+    );
+    await queue.add(followers.map((follower) => follower.job));
+  }
+
+  /** Asks each upstream once, as one of its followers, and wakes those that have not seen its news. */
+  async #poll(log: Logger): Promise<void> {
+    const { queue, directory, installations, settings } = this.services;
+    await queue.add([JOBS.poll], settings.CHARTWRIGHT_POLL_INTERVAL);
+    const groups = new Map<string, Awaited<ReturnType<typeof FOLLOWS.recall>>>();
+    for (const follower of await FOLLOWS.recall(directory, "")) {
+      const key = originKey(follower.origin);
+      if (!groups.has(key)) groups.set(key, []);
+      groups.get(key)?.push(follower);
+    }
+    for (const [upstream, followers] of groups) {
+      // One that could read the upstream, if any could.
+      const asker = followers.find(({ seen }) => seen) ?? followers[0];
+      if (!asker) continue;
+      try {
+        const { installation, repository } = idsOf(asker.job);
+        const connection = await installations.connect(installation, repository);
+        const releases = await connection?.outside.source(upstream, asker.origin).list();
+        const now = releases && fingerprint(releases);
+        await queue.add(followers.filter(({ seen }) => seen !== now).map(({ job }) => job));
+      } catch (error) {
+        log.warn({ upstream, cause: messageOf(error) }, "An upstream could not be polled");
+      }
+    }
+  }
+
+  async #reconcile(job: string, attempt: number, log: Logger): Promise<void> {
+    const { queue, directory, installations, templates, settings } = this.services;
+    const ids = idsOf(job);
+    const folder = join(
+      settings.CHARTWRIGHT_DATA,
+      "clones",
+      `${ids.installation}-${ids.repository}`,
+    );
+    const notes = await queue.notes(job);
+    const connection = await installations.connect(ids.installation, ids.repository);
+    if (!connection) {
+      for (const { id } of notes) await queue.settle(id);
+      await directory.remember(job, []);
+      return rm(folder, { recursive: true, force: true });
+    }
+    const { repository, token } = connection;
+    const clone = new Clone(folder, repository.data.clone_url, token);
+    const us = await installations.identity(repository);
+    const report = await reconcile(
+      { ...connection, job, us, clone, templates, directory },
+      {
+        notes,
+        settle: (id) => queue.settle(id),
+        wake: (jobs) => queue.add(jobs),
+        isLastTry: attempt >= MAX_ATTEMPTS,
+      },
+    );
+    log.info({ repository: repository.fullName, pulls: report.pulls.length }, "Reconciled");
+    if (report.isWaiting) await queue.add([job], settings.CHARTWRIGHT_RETRY_DELAY * WAITING_DELAYS);
+    if (report.wakeAt) await queue.add([job], report.wakeAt - Date.now());
+    const lookup = report.findings.find(({ rule }) => rule === "lookup-failed");
+    const [failure = lookup && new Error(lookup.message)] = report.failures;
+    if (failure) throw failure;
+  }
+}

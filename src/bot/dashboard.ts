@@ -1,0 +1,101 @@
+import type { Issue } from "../github/issues.ts";
+import { Markdown } from "../messages/markdown.ts";
+import { distinct, finding, isWaiting, messageOf } from "../model/finding.ts";
+import { DASHBOARD, type DashboardState, sameBody } from "./markers.ts";
+import type { Lane, Lanes } from "./pulls/lane.ts";
+import type { Offers } from "./pulls/offers.ts";
+import type { Visit } from "./visit.ts";
+
+export function issueLink(number: number): Markdown {
+  return new Markdown(`#${number}`);
+}
+
+/** The repository's one issue: all that we know, and the state that outlives pull requests. */
+export class Dashboard {
+  readonly state: DashboardState;
+
+  private constructor(
+    private readonly visit: Visit,
+    public issue: Issue | undefined,
+  ) {
+    this.state = DASHBOARD.read(issue?.body ?? "") ?? { ignores: [], firstSeen: {} };
+  }
+
+  static async find(visit: Visit): Promise<Dashboard> {
+    return new Dashboard(visit, await visit.issues.findOurs((body) => DASHBOARD.isIn(body)));
+  }
+
+  /** Saves the state alone, for a change that must be kept before anything follows from it. */
+  async saveState(): Promise<void> {
+    await this.#write(this.issue?.body ?? "");
+  }
+
+  /** `lasting` are the failures that retries have not mended. */
+  async show(lanes: Lanes, offers: Map<string, Offers>, lasting: unknown[]): Promise<void> {
+    const { visit } = this;
+    if (!this.issue && !visit.isConfigured) return;
+    const view = {
+      isConfigured: visit.isConfigured,
+      configProblems: visit.configProblems,
+      failures: distinct(lasting.map((error) => finding("failed", "error", messageOf(error)))),
+      bases: [...offers].map(([name, found]) => baseView(name, found, lanes.on(name))),
+      ignores: this.state.ignores,
+      limit: visit.config.pullRequests.limit,
+    };
+    await this.#write(visit.access.templates.markdown("dashboard", view));
+  }
+
+  async #write(text: string): Promise<void> {
+    const { issues, access } = this.visit;
+    const body = DASHBOARD.write(this.state, text);
+    if (!this.issue) {
+      const title = access.templates.plain("dashboard-title", {});
+      if (access.repository.data.has_issues !== false)
+        this.issue = await issues.create({ title, body });
+    } else if (!sameBody(body, this.issue.body) && !DASHBOARD.isNewer(this.issue.body)) {
+      await issues.edit(this.issue.number, body);
+      this.issue.body = body;
+    }
+  }
+}
+
+function baseView(name: string, { standings }: Offers, lanes: Lane[]): object {
+  const open = lanes.flatMap(({ pull, state }) => (pull?.state === "open" ? { pull, state } : []));
+  const problems = distinct([
+    ...standings.flatMap(({ problem }) => problem ?? []),
+    ...lanes.flatMap((lane) => lane.problems),
+  ]);
+  const waits = {
+    incomplete: problems.filter(isWaiting),
+    young: standings.flatMap(({ name, heldBack }) =>
+      heldBack.flatMap(({ tag, until }) => (until ? { name, tag, until: utc(until) } : [])),
+    ),
+    limited: lanes.flatMap(({ limited }) => limited),
+  };
+  return {
+    name,
+    upstreams: standings.map(({ name, held, latest }) => ({
+      name,
+      held: held.join(", "),
+      latest,
+      pulls: open
+        .filter(({ state }) => state.moves.some((move) => move.name === name))
+        .sort((a, b) => a.pull.number - b.pull.number)
+        .map(({ pull, state }) => ({
+          link: issueLink(pull.number),
+          tag: state.moves.find((move) => move.name === name)?.tag,
+          draft: pull.draft,
+          hold: state.hold,
+        })),
+    })),
+    problems: problems.filter((problem) => !isWaiting(problem)),
+    waits: Object.values(waits).some((list) => list.length > 0) && waits,
+    declined: lanes
+      .flatMap(({ declined }) => declined)
+      .map(({ number, ...rest }) => ({ ...rest, link: issueLink(number) })),
+  };
+}
+
+function utc(time: number): string {
+  return `${new Date(time).toISOString().slice(0, 16).replace("T", " ")} UTC`;
+}

@@ -1,0 +1,118 @@
+import { createHash } from "node:crypto";
+import * as z from "zod";
+
+const FORMAT = 1;
+const MAX_BODY = 65_000;
+// Only a body's first line counts, so no text further down can pass for a marker.
+const FIRST_LINE = /^<!-- chartwright:(\w+) v(\d+) (.*) -->\r?(?:\n|$)/;
+
+/** State that we keep on GitHub, hidden in the first line of a body. */
+class Marker<State> {
+  constructor(
+    private readonly kind: string,
+    private readonly schema: z.ZodType<State>,
+  ) {}
+
+  isIn(body: string): boolean {
+    return FIRST_LINE.exec(body)?.[1] === this.kind;
+  }
+
+  /** Written by a later release, whose state we would lose by writing ours. */
+  isNewer(body: string): boolean {
+    return Number(FIRST_LINE.exec(body)?.[2]) > FORMAT;
+  }
+
+  /** Nothing, if the marker is missing or someone has garbled it. */
+  read(body: string): State | undefined {
+    try {
+      return this.isIn(body)
+        ? this.schema.parse(JSON.parse(FIRST_LINE.exec(body)?.[3] ?? ""))
+        : undefined;
+    } catch {
+      return undefined;
+    }
+  }
+
+  /** The body with this state, in place of any that it had. */
+  write(state: State, body: string): string {
+    const json = JSON.stringify(this.schema.parse(state)).replace(
+      /[<>\u2028\u2029]|(?<=-)-/g,
+      (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
+    );
+    const marker = `<!-- chartwright:${this.kind} v${FORMAT} ${json} -->\n`;
+    return (marker + body.replace(FIRST_LINE, "")).slice(0, MAX_BODY);
+  }
+}
+
+/** A release that a person chose: a tag, or the newest of a major version. */
+const keptChoice = z.object({
+  name: z.string(),
+  tag: z.string().optional(),
+  major: z.number().optional(),
+  /** It was below what the base held when it was chosen, and so is meant to lower that. */
+  lowers: z.boolean().optional(),
+});
+
+const pullState = z.object({
+  /** What the branch holds. */
+  moves: z
+    .array(z.object({ name: z.string(), tag: z.string(), pinnedBy: z.string().optional() }))
+    .default([]),
+  /** The digest of the plan that was last carried out. */
+  plan: z.string().optional(),
+  /** The title that we last gave it. One that a person gave stays until ours changes. */
+  title: z.string().optional(),
+  choices: z.array(keptChoice).default([]),
+  level: z.enum(["patch", "minor", "major"]).optional(),
+  hold: z.boolean().optional(),
+  /** The moves for which a person said `accept`, and `merge`. */
+  accepted: z.string().optional(),
+  merge: z.string().optional(),
+  /** Why we made it a draft. A person may undo that, until the cause is a new one. */
+  draft: z.string().optional(),
+  /** Labels and reviewers have yet to be added. */
+  undressed: z.boolean().optional(),
+  /** We closed it, so nobody has declined it. */
+  retired: z.boolean().optional(),
+});
+
+export const IGNORE_SCOPES = ["version", "minor", "major"] as const;
+
+const dashboardState = z.object({
+  ignores: z
+    .array(z.object({ name: z.string(), tag: z.string(), scope: z.enum(IGNORE_SCOPES) }))
+    .default([]),
+  /** By `name@tag`, for the age of releases whose source gives no date. */
+  firstSeen: z.record(z.string(), z.number()).default({}),
+});
+
+export type KeptChoice = z.infer<typeof keptChoice>;
+export type PullState = z.infer<typeof pullState>;
+export type DashboardState = z.infer<typeof dashboardState>;
+export type Ignore = DashboardState["ignores"][number];
+
+export const PULL = new Marker("pull", pullState);
+export const DASHBOARD = new Marker("dashboard", dashboardState);
+/** A comment that is made once. */
+export const SAID = new Marker("said", z.object({ id: z.string() }));
+
+export function stateOf(body: string): PullState {
+  return PULL.read(body) ?? { moves: [], choices: [] };
+}
+
+/** Names the releases of a pull request, for what holds only until a newer one comes. */
+export function movesKey({ moves }: Pick<PullState, "moves">): string {
+  return moves
+    .map(({ name, tag }) => `${name}@${tag}`)
+    .sort()
+    .join(" ");
+}
+
+/** GitHub's editor saves CRLF, and trims. */
+export function sameBody(a: string, b: string): boolean {
+  return a.replaceAll("\r\n", "\n").trim() === b.replaceAll("\r\n", "\n").trim();
+}
+
+export function shortDigest(text: string): string {
+  return createHash("sha256").update(text).digest("hex").slice(0, 20);
+}

@@ -1,0 +1,83 @@
+import { createHash } from "node:crypto";
+import type { Commit } from "../../github/clone.ts";
+import type { FileChange, Plan } from "../../model/plan.ts";
+import type { TreeFile } from "../../model/tree.ts";
+import { shortDigest } from "../markers.ts";
+import type { Access } from "../visit.ts";
+
+const TRAILER = "Chartwright-Digest: v1";
+const GITHUB = /^noreply@/;
+
+type Change = Pick<FileChange, "path" | "after">;
+
+/** Names a plan by the lines that it adds, so that it stays the same while the base moves around it. */
+export function planDigest({ changes }: Plan): string {
+  const linesOf = (file?: TreeFile): string[] => file?.bytes.toString("latin1").split("\n") ?? [];
+  const added = changes.map(({ path, before, after }) => {
+    const old = new Set(linesOf(before));
+    return [path, after?.executable, linesOf(after).filter((line) => !old.has(line))];
+  });
+  return shortDigest(JSON.stringify(added));
+}
+
+/** Names a set of changes by their content, as git would list them. */
+function digestOf(changes: readonly Change[]): string {
+  const blobOf = (bytes: Buffer): string =>
+    createHash("sha1").update(`blob ${bytes.length}\0`).update(bytes).digest("hex");
+  return digestFiles(
+    changes.map(({ path, after }) => ({
+      path,
+      blob: after ? blobOf(after.bytes) : "0".repeat(40),
+    })),
+  );
+}
+
+function digestFiles(files: Commit["files"]): string {
+  const lines = files.map(({ path, blob }) => `${blob} ${path}`).sort();
+  return shortDigest(lines.join("\0"));
+}
+
+/** An amended commit keeps its author and its message, but no longer fits this trailer. */
+export function trailerFor(changes: readonly Change[]): string {
+  return `${TRAILER} ${digestOf(changes)}`;
+}
+
+export interface Authorship {
+  /** People's commits. */
+  theirs: Commit[];
+  /** The paths that we changed and nobody else has, with the blob that we left there. */
+  oursAlone: Map<string, string>;
+}
+
+/** Who did what on a branch. When in doubt, a commit is a person's. */
+export async function authorship(access: Access, base: string, head: string): Promise<Authorship> {
+  const theirs: Commit[] = [];
+  const touched: string[] = [];
+  const oursAlone = new Map<string, string>();
+  for (const commit of (await access.clone.commitsBetween(base, head)).reverse()) {
+    const byGitHub = GITHUB.test(commit.committerEmail);
+    const isOurs =
+      commit.authorEmail === access.us.email &&
+      (byGitHub || commit.committerEmail === access.us.email) &&
+      commit.message.includes(`${TRAILER} ${digestFiles(commit.files)}`);
+    if (isOurs) {
+      for (const { path, blob } of commit.files) oursAlone.set(path, blob);
+      continue;
+    }
+    const resolved = await resolvedByHand(access, commit);
+    // GitHub's "Update branch" adds nothing of a person's.
+    if (byGitHub && resolved?.length === 0) continue;
+    theirs.push(commit);
+    touched.push(...(resolved ?? commit.files.map(({ path }) => path)));
+  }
+  for (const path of touched) oursAlone.delete(path);
+  return { theirs, oursAlone };
+}
+
+/** For a merge, the paths at which it is not what git would have made. */
+async function resolvedByHand({ clone }: Access, commit: Commit): Promise<string[] | undefined> {
+  const [first, second] = commit.parents;
+  if (!first || !second) return undefined;
+  const { tree } = await clone.merge(first, second);
+  return (await clone.tree(tree)).differences(await clone.tree(commit.tree));
+}

@@ -1,0 +1,32 @@
+import { compareVersions, levelBetween } from "../../model/version.ts";
+import { movesKey } from "../markers.ts";
+import type { Visit } from "../visit.ts";
+import type { Proposal } from "./deliver.ts";
+import type { Lane } from "./lane.ts";
+import { awaitsPerson } from "./wording.ts";
+
+/** Merges a pull request that holds the proposal, if the config or a person has asked for that. */
+export async function mergeIfDue(
+  visit: Visit,
+  lane: Lane,
+  { base, plan }: Proposal,
+  isShared: boolean,
+): Promise<void> {
+  const { pull, state } = lane;
+  const { repository } = visit.access;
+  const head = visit.tips.get(lane.branch);
+  if (pull?.state !== "open" || !head || pull.draft || state.hold || awaitsPerson(plan, state))
+    return;
+  const isRoutine = plan.moves.every(
+    ({ from, release }) =>
+      !!from &&
+      compareVersions(from, release.version) < 0 &&
+      visit.config.pullRequests.autoMerge.includes(levelBetween(from, release.version)),
+  );
+  if (state.merge !== movesKey(state) && (isShared || !isRoutine)) return;
+  if (!(await repository.checksPassed(head))) return;
+  // On any other tip, the chart versions of the plan may have been taken.
+  if ((await repository.tip(base.name)) !== base.tip) return;
+  lane.didMerge = await visit.pulls.merge(pull.number, head);
+  if (lane.didMerge) lane.pull = { ...pull, state: "merged" };
+}

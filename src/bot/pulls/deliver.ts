@@ -1,0 +1,91 @@
+import type { Pull } from "../../github/pulls.ts";
+import { type Finding, finding, findingOf } from "../../model/finding.ts";
+import { hasFailed, type Plan } from "../../model/plan.ts";
+import type { Choice } from "../../plan/choose.ts";
+import { planOnBranch } from "../../plan/on-branch.ts";
+import type { Base, Visit } from "../visit.ts";
+import { type Authorship, authorship, planDigest } from "./authorship.ts";
+import { addOnTop, makeCommit, mergesAs, pushBranch } from "./branch.ts";
+import type { Lane } from "./lane.ts";
+import { commitMessage } from "./wording.ts";
+
+/** A plan on a base's tip, with the choices that it came from. */
+export interface Proposal {
+  base: Base;
+  choices: Choice[];
+  plan: Plan;
+}
+
+export interface Delivered {
+  /** People have worked on the branch. */
+  isShared: boolean;
+  /** Why the branch could not be given the plan. */
+  obstacles: Finding[];
+}
+
+/** Makes the lane's branch hold a plan. It is rewritten only while it has no work of people's. */
+export async function deliver(
+  visit: Visit,
+  lane: Lane,
+  proposal: Proposal,
+  ended: () => Promise<Pull[]>,
+): Promise<Delivered> {
+  const { base, plan } = proposal;
+  const { clone } = visit.access;
+  const head = visit.tips.get(lane.branch);
+  const isSpent =
+    !head ||
+    (!lane.pull && (await ended()).some((pull) => pull.state === "merged" && pull.head === head));
+  if (!isSpent) {
+    const authors = await authorship(visit.access, base.tip, head);
+    const isShared = authors.theirs.length > 0;
+    if (isShared && !mayDiscard(lane, authors))
+      return { isShared, obstacles: await extend(visit, lane, proposal, authors) };
+    const isBehind = !!lane.order && (await clone.mergeBase(head, base.tip)) !== base.tip;
+    if (!isShared && !isBehind && (await mergesAs(visit, base, head, plan)))
+      return { isShared, obstacles: [] };
+  }
+  const message = commitMessage(visit, base, plan);
+  const commit = await makeCommit(visit, { parents: [base.tip], changes: plan.changes, message });
+  await pushBranch(visit, lane.branch, commit);
+  return { isShared: false, obstacles: [] };
+}
+
+function mayDiscard({ order, problems }: Lane, { theirs }: Authorship): boolean {
+  if (order?.verb !== "recreate") return false;
+  if (theirs.every(({ committedAt }) => committedAt <= order.at)) return true;
+  const reason =
+    "Someone has committed to the branch since `recreate` was asked for, so nothing was discarded. Ask again if that commit is to go too.";
+  problems.push(finding("branch-moved", "error", reason));
+  return false;
+}
+
+async function extend(
+  visit: Visit,
+  lane: Lane,
+  { base, choices, plan }: Proposal,
+  { oursAlone }: Authorship,
+): Promise<Finding[]> {
+  const { clone } = visit.access;
+  const head = visit.tips.get(lane.branch) ?? "";
+  const merge = lane.order?.verb === "rebase";
+  // While the plan stands, what people have made of it stands too.
+  const stands = !merge && lane.state.plan === planDigest(plan);
+  if (stands && (await clone.merge(head, base.tip)).conflicts.length === 0) return [];
+  const tree = await clone.tree(head);
+  const redone = [...oursAlone]
+    .filter(([path, blob]) => (tree.blobAt(path) ?? "0".repeat(40)) === blob)
+    .map(([path]) => path);
+  try {
+    const added = await addOnTop(visit, base, {
+      branch: lane.branch,
+      redone,
+      merge,
+      plan: (branch) => planOnBranch(base.survey, branch, choices, lane.state.level),
+      message: () => commitMessage(visit, base, plan),
+    });
+    return hasFailed(added) ? added.findings : [];
+  } catch (error) {
+    return [findingOf(error)];
+  }
+}

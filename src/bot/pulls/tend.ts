@@ -1,0 +1,132 @@
+import { findingOf } from "../../model/finding.ts";
+import { failedPlan, hasFailed } from "../../model/plan.ts";
+import { once } from "../../net/memo.ts";
+import { assemble } from "../../plan/assemble.ts";
+import { type Choice, moves } from "../../plan/choose.ts";
+import { RetryLater } from "../../queue/queue.ts";
+import type { Base, Visit } from "../visit.ts";
+import { planDigest } from "./authorship.ts";
+import { mergeIfDue } from "./auto-merge.ts";
+import { laneChoices, presentChoices } from "./choices.ts";
+import { VersionClaims } from "./clash.ts";
+import { deliver, type Proposal } from "./deliver.ts";
+import type { Gate } from "./gate.ts";
+import type { Lane, Lanes } from "./lane.ts";
+import { findOffers, type Offers } from "./offers.ts";
+import { block, present, type Retirement, retire, save } from "./present.ts";
+
+/** Makes every pull request of ours right. One that fails does not keep the others from it. */
+export class Tender {
+  readonly offers = new Map<string, Offers>();
+  readonly #claims: VersionClaims;
+
+  constructor(
+    private readonly visit: Visit,
+    private readonly lanes: Lanes,
+    private readonly gate: Gate,
+  ) {
+    this.#claims = new VersionClaims(visit);
+  }
+
+  async tendAll(): Promise<void> {
+    const { visit, lanes } = this;
+    for (const base of visit.bases.values()) {
+      const offers = await findOffers(base.survey, this.gate);
+      this.offers.set(base.name, offers);
+      for (const slug of offers.bySlug.keys()) lanes.get(base.name, slug);
+      for (const lane of lanes.on(base.name))
+        await guarded(lane, () => this.#tend(lane, base, offers));
+    }
+    for (const lane of lanes.open().filter(({ base }) => !visit.bases.has(base))) {
+      await guarded(lane, () =>
+        visit.isUnreadable(lane.base) ? save(visit, lane) : retire(visit, lane, "unfollowed"),
+      );
+    }
+  }
+
+  async #tend(lane: Lane, base: Base, offers: Offers): Promise<void> {
+    const { visit, lanes } = this;
+    // The branch is another pull request's: a person's, or one that a later release looks after.
+    const isTaken = visit.open.some((pull) => !pull.isFromFork && pull.branch === lane.branch);
+    if (isTaken && !lane.pull) return;
+    const ended = once(async () =>
+      (await visit.pulls.endedFrom(lane.branch)).filter((pull) => visit.isOurs(pull)),
+    );
+    const offered = offers.bySlug.get(lane.slug) ?? [];
+    const unknown = offers.unknown.get(lane.slug);
+    let proposal = unknown
+      ? { base, choices: [], plan: failedPlan([unknown]) }
+      : await propose(base, lane, () =>
+          laneChoices(base.survey, lane, { offered, neighbours: lanes.on(base.name), ended }),
+        );
+    if (hasFailed(proposal.plan)) {
+      lane.problems.push(...proposal.plan.findings);
+      // What it has now must still not ship a chart version that the base has taken since.
+      proposal = await propose(base, lane, () => presentChoices(base.survey, lane.state));
+      if (proposal.plan.changes.length === 0) return save(visit, lane);
+    }
+    if (proposal.plan.changes.length === 0) {
+      // An update that only a person can make, as in a file that SOPS has encrypted.
+      lane.problems.push(...proposal.plan.findings);
+      return retire(visit, lane, await this.#whyNeedless(lane, base, offered));
+    }
+    const isUnasked = !lane.pull && lane.state.choices.length === 0;
+    if (isUnasked && lanes.open().length >= visit.config.pullRequests.limit) {
+      lane.limited = proposal.plan.moves.map(
+        ({ upstream, release }) => `${upstream} ${release.tag}`,
+      );
+      return;
+    }
+    const clashes = await this.#claims.claim(base, proposal.plan);
+    if (clashes.length > 0) return block(visit, lane, clashes);
+    if (await this.#hasJustEnded(lane, proposal)) return;
+
+    const { isShared, obstacles } = await deliver(visit, lane, proposal, ended);
+    if (obstacles.length > 0) return block(visit, lane, obstacles);
+    await present(visit, lane, proposal);
+    if (isShared && lane.pull?.state === "open")
+      await visit.sayOnce(lane.pull.number, "shared", "notice", { shared: true });
+    // A merge moves the base, and so outdates every other plan of this job.
+    if (!lanes.on(base.name).some(({ didMerge }) => didMerge))
+      await mergeIfDue(visit, lane, proposal, isShared);
+  }
+
+  /** Before a push, asks once more: the list of open pull requests may lag behind. */
+  async #hasJustEnded(lane: Lane, { plan }: Proposal): Promise<boolean> {
+    if (!lane.pull || lane.state.plan === planDigest(plan)) return false;
+    lane.pull = await this.visit.pulls.get(lane.pull.number);
+    return lane.pull.state !== "open";
+  }
+
+  async #whyNeedless(lane: Lane, { survey }: Base, offered: Choice[]): Promise<Retirement> {
+    if (lane.state.moves.every(({ name }) => !survey.followed.has(name))) return "unfollowed";
+    const present = await presentChoices(survey, lane.state).catch(() => undefined);
+    if (!present) return "withdrawn";
+    if (!(await Promise.all(present.map(moves))).includes(true)) return "held";
+    if (present.some(({ followed, release }) => this.gate.ignoring(followed, release)))
+      return "ignored";
+    return offered.length > 0 ? "carried" : "withdrawn";
+  }
+}
+
+async function propose(base: Base, lane: Lane, choose: () => Promise<Choice[]>): Promise<Proposal> {
+  try {
+    const choices = await choose();
+    return {
+      base,
+      choices,
+      plan: await assemble(base.survey, choices, { level: lane.state.level }),
+    };
+  } catch (error) {
+    return { base, choices: [], plan: failedPlan([findingOf(error)]) };
+  }
+}
+
+async function guarded(lane: Lane, work: () => Promise<void>): Promise<void> {
+  try {
+    await work();
+  } catch (error) {
+    if (error instanceof RetryLater) throw error;
+    lane.failure = error;
+  }
+}

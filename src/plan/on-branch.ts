@@ -1,0 +1,45 @@
+import type { Cause } from "../charts/next-version.ts";
+import { Draft } from "../model/draft.ts";
+import type { Plan } from "../model/plan.ts";
+import type { Level } from "../model/version.ts";
+import { finish, makeMoves } from "./assemble.ts";
+import type { Choice } from "./choose.ts";
+import type { Survey } from "./survey.ts";
+
+/**
+ * Choices that were made for the base, carried out on a branch that may already hold some of them.
+ * Chart versions are raised from the base's, so planning twice raises them once.
+ */
+export async function planOnBranch(
+  base: Survey,
+  branch: Survey,
+  choices: readonly Choice[],
+  level?: Level,
+): Promise<Plan> {
+  const { moves, causes } = await makeMoves(base, choices);
+  const own = choices.map((choice) => ({ ...choice, followed: branch.get(choice.followed.name) }));
+  const moved = await makeMoves(branch, own);
+  const isNew = ({ move }: Cause): boolean =>
+    !moves.some(({ upstream }) => upstream === move?.upstream);
+  for (const [file, why] of moved.causes) {
+    const asOnBase = moves.flatMap((move) =>
+      why.flatMap((cause) => (cause.move?.upstream === move.upstream ? { ...cause, move } : [])),
+    );
+    causes.set(file, [...(causes.get(file) ?? []), ...asOnBase, ...why.filter(isNew)]);
+  }
+  return finish(branch, { ...moved, causes }, { released: base.tree, level });
+}
+
+/** Gives each chart that holds one of the changed files its version bump, from the base's version. */
+export function planVersions(
+  base: Survey,
+  branch: Survey,
+  changed: readonly string[],
+  level?: Level,
+): Promise<Plan> {
+  const shown = new Set([...base.tree.paths(), ...branch.tree.paths()]);
+  const cause: Cause = { bump: "patch" };
+  const causes = new Map(changed.filter((path) => shown.has(path)).map((path) => [path, [cause]]));
+  const moved = { draft: new Draft(branch.tree), moves: [], causes, findings: [] };
+  return finish(branch, moved, { released: base.tree, level });
+}
