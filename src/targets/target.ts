@@ -4,12 +4,27 @@ import type { Release } from "../model/release.ts";
 import type { FileTree } from "../model/tree.ts";
 import type { Version } from "../model/version.ts";
 import type { Edit } from "../text/edits.ts";
+import type { Origin } from "../upstreams/source.ts";
 import type { Upstream } from "../upstreams/upstream.ts";
 
 /** A kind of update. Its schema reads an entry of `updates` that has its key. */
 export interface TargetKind {
   key: string;
   schema: z.ZodType<Target>;
+  /** What a repository with no config could follow this way. A file that cannot be read is passed over. */
+  discover?(tree: FileTree): Promise<Discovery[]>;
+}
+
+/** Something that a repository follows. With no `origin` it cannot be told where that releases. */
+export interface Discovery {
+  /** What a person would call the upstream. */
+  name: string;
+  origin?: Origin;
+  /** The entry of `updates`, as it is written in a config. */
+  update: Record<string, string>;
+  file: string;
+  /** Why it is left as a comment. */
+  doubt?: string;
 }
 
 export interface Target {

@@ -2,7 +2,10 @@ import type { Published } from "../model/release.ts";
 
 /** Where an upstream releases. */
 export type Origin =
-  { kind: "github"; host?: string; repository: string } | { kind: "oci"; repository: string };
+  | { kind: "github"; host?: string; repository: string }
+  | { kind: "oci"; repository: string }
+  /** `repository` is a URL with no trailing slash. */
+  | { kind: "helm"; repository: string; chart: string };
 
 /** What one kind of origin can give. What is not there is `undefined`; a failed look-up throws. */
 export interface Source {
@@ -33,6 +36,7 @@ export interface Outside {
 }
 
 export function describeOrigin(origin: Origin): string {
+  if (origin.kind === "helm") return `${origin.repository}/${origin.chart}`;
   return origin.kind === "github" && origin.host
     ? `${origin.host}/${origin.repository}`
     : origin.repository;
