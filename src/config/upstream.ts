@@ -37,8 +37,16 @@ const oci = parsedString((text): Origin | undefined => {
     : undefined;
 }, "host/path with no tag");
 
+const helm = parsedString((text): string | undefined => {
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password) return undefined;
+  return /[\s?#]/.test(text) ? undefined : text.replace(/(\/index\.yaml)?\/*$/, "");
+}, "a Helm repository's http(s) URL, with no login or query (for a registry, use `oci`)");
+
 const keys = section({
   github: github.optional(),
+  helm: helm.optional(),
+  chart: z.string().regex(/^\S+$/, "expected a chart's name.").optional(),
   oci: oci.optional(),
   tag: pattern(["version"], "some")
     .refine((text) => placeholdersIn(text).length === 1, "expected {{version}} only once.")
@@ -57,13 +65,17 @@ const keys = section({
     .min(1, "expected at least one target."),
 });
 
-export const upstream = keys.transform(({ github, oci, ...rest }, context) => {
-  const [origin, another] = [github, oci].filter((given) => given !== undefined);
+export const upstream = keys.transform(({ github, helm, chart, oci, ...rest }, context) => {
   const fail = (message: string, ...path: string[]): never => {
     context.addIssue({ code: "custom", message, path });
     return z.NEVER;
   };
-  if (!origin || another) return fail("expected exactly one of github and oci.");
+  if (helm && !chart) return fail("expected a `chart` beside helm: the chart's name.");
+  if (chart && !helm) return fail("expected only beside helm.", "chart");
+  const indexed: Origin | undefined =
+    helm && chart ? { kind: "helm", repository: helm, chart } : undefined;
+  const [origin, another] = [github, indexed, oci].filter((given) => given !== undefined);
+  if (!origin || another) return fail("expected exactly one of github, helm and oci.");
   if (rest.ahead && !rest.pinnedBy) return fail("expected only beside pinnedBy.", "ahead");
   if (rest.pinnedBy && !rest.pinnedBy.match && origin.kind !== "github") {
     return fail("expected a `match`, since only a github upstream has a default.", "pinnedBy");
