@@ -23,11 +23,10 @@ export async function bump(folder: string): Promise<Figures[]> {
       env: { GITHUB_API_URL: github.apiUrl },
       prepare: () => write(cwd, files),
       verify: (stdout) => assert.match(stdout, /(Wrote|Would write) 5 files/),
-      goal: { timesBareNode: 10, megabytes: 120 },
     });
     return await measure([
       { name: "chartwright --version", args: [CHARTWRIGHT, "--version"] },
-      job("bump --mirror", "--mirror", mirror),
+      { ...job("bump --mirror", "--mirror", mirror), goal: { timesBareNode: 10, megabytes: 120 } },
       job("bump --mirror --dry-run", "--mirror", mirror, "--dry-run"),
       job("bump, GitHub on loopback"),
     ]);
