@@ -62,6 +62,13 @@ function defineCommands({ stdout, stderr }: Surroundings, perform: Perform): Com
       ),
     );
   program
+    .command("fix")
+    .description("add the fields that `ensure` asks for")
+    .option("--dry-run", "print the diff, and write nothing")
+    .action((options, command) =>
+      perform(command, async (terminal) => (await import("./fix.ts")).fix(terminal, options)),
+    );
+  program
     .command("run")
     .description("make one repository's pull requests right, with GITHUB_TOKEN and no server")
     .argument("OWNER/REPO")

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { BUMPS } from "../model/plan.ts";
 import { repositoryPath, section } from "../model/schema.ts";
+import { ensureRule } from "../targets/ensure.ts";
 import { didYouMean } from "../text/nearest.ts";
 import { pullRequests } from "./pull-requests.ts";
 import { name, type UpstreamConfig, upstream } from "./upstream.ts";
@@ -39,6 +40,7 @@ export const configSchema = section({
   upstreams,
   charts: z.record(repositoryPath, section({ bump: z.enum(BUMPS) })).default({}),
   ignore: z.array(repositoryPath).default([]),
+  ensure: z.array(ensureRule).default([]),
   branches: z.array(z.string().min(1)).min(1).optional(),
   pullRequests,
 });
@@ -46,7 +48,7 @@ export const configSchema = section({
 export type Config = z.infer<typeof configSchema>;
 
 /** The keys that are read from the branch being updated. An organisation cannot give them. */
-export const BRANCH_KEYS: readonly string[] = ["upstreams", "charts", "ignore"];
+export const BRANCH_KEYS: readonly string[] = ["upstreams", "charts", "ignore", "ensure"];
 
 /** The default branch's config, with another branch's own keys. */
 export function onBranch(config: Config, own: Config | undefined): Config {
