@@ -58,6 +58,8 @@ const pullState = z.object({
   moves: z
     .array(z.object({ name: z.string(), tag: z.string(), pinnedBy: z.string().optional() }))
     .default([]),
+  /** What it is about, if no release called for it. */
+  chore: z.string().optional(),
   /** The digest of the plan that was last carried out. */
   plan: z.string().optional(),
   /** The title that we last gave it. One that a person gave stays until ours changes. */
@@ -101,7 +103,8 @@ export function stateOf(body: string): PullState {
 }
 
 /** Names the releases of a pull request, for what holds only until a newer one comes. */
-export function movesKey({ moves }: Pick<PullState, "moves">): string {
+export function movesKey({ moves, chore }: PullState): string {
+  if (chore) return chore;
   return moves
     .map(({ name, tag }) => `${name}@${tag}`)
     .sort()

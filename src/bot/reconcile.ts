@@ -6,6 +6,7 @@ import { type Inbox, takeCommands } from "./commands/inbox.ts";
 import { Dashboard } from "./dashboard.ts";
 import { FOLLOWS, fingerprint, HOLDS_CHARTS, originKey } from "./facts.ts";
 import { jobsToTell, pullFacts } from "./pulls/alignment.ts";
+import { mayNeedOnboarding } from "./pulls/chores.ts";
 import { Gate } from "./pulls/gate.ts";
 import { Lanes } from "./pulls/lane.ts";
 import { Tender } from "./pulls/tend.ts";
@@ -33,7 +34,8 @@ export async function reconcile(access: Access, inbox: Inbox): Promise<Report> {
   }
   // Most repositories of an organisation are none of our business, and are never cloned.
   const paths = clone.exists || inbox.notes.length > 0 ? undefined : await repository.paths();
-  if (paths && !CONFIG_PATHS.some((path) => paths.includes(path))) {
+  const isNew = paths && !repository.data.fork && mayNeedOnboarding(paths);
+  if (paths && !isNew && !CONFIG_PATHS.some((path) => paths.includes(path))) {
     await directory.remember(job, chartFacts(access, paths));
     return idle;
   }

@@ -8,6 +8,7 @@ export interface RepositoryData {
   default_branch: string;
   private: boolean;
   has_issues?: boolean;
+  fork?: boolean;
   archived?: boolean;
   disabled?: boolean;
   clone_url: string;

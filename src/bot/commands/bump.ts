@@ -21,6 +21,8 @@ export async function bump(call: Call): Promise<Reply> {
   if (new Set(requests.map(({ name }) => name)).size < requests.length)
     throw refusal("An upstream is named twice.");
   if (pull && !lane) return addCommit(call, pull, requests);
+  if (lane?.state.chore)
+    throw refusal("This pull request is no release's; `bump` on the dashboard.");
   if (lane && requests.length === 0) {
     lane.state.choices = [];
     return { says: "following", lanes: [lane] };

@@ -1,6 +1,7 @@
 import { movesKey } from "../markers.ts";
 import { addCommit, backport, bump } from "./bump.ts";
 import { type Call, oneOf, ourLane, plain, type Reply, refusal, type Verb } from "./call.ts";
+import { fix } from "./fix.ts";
 import { ignore, unignore } from "./ignore.ts";
 
 function level(call: Call): Reply | Promise<Reply> {
@@ -45,6 +46,7 @@ const status: Verb = ({ lane, lanes }) => ({
 
 export const VERBS: ReadonlyMap<string, Verb> = new Map<string, Verb>([
   ["bump", bump],
+  ["fix", plain(fix)],
   ["level", level],
   ["rebase", order("rebase")],
   ["recreate", order("recreate")],

@@ -17,12 +17,14 @@ export async function mergeIfDue(
   const head = visit.tips.get(lane.branch);
   if (pull?.state !== "open" || !head || pull.draft || state.hold || awaitsPerson(plan, state))
     return;
-  const isRoutine = plan.moves.every(
-    ({ from, release }) =>
-      !!from &&
-      compareVersions(from, release.version) < 0 &&
-      visit.config.pullRequests.autoMerge.includes(levelBetween(from, release.version)),
-  );
+  const isRoutine =
+    plan.moves.length > 0 &&
+    plan.moves.every(
+      ({ from, release }) =>
+        !!from &&
+        compareVersions(from, release.version) < 0 &&
+        visit.config.pullRequests.autoMerge.includes(levelBetween(from, release.version)),
+    );
   if (state.merge !== movesKey(state) && (isShared || !isRoutine)) return;
   if (!(await repository.checksPassed(head))) return;
   // On any other tip, the chart versions of the plan may have been taken.

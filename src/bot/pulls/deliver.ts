@@ -6,6 +6,7 @@ import { planOnBranch } from "../../plan/on-branch.ts";
 import type { Base, Visit } from "../visit.ts";
 import { type Authorship, authorship, planDigest } from "./authorship.ts";
 import { addOnTop, makeCommit, mergesAs, pushBranch } from "./branch.ts";
+import type { Chore } from "./chores.ts";
 import type { Lane } from "./lane.ts";
 import { commitMessage } from "./wording.ts";
 
@@ -14,6 +15,7 @@ export interface Proposal {
   base: Base;
   choices: Choice[];
   plan: Plan;
+  chore?: Chore;
 }
 
 export interface Delivered {
@@ -30,7 +32,7 @@ export async function deliver(
   proposal: Proposal,
   ended: () => Promise<Pull[]>,
 ): Promise<Delivered> {
-  const { base, plan } = proposal;
+  const { base, plan, chore } = proposal;
   const { clone } = visit.access;
   const head = visit.tips.get(lane.branch);
   const isSpent =
@@ -45,7 +47,7 @@ export async function deliver(
     if (!isShared && !isBehind && (await mergesAs(visit, base, head, plan)))
       return { isShared, obstacles: [] };
   }
-  const message = commitMessage(visit, base, plan);
+  const message = commitMessage(visit, base, plan, chore);
   const commit = await makeCommit(visit, { parents: [base.tip], changes: plan.changes, message });
   await pushBranch(visit, lane.branch, commit);
   return { isShared: false, obstacles: [] };
@@ -63,7 +65,7 @@ function mayDiscard({ order, problems }: Lane, { theirs }: Authorship): boolean 
 async function extend(
   visit: Visit,
   lane: Lane,
-  { base, choices, plan }: Proposal,
+  { base, choices, plan, chore }: Proposal,
   { oursAlone }: Authorship,
 ): Promise<Finding[]> {
   const { clone } = visit.access;
@@ -81,8 +83,9 @@ async function extend(
       branch: lane.branch,
       redone,
       merge,
-      plan: (branch) => planOnBranch(base.survey, branch, choices, lane.state.level),
-      message: () => commitMessage(visit, base, plan),
+      plan: (branch) =>
+        chore?.onBranch(branch) ?? planOnBranch(base.survey, branch, choices, lane.state.level),
+      message: () => commitMessage(visit, base, plan, chore),
     });
     return hasFailed(added) ? added.findings : [];
   } catch (error) {

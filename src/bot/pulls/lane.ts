@@ -13,6 +13,8 @@ export interface Lane {
   state: PullState;
   /** A person's order for this job alone. `recreate` may discard commits made before `at`. */
   order?: { verb: "rebase" | "recreate"; at: number };
+  /** A person has asked for it, so an earlier refusal no longer counts. */
+  isAsked?: boolean;
   /** Why it is not as it should be. */
   problems: Finding[];
   /** Releases that were not offered: a person closed or reverted that pull request. */

@@ -9,7 +9,11 @@ import type { Lane } from "./lane.ts";
 import { awaitsPerson, pullWording } from "./wording.ts";
 
 /** Opens or updates the pull request of a branch that holds the proposal. */
-export async function present(visit: Visit, lane: Lane, { base, plan }: Proposal): Promise<void> {
+export async function present(
+  visit: Visit,
+  lane: Lane,
+  { base, plan, chore }: Proposal,
+): Promise<void> {
   const { state } = lane;
   const { labels, reviewers } = visit.config.pullRequests;
   state.moves = plan.moves.map(({ upstream, release, pinnedBy }) => ({
@@ -18,12 +22,13 @@ export async function present(visit: Visit, lane: Lane, { base, plan }: Proposal
     pinnedBy,
   }));
   state.plan = planDigest(plan);
+  state.chore = chore?.subject;
   state.retired = undefined;
   const key = movesKey(state);
   if (state.accepted !== key) state.accepted = undefined;
   if (state.merge !== key) state.merge = undefined;
   const draft = awaitsPerson(plan, state) ? key : undefined;
-  const { title, body } = await pullWording(visit, base, plan, lane);
+  const { title, body } = await pullWording(visit, base, plan, lane, chore);
   if (!lane.pull) {
     Object.assign(state, { title, draft });
     // Noted first, so that a crash cannot leave the pull request without them.
@@ -76,7 +81,7 @@ export async function save(
     lane.pull = await visit.pulls.update(pull.number, { title: pull.title, body: pull.body });
 }
 
-export type Retirement = "held" | "carried" | "ignored" | "unfollowed" | "withdrawn";
+export type Retirement = "done" | "held" | "carried" | "ignored" | "unfollowed" | "withdrawn";
 
 /** Closes a pull request that is no longer needed. A branch with people's work on it stays. */
 export async function retire(visit: Visit, lane: Lane, reason: Retirement): Promise<void> {

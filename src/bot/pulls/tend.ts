@@ -8,6 +8,7 @@ import type { Base, Visit } from "../visit.ts";
 import { planDigest } from "./authorship.ts";
 import { mergeIfDue } from "./auto-merge.ts";
 import { laneChoices, presentChoices } from "./choices.ts";
+import { declinesChore, ENSURE, ONBOARDING, proposeChore } from "./chores.ts";
 import { VersionClaims } from "./clash.ts";
 import { deliver, type Proposal } from "./deliver.ts";
 import type { Gate } from "./gate.ts";
@@ -34,17 +35,30 @@ export class Tender {
       const offers = await findOffers(base.survey, this.gate);
       this.offers.set(base.name, offers);
       for (const slug of offers.bySlug.keys()) lanes.get(base.name, slug);
+      if (base.survey.config.ensure.length > 0) lanes.get(base.name, ENSURE);
       for (const lane of lanes.on(base.name))
         await guarded(lane, () => this.#tend(lane, base, offers));
     }
+    const onboarding = await this.#onboard();
     for (const lane of lanes.open().filter(({ base }) => !visit.bases.has(base))) {
+      if (lane === onboarding) continue;
       await guarded(lane, () =>
         visit.isUnreadable(lane.base) ? save(visit, lane) : retire(visit, lane, "unfollowed"),
       );
     }
   }
 
-  async #tend(lane: Lane, base: Base, offers: Offers): Promise<void> {
+  async #onboard(): Promise<Lane | undefined> {
+    const { visit, lanes } = this;
+    const isNew = !visit.isConfigured && !visit.access.repository.data.fork;
+    const base = isNew && (await visit.base(visit.defaultBranch));
+    if (!base) return undefined;
+    const lane = lanes.get(base.name, ONBOARDING);
+    await guarded(lane, () => this.#tend(lane, base));
+    return lane;
+  }
+
+  async #tend(lane: Lane, base: Base, offers?: Offers): Promise<void> {
     const { visit, lanes } = this;
     // The branch is another pull request's: a person's, or one that a later release looks after.
     const isTaken = visit.open.some((pull) => !pull.isFromFork && pull.branch === lane.branch);
@@ -52,13 +66,17 @@ export class Tender {
     const ended = once(async () =>
       (await visit.pulls.endedFrom(lane.branch)).filter((pull) => visit.isOurs(pull)),
     );
-    const offered = offers.bySlug.get(lane.slug) ?? [];
-    const unknown = offers.unknown.get(lane.slug);
-    let proposal = unknown
+    const offered = offers?.bySlug.get(lane.slug) ?? [];
+    const unknown = offers?.unknown.get(lane.slug);
+    const isDeclined = async (subject: string): Promise<boolean> =>
+      !lane.pull && !lane.isAsked && (await ended()).some((pull) => declinesChore(pull, subject));
+    if (lane.slug === ONBOARDING && (await isDeclined(ONBOARDING))) return;
+    let proposal: Proposal = unknown
       ? { base, choices: [], plan: failedPlan([unknown]) }
-      : await propose(base, lane, () =>
+      : ((await proposeChore(visit, base, lane)) ??
+        (await propose(base, lane, () =>
           laneChoices(base.survey, lane, { offered, neighbours: lanes.on(base.name), ended }),
-        );
+        )));
     if (hasFailed(proposal.plan)) {
       lane.problems.push(...proposal.plan.findings);
       // What it has now must still not ship a chart version that the base has taken since.
@@ -70,7 +88,8 @@ export class Tender {
       lane.problems.push(...proposal.plan.findings);
       return retire(visit, lane, await this.#whyNeedless(lane, base, offered));
     }
-    const isUnasked = !lane.pull && lane.state.choices.length === 0;
+    if (proposal.chore && (await isDeclined(proposal.chore.subject))) return;
+    const isUnasked = !lane.pull && !proposal.chore && lane.state.choices.length === 0;
     if (isUnasked && lanes.open().length >= visit.config.pullRequests.limit) {
       lane.limited = proposal.plan.moves.map(
         ({ upstream, release }) => `${upstream} ${release.tag}`,
@@ -99,6 +118,7 @@ export class Tender {
   }
 
   async #whyNeedless(lane: Lane, { survey }: Base, offered: Choice[]): Promise<Retirement> {
+    if (lane.state.chore) return "done";
     if (lane.state.moves.every(({ name }) => !survey.followed.has(name))) return "unfollowed";
     const present = await presentChoices(survey, lane.state).catch(() => undefined);
     if (!present) return "withdrawn";

@@ -8,6 +8,7 @@ import { fillPattern } from "../../text/pattern.ts";
 import { movesKey, type PullState } from "../markers.ts";
 import type { Base, Visit } from "../visit.ts";
 import { relatives } from "./alignment.ts";
+import type { Chore } from "./chores.ts";
 
 const MAX_TITLE = 200;
 /** The release notes of one pull request share this many characters. */
@@ -32,7 +33,7 @@ export function planView({ moves, charts }: Plan): object {
   };
 }
 
-function titleOf(visit: Visit, base: Base, { moves, charts }: Plan): string {
+function titleOf(visit: Visit, base: Base, { moves, charts }: Plan, chore?: Chore): string {
   const roots = moves.filter(({ pinnedBy }) => !pinnedBy);
   const named = roots.length > 0 ? roots : moves;
   const { title } = visit.config.pullRequests;
@@ -47,13 +48,14 @@ function titleOf(visit: Visit, base: Base, { moves, charts }: Plan): string {
     ...words,
     configured: title && named.length > 0 && fillPattern(title, words),
     moves: named.map(moveView),
+    chore: chore?.kind,
     isDefaultBranch: base.name === visit.defaultBranch,
   };
   return shorten(visit.access.templates.plain("title", view), MAX_TITLE);
 }
 
-export function commitMessage(visit: Visit, base: Base, plan: Plan): string {
-  const view = { ...planView(plan), title: titleOf(visit, base, plan) };
+export function commitMessage(visit: Visit, base: Base, plan: Plan, chore?: Chore): string {
+  const view = { ...planView(plan), title: titleOf(visit, base, plan, chore) };
   return visit.access.templates.plain("commit", view);
 }
 
@@ -62,12 +64,14 @@ export async function pullWording(
   base: Base,
   plan: Plan,
   { branch, state }: { branch: string; state: PullState },
+  chore?: Chore,
 ): Promise<Wording> {
   const noted = plan.moves.filter(({ release }) => release.notes?.trim());
   const body = visit.access.templates.markdown("pull-request", {
     ...planView(plan),
     ...(await relatives(visit, base, plan, branch)),
     base: base.name,
+    chore: chore?.view,
     findings: plan.findings.slice(0, MAX_ROWS).map(({ detail, ...rest }) => ({
       ...rest,
       detail: detail && shorten(detail, 12_000 / Math.min(plan.findings.length, MAX_ROWS)),
@@ -82,7 +86,7 @@ export async function pullWording(
     choices: state.choices,
     merge: state.merge === movesKey(state),
   });
-  return { title: titleOf(visit, base, plan), body };
+  return { title: titleOf(visit, base, plan, chore), body };
 }
 
 export function awaitsPerson(plan: Plan, state: PullState): boolean {

@@ -1,0 +1,21 @@
+import { planEnsure } from "../../plan/ensure.ts";
+import { ENSURE } from "../pulls/chores.ts";
+import { commitTo } from "./bump.ts";
+import { baseOf, type Call, type Reply } from "./call.ts";
+
+/** On a person's pull request it adds a commit; elsewhere it opens our own for what is missing. */
+export async function fix(call: Call): Promise<Reply> {
+  const { visit, lanes, lane, pull } = call;
+  if (pull && !lane) {
+    return commitTo(call, pull, (base, branch) =>
+      planEnsure(branch, { released: base.survey.tree }),
+    );
+  }
+  const [first = visit.defaultBranch] = visit.bases.keys();
+  const base = await baseOf(call, lane?.base ?? first);
+  const { changes, findings } = await planEnsure(base.survey);
+  if (changes.length === 0) return { says: "current", view: { findings } };
+  const own = lanes.get(base.name, ENSURE);
+  own.isAsked = true;
+  return { says: "done", lanes: [own] };
+}
