@@ -1,6 +1,8 @@
-import { chmodSync, readdirSync, readFileSync } from "node:fs";
+import { chmodSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join, posix, relative, resolve, sep } from "node:path";
 import { defineConfig, type Plugin } from "rolldown";
+import { SCHEMA_FILE } from "./src/config/discover-text.ts";
+import { jsonSchema } from "./src/config/json-schema.ts";
 
 // Node spends longer finding and loading these packages' files than a whole `bump` takes to work.
 // The server's packages are left in node_modules, and each command is still a chunk of its own.
@@ -33,6 +35,10 @@ export default defineConfig({
     lazyBuiltins(),
     sourceUrls(),
     licences(),
+    {
+      name: "schema",
+      writeBundle: () => writeFileSync(SCHEMA_FILE, `${JSON.stringify(jsonSchema(), null, 2)}\n`),
+    },
     { name: "executable", writeBundle: () => chmodSync(`${OUTPUT}/main.js`, 0o755) },
   ],
   output: { dir: OUTPUT, cleanDir: true, comments: false },

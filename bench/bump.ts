@@ -35,7 +35,7 @@ export async function bump(folder: string): Promise<Figures[]> {
   }
 }
 
-function write(root: string, files: Files): void {
+export function write(root: string, files: Files): void {
   for (const [path, content] of Object.entries(files)) {
     mkdirSync(dirname(join(root, path)), { recursive: true });
     writeFileSync(join(root, path), content);

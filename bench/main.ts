@@ -3,9 +3,10 @@ import { availableParallelism, cpus, tmpdir } from "node:os";
 import { join } from "node:path";
 import { bump } from "./bump.ts";
 import type { Figures } from "./measure.ts";
+import { outdated } from "./outdated.ts";
 
 /** Each is given an empty folder to work in. */
-const BENCHMARKS: Record<string, (folder: string) => Promise<Figures[]>> = { bump };
+const BENCHMARKS: Record<string, (folder: string) => Promise<Figures[]>> = { bump, outdated };
 
 const asked = process.argv.slice(2);
 const unknown = asked.find((name) => !Object.hasOwn(BENCHMARKS, name));
@@ -22,8 +23,9 @@ for (const [name, benchmark] of Object.entries(BENCHMARKS)) {
   const folder = mkdtempSync(join(tmpdir(), "chartwright-bench-"));
   try {
     const results = await benchmark(folder);
-    console.log([`\n${name}`, ...results.map(row)].join("\n"));
-    if (!results.every(meetsGoal)) process.exitCode = 1;
+    const contests = results.flatMap((figures) => contest(figures, results));
+    console.log([`\n${name}`, ...results.map(row), ...contests.map(({ line }) => line)].join("\n"));
+    if (!results.every(meetsGoal) || !contests.every(({ isMet }) => isMet)) process.exitCode = 1;
   } finally {
     rmSync(folder, { recursive: true });
   }
@@ -31,6 +33,18 @@ for (const [name, benchmark] of Object.entries(BENCHMARKS)) {
 
 function meetsGoal({ job: { goal }, timesBareNode, megabytes }: Figures): boolean {
   return !goal || (timesBareNode <= goal.timesBareNode && megabytes <= goal.megabytes);
+}
+
+function contest(ours: Figures, all: readonly Figures[]): { line: string; isMet: boolean }[] {
+  const { name, rival } = ours.job;
+  const theirs = all.find(({ job }) => job === rival?.job);
+  if (!rival || !theirs) return [];
+  const faster = theirs.milliseconds / ours.milliseconds;
+  const smaller = theirs.megabytes / ours.megabytes;
+  const isMet = faster >= rival.timesFaster && smaller >= rival.timesSmaller;
+  const verdict = `${isMet ? "meets" : "MISSES"} ${rival.timesFaster} ×, 1/${rival.timesSmaller}`;
+  const line = `  ${name}: ${faster.toFixed(1)} × as fast, in 1/${smaller.toFixed(1)} of the memory   ${verdict}`;
+  return [{ line, isMet }];
 }
 
 function row(figures: Figures): string {

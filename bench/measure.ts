@@ -5,12 +5,13 @@ import { fileURLToPath } from "node:url";
 
 export const CHARTWRIGHT = fileURLToPath(new URL("../dist/cli/main.js", import.meta.url));
 const MEMORY_PROBE = fileURLToPath(new URL("peak-memory.cjs", import.meta.url));
-const TIMED_RUNS = 21;
-const MEMORY_RUNS = 5;
+const ROUNDS = { timed: 21, memory: 5 };
 
 /** One whole Node process to measure. */
 export interface Job {
   name: string;
+  /** Another Node than the one that runs the benchmark. */
+  node?: string;
   /** What follows `node`. */
   args: string[];
   cwd?: string;
@@ -20,6 +21,8 @@ export interface Job {
   /** Throws unless the run did its work. */
   verify?(stdout: string): void;
   goal?: { timesBareNode: number; megabytes: number };
+  /** A goal that is set against another job of the same measurement. */
+  rival?: { job: Job; timesFaster: number; timesSmaller: number };
 }
 
 export interface Figures {
@@ -32,14 +35,14 @@ export interface Figures {
 const BARE_NODE: Job = { name: "node -e 0", args: ["-e", "0"] };
 
 /** Medians for a bare Node and for each job. They take turns, so that other load hits all alike. */
-export async function measure(jobs: readonly Job[]): Promise<Figures[]> {
+export async function measure(jobs: readonly Job[], rounds = ROUNDS): Promise<Figures[]> {
   const all = [BARE_NODE, ...jobs];
   // These runs also warm the file cache. The probe is kept out of the timed ones.
-  const megabytes = await medians(all, MEMORY_RUNS, async (job) => {
+  const megabytes = await medians(all, rounds.memory, async (job) => {
     const { stderr } = await run(job, ["--require", MEMORY_PROBE]);
     return (Number(stderr.trim().split("\n").at(-1)) * 1024) / 1e6;
   });
-  const times = await medians(all, TIMED_RUNS, async (job) => (await run(job)).milliseconds);
+  const times = await medians(all, rounds.timed, async (job) => (await run(job)).milliseconds);
   return all.map((job) => ({
     job,
     milliseconds: times(job),
@@ -67,7 +70,7 @@ async function run(
   job.prepare?.();
   const start = performance.now();
   // No inherited environment: it could hold a real token, or options that slow Node's start.
-  const child = spawn(process.execPath, [...nodeOptions, ...job.args], {
+  const child = spawn(job.node ?? process.execPath, [...nodeOptions, ...job.args], {
     cwd: job.cwd,
     env: job.env ?? {},
     stdio: ["ignore", "pipe", "pipe"],

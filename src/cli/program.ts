@@ -52,6 +52,19 @@ function defineCommands({ stdout, stderr }: Surroundings, perform: Perform): Com
     })
     .exitOverride();
   program
+    .command("init")
+    .description("write a config from what the repository holds")
+    .option("--dry-run", "print the config, and write nothing")
+    .action(({ dryRun = false }, command) =>
+      perform(command, async (terminal) => (await import("./init.ts")).init(terminal, dryRun)),
+    );
+  program
+    .command("outdated")
+    .description("show what is held and what is out; with no config, for what init would find")
+    .action((_options, command) =>
+      perform(command, async (terminal) => (await import("./outdated.ts")).outdated(terminal)),
+    );
+  program
     .command("bump")
     .description("apply upstream releases: with no tag the newest allowed, with no name all")
     .argument("[NAME[@TAG]...]")

@@ -1,4 +1,5 @@
 import type { FileTree } from "../model/tree.ts";
+import { wrapperAppVersions } from "../targets/app-version-discovery.ts";
 import { TARGET_KINDS } from "../targets/kinds.ts";
 import type { Discovery } from "../targets/target.ts";
 import { describeOrigin } from "../upstreams/source.ts";
@@ -18,6 +19,7 @@ export async function proposeConfig(given: FileTree): Promise<Proposal> {
   const tree: FileTree = { paths: () => given.paths(), read: (path) => given.read(path) };
   const discoveries: Discovery[] = [];
   for (const kind of TARGET_KINDS) discoveries.push(...((await kind.discover?.(tree)) ?? []));
+  discoveries.push(...(await wrapperAppVersions(tree, discoveries)));
   const { proposed, config } = validated(withUniqueNames(joined(discoveries)));
   const doubts = proposed.flatMap(({ name, file, doubt }) =>
     doubt ? [{ name, file, doubt }] : [],

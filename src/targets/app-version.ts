@@ -1,5 +1,6 @@
 import { readChart } from "../charts/chart.ts";
 import { repositoryPath, section } from "../model/schema.ts";
+import { discoverAppVersions } from "./app-version-discovery.ts";
 import { scalarSite } from "./scalar-site.ts";
 import { type Site, type TargetKind, unmatched } from "./target.ts";
 
@@ -18,4 +19,5 @@ export const appVersion: TargetKind = {
       return [scalarSite(node, "appVersion", upstream)];
     },
   })),
+  discover: discoverAppVersions,
 };

@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import { mayHoldProvider, providerConfigMaps } from "../charts/provider.ts";
 import { fullRepository, isRepository } from "../model/image.ts";
-import { type FileTree, readText, readYaml } from "../model/tree.ts";
+import { type FileTree, readText, readYaml, requireFile, type TreeFile } from "../model/tree.ts";
 import type { Edit } from "../text/edits.ts";
 import { TextFault } from "../text/fault.ts";
 import { isTemplatePath } from "../text/go-template.ts";
@@ -22,6 +22,10 @@ export interface ImageReference {
   digestEnd?: number;
   line: number;
   inComment: boolean;
+  /** Whether it is plainly an image, and not only shaped like one. */
+  isEvident: boolean;
+  /** Split over keys that name no registry, so that a template may add any. */
+  lacksRegistry?: boolean;
   text: string;
   edits(tag: string, digest: string): Edit[];
 }
@@ -46,8 +50,19 @@ export function mayNameImages(path: string): boolean {
   return !path.startsWith(".github/") && (isYamlPath(path) || isTemplate || isDockerfile);
 }
 
+const known = new WeakMap<TreeFile, { path: string; references: ImageReference[] }>();
+
 /** Every reference that has a tag or a digest, outside provider ConfigMaps. */
 export async function imageReferences(tree: FileTree, path: string): Promise<ImageReference[]> {
+  const file = await requireFile(tree, path);
+  const kept = known.get(file);
+  if (kept?.path === path) return kept.references;
+  const references = await readReferences(tree, path);
+  known.set(file, { path, references });
+  return references;
+}
+
+async function readReferences(tree: FileTree, path: string): Promise<ImageReference[]> {
   const text = await readText(tree, path);
   const yaml = isYamlPath(path) ? await parseIfPossible(tree, path, text) : undefined;
   const providers = yaml && mayHoldProvider(text) ? providerConfigMaps(yaml) : [];
@@ -82,11 +97,9 @@ function wholeReferences(text: string, path: string): ImageReference[] {
     const near = text.slice(Math.max(match.index - 500, 0), match.index);
     const before = near.slice(lineStart(near, near.length));
     const isUnfinished = UNFINISHED.test(text.slice(end, end + 12));
+    const isPlaced = /(image\w*["']?\s*[:=]|FROM( --\S+)?|--from=)\s*["']?$/i.test(before);
     // `redis:6379` is a host and its port, unless it stands where an image does.
-    const isAddress =
-      !name.includes("/") &&
-      /^\d+$/.test(tag ?? "") &&
-      !/(image\w*["']?\s*[:=]|FROM( --\S+)?|--from=)\s*["']?$/i.test(before);
+    const isAddress = !name.includes("/") && /^\d+$/.test(tag ?? "") && !isPlaced;
     const isChartTag = path.endsWith("Chart.yaml") && before.includes("#!BuildTag");
     // An action or a variable may give the start of a name, unless that has its registry.
     const isTail = before.endsWith("}") && !HOST.test(name);
@@ -102,6 +115,7 @@ function wholeReferences(text: string, path: string): ImageReference[] {
       end,
       line: lineAt(match.index),
       inComment: /(^|\s)#|\/\*/.test(before),
+      isEvident: isPlaced || (/^[^/]+\.[^/]+\/.+\//.test(name) && !whole.startsWith("oci:")),
       text,
       edits: (newTag, newDigest) => [...replace(2, newTag), ...replace(3, newDigest)],
     });
@@ -140,30 +154,48 @@ function splitReference(map: YamlNode, document: YamlNode): ImageReference | und
   const onlyDigest = tagNode?.text?.startsWith("sha256:") === true;
   const placed = tag || inlineDigest || onlyDigest ? tagNode : digestNode;
   if (!placed || tagNode?.isTemplated) return undefined;
+  const written = withGlobalRegistry(name, document);
+  const isUnderImage = /image/i.test(map.key?.text ?? "");
   return {
-    repository: fullRepository(withGlobalRegistry(name, document)),
+    repository: fullRepository(written),
     tag: tag ?? nameTag,
     hasDigest: !!(inlineDigest || onlyDigest || digestNode),
     end: placed.end,
     digestEnd: digestNode?.end,
     line: placed.line,
     inComment: false,
+    isEvident:
+      isUnderImage ||
+      onlyDigest ||
+      !!scalar("image") ||
+      (tagNode?.key?.text !== "version" && (name.includes("/") || !scalar("repository"))),
+    lacksRegistry: !HOST.test(written) && !scalar("newTag"),
     text: map.file.text,
     edits(newTag, digest): Edit[] {
       if (strangeDigest && !strangeDigest.isTemplated) {
         const reason = `has a digest that is not sha256:<64 hex digits>, so it cannot move with the tag of ${name}; mend or empty it.`;
         throw map.file.fault(reason, strangeDigest.start);
       }
-      const written = onlyDigest
-        ? digest
-        : `${tag ? newTag : ""}${inlineDigest ? `@${digest}` : ""}`;
+      const value = onlyDigest ? digest : `${tag ? newTag : ""}${inlineDigest ? `@${digest}` : ""}`;
       const respelled = digestNode?.text?.slice(0, -64) + digest.replace("sha256:", "");
       return [
-        ...(tagNode && written ? [setScalar(tagNode, written)] : []),
+        ...(tagNode && value ? [setScalar(tagNode, value)] : []),
         ...(digestNode ? [setScalar(digestNode, respelled)] : []),
       ];
     },
   };
+}
+
+/** The image that a map names with an empty tag or none, which leaves the tag to a template. */
+export function untaggedImage(
+  map: YamlNode,
+  document: YamlNode,
+): Pick<ImageReference, "repository" | "lacksRegistry"> | undefined {
+  if ([...TAG_KEYS, ...DIGEST_KEYS].some((key) => map.get(key)?.text)) return undefined;
+  const name = splitName(map, (key) => map.get(key));
+  if (!isRepository(name)) return undefined;
+  const written = withGlobalRegistry(name, document);
+  return { repository: fullRepository(written), lacksRegistry: !HOST.test(written) };
 }
 
 /** The name that a map's keys spell together, if any. */

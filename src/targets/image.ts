@@ -7,6 +7,7 @@ import { nameMatcher, pathMatcher } from "../text/glob.ts";
 import { lineEnd, lineStart } from "../text/lines.ts";
 import { escapeRegExp } from "../text/pattern.ts";
 import type { Upstream } from "../upstreams/upstream.ts";
+import { discoverImages } from "./image-discovery.ts";
 import { type ImageReference, imageReferences, mayNameImages } from "./image-references.ts";
 import type { Scope, Site, TargetKind } from "./target.ts";
 
@@ -23,6 +24,7 @@ export const image: TargetKind = {
       sites: (scope) => sites(entry.image, entry.in, scope),
     }),
   ),
+  discover: discoverImages,
 };
 
 async function sites(

@@ -14,12 +14,14 @@ import { releaseName, repositoryPath, section } from "../model/schema.ts";
 import { readYaml } from "../model/tree.ts";
 import type { Version } from "../model/version.ts";
 import type { Edit } from "../text/edits.ts";
-import { escapeBraces, isSelfContained, isTemplatePath, maskActions } from "../text/go-template.ts";
+import { escapeBraces, isTemplatePath, maskActions } from "../text/go-template.ts";
 import { decode, toLf, withoutBom } from "../text/lines.ts";
 import { addMissing, removeEntry } from "../text/yaml-insert.ts";
 import type { YamlNode } from "../text/yaml-node.ts";
 import { setLiteralBlock, setScalar } from "../text/yaml-splice.ts";
 import type { Upstream } from "../upstreams/upstream.ts";
+import { discoverProviders } from "./provider-discovery.ts";
+import { isComputed } from "./provider-inventory.ts";
 import { type Scope, type Site, type TargetKind, unmatched } from "./target.ts";
 
 const CONFIGMAP_BYTES = 1024 * 1024;
@@ -38,6 +40,7 @@ export const provider: TargetKind = {
     label: `provider ${entry.provider}`,
     sites: async (scope) => [await site(entry, scope)],
   })),
+  discover: discoverProviders,
 };
 
 async function site(
@@ -50,7 +53,7 @@ async function site(
   if (!configMap) throw unmatched(file, "has no ConfigMap with the keys components and metadata.");
   if (another) throw unmatched(file, "has several provider ConfigMaps; pick one with `namespace`.");
   const versionNode = configMap.version;
-  if (!versionNode || [versionNode, configMap.components, configMap.metadata].some(isComputed)) {
+  if (!versionNode || isComputed(configMap)) {
     throw unmatched(
       file,
       "its provider ConfigMap must have its version, components and metadata written out, not computed by a template.",
@@ -70,15 +73,6 @@ async function site(
       };
     },
   };
-}
-
-function isComputed(node: YamlNode): boolean {
-  const { path, text } = node.file;
-  if (!isTemplatePath(path)) return false;
-  const written = text.slice(node.start, node.end);
-  // An action on a line of its own lies outside the node, so an empty one is read past its end.
-  const opening = text.slice(node.start, node.start + 200);
-  return /^\s*["'|>-]*\s*\{\{-?\s*(?!end\b)[^"`\s-]/.test(opening) || !isSelfContained(written);
 }
 
 async function soundAssets(upstream: Upstream, release: Release, asset: string): Promise<Content> {

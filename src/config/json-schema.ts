@@ -1,0 +1,8 @@
+import * as z from "zod";
+import { configSchema } from "./schema.ts";
+
+/** The config's shape for editors. The build writes it, so it cannot fall behind. */
+export function jsonSchema(): object {
+  const schema = z.toJSONSchema(configSchema, { io: "input", target: "draft-7" });
+  return { ...schema, title: "Chartwright's config" };
+}

@@ -1,0 +1,177 @@
+import { posix } from "node:path";
+import { declaredDependencies } from "../charts/dependencies.ts";
+import { type FileTree, readText, readYaml } from "../model/tree.ts";
+import { parseVersion, type Version } from "../model/version.ts";
+import { isTemplatePath } from "../text/go-template.ts";
+import {
+  imageUpstream,
+  judgedImages,
+  namesRegistry,
+  providerDoubt,
+  providersByImage,
+  REGISTRY_DOUBT,
+} from "./image-discovery.ts";
+import {
+  chartAround,
+  groupBy,
+  ifReadable,
+  inventory,
+  isSameVersion,
+  isSample,
+  type ListedChart,
+  lastPart,
+  perTree,
+  type Use,
+} from "./image-inventory.ts";
+import { untaggedImage } from "./image-references.ts";
+import type { Discovery } from "./target.ts";
+
+/** What an appVersion tracks. */
+type Tracked = Pick<Discovery, "name" | "origin" | "doubt">;
+
+export async function discoverAppVersions(tree: FileTree): Promise<Discovery[]> {
+  const { charts, uses } = await inventory(tree);
+  const usesByChart = groupBy(uses, ({ chart }) => chart);
+  const found: Discovery[] = [];
+  for (const chart of charts.values()) {
+    if (chart.isCopy || isSample(chart.file, undefined)) continue;
+    const own = usesByChart.get(chart) ?? [];
+    const version = parseVersion(chart.appVersion ?? "");
+    if (chart.up) found.push(...repackaged(chart, own));
+    if (!version || isSameVersion(version, chart.up)) continue;
+    const tracked = await ifReadable(
+      async () =>
+        (await defaultedImage(tree, chart)) ?? (await taggedImage(tree, chart, own, version)),
+    );
+    if (tracked) found.push({ ...tracked, update: { appVersion: chart.folder }, file: chart.file });
+  }
+  return found;
+}
+
+/** A `+up` chart is another's work, whose templates would stay behind if only its versions moved. */
+function repackaged(chart: ListedChart, uses: readonly Use[]): Discovery[] {
+  const links = [chart.root.get("home"), ...(chart.root.get("sources")?.items ?? [])];
+  const form = /^https:\/\/github\.com\/([\w-]+\/[\w.-]+?)(?:\.git)?(?:[/#?]|$)/;
+  const [repository, another] = new Set(
+    links.flatMap((link) => form.exec(link?.text ?? "")?.[1] ?? []),
+  );
+  const isKnown = repository !== undefined && another === undefined;
+  const updates: Record<string, string>[] = [
+    { appVersion: chart.folder },
+    ...uses
+      .filter(({ standing, reference }) => standing === "upstream" && reference.isEvident)
+      .map(({ reference }) => ({ image: reference.repository, in: chart.folder })),
+  ];
+  return updates.map((update) => ({
+    name: isKnown ? lastPart(repository) : chart.name,
+    origin: isKnown ? { kind: "github", repository } : undefined,
+    update,
+    file: chart.file,
+    doubt:
+      "`+up` marks a copy of an upstream's chart. This would move its versions, but leave its templates and CRDs behind.",
+  }));
+}
+
+/** The chart's main image, where its empty tag defaults to the appVersion. */
+async function defaultedImage(tree: FileTree, chart: ListedChart): Promise<Tracked | undefined> {
+  const file = posix.join(chart.folder, "values.yaml");
+  const [values] = (await tree.read(file)) ? (await readYaml(tree, file)).documents : [];
+  if (!values) return undefined;
+  const untagged = [...values.walk()].flatMap(([node, path]) => {
+    const image = path.at(-1) === "image" && node.isMap && untaggedImage(node, values);
+    return image ? [{ ...image, isMain: path.length === 1, hasTagKey: !!node.get("tag") }] : [];
+  });
+  // Beside a main image, an untagged one is as likely to be a subchart's.
+  const images = values.get("image")
+    ? untagged.filter(({ isMain }) => isMain)
+    : untagged.filter(({ hasTagKey }) => hasTagKey);
+  const [image] = images;
+  if (!image || !(await defaultsToAppVersion(tree, chart, values.file.text))) return undefined;
+  const { repository } = image;
+  const provider = (await providersByImage(tree)).get(lastPart(repository));
+  const doubts = [
+    provider && providerDoubt(provider.file),
+    (await judgedImages(tree)).get(repository)?.[0]?.doubt,
+    image.lacksRegistry && namesRegistry(values.file.text) && REGISTRY_DOUBT,
+    images.some((other) => other.repository !== repository) && SEVERAL,
+    !image.isMain &&
+      !repository.includes(chart.name) &&
+      "the appVersion may be the tag of this image, which is not named after the chart.",
+  ];
+  return { ...imageUpstream(repository), doubt: doubts.find((doubt) => doubt) || undefined };
+}
+
+const SEVERAL = "the appVersion could track any of several images; this is one of them.";
+
+const templatesByChart = perTree(async (tree) => {
+  const { charts } = await inventory(tree);
+  return groupBy(tree.paths().filter(isTemplatePath), (path) => chartAround(path, charts));
+});
+
+async function defaultsToAppVersion(
+  tree: FileTree,
+  chart: ListedChart,
+  values: string,
+): Promise<boolean> {
+  const says = (text: string): boolean =>
+    text.split("\n").some((line) => /appVersion/i.test(line) && /tag\b|\bimage:/i.test(line));
+  if (says(values)) return true;
+  for (const path of (await templatesByChart(tree)).get(chart) ?? []) {
+    if (says(await readText(tree, path))) return true;
+  }
+  return false;
+}
+
+/** The image that the chart holds at its appVersion. */
+async function taggedImage(
+  tree: FileTree,
+  chart: ListedChart,
+  uses: readonly Use[],
+  version: Version,
+): Promise<Tracked | undefined> {
+  const judged = await judgedImages(tree);
+  const alike = uses
+    .filter((use) => use.standing === "own" && isSameVersion(use.version, version))
+    .filter(({ reference }) => !reference.inComment && judged.has(reference.repository))
+    .map(({ reference }) => reference.repository);
+  const [repository, another] =
+    [
+      alike.filter((name) => lastPart(name) === chart.name),
+      alike.filter((name) => lastPart(name) === `${chart.name}-server`),
+      alike,
+    ]
+      .map((names) => [...new Set(names)])
+      .find((names) => names.length > 0) ?? [];
+  if (!repository) return undefined;
+  return {
+    ...imageUpstream(repository),
+    doubt: another ? SEVERAL : judged.get(repository)?.[0]?.doubt,
+  };
+}
+
+/** The appVersions that track no image, but a dependency that is among what was found. */
+export async function wrapperAppVersions(
+  tree: FileTree,
+  found: readonly Discovery[],
+): Promise<Discovery[]> {
+  const { charts } = await inventory(tree);
+  const tracked = new Set(found.map(({ update }) => update.appVersion));
+  const wrappers: Discovery[] = [];
+  for (const [folder, followed] of groupBy(found, ({ update }) => update.dependency ?? "")) {
+    const chart = charts.get(folder);
+    if (!chart || tracked.has(folder)) continue;
+    const version = parseVersion(chart.appVersion ?? "");
+    const [name, another] = new Set(
+      (await declaredDependencies(tree, folder)).dependencies
+        .filter((declared) => isSameVersion(parseVersion(declared.version), version))
+        .map((declared) => declared.name),
+    );
+    const wrapped = another ? undefined : followed.find((dependency) => dependency.name === name);
+    if (!wrapped) continue;
+    const doubt = chart.name.includes(wrapped.name)
+      ? wrapped.doubt
+      : "the appVersion equals this dependency's version, perhaps by chance.";
+    wrappers.push({ ...wrapped, update: { appVersion: folder }, file: chart.file, doubt });
+  }
+  return wrappers;
+}
