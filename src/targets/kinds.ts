@@ -1,8 +1,20 @@
 import { appVersion } from "./app-version.ts";
+import { argo } from "./argo.ts";
+import { dependency } from "./dependency.ts";
+import { flux } from "./flux.ts";
 import { image } from "./image.ts";
 import { provider } from "./provider.ts";
 import type { TargetKind } from "./target.ts";
 import { text } from "./text.ts";
 import { value } from "./value.ts";
 
-export const TARGET_KINDS: readonly TargetKind[] = [appVersion, image, value, text, provider];
+export const TARGET_KINDS: readonly TargetKind[] = [
+  appVersion,
+  image,
+  value,
+  text,
+  provider,
+  dependency,
+  flux,
+  argo,
+];
