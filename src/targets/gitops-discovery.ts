@@ -15,7 +15,7 @@ export function discoverCharts(key: string, uses: ChartUses): Discovery[] {
     if (!encrypted.has(file)) encrypted.set(file, isSopsEncrypted(file.text));
     return encrypted.get(file) === true;
   };
-  const doubts = new Map(uses.all.map((use) => [use, doubtAbout(use, isEncrypted)]));
+  const doubts = new Map(uses.all.map((use) => [use, doubtAbout(use, uses, isEncrypted)]));
   const followed = new Map(
     uses.all.flatMap((use): [string, Origin][] =>
       use.origin && !doubts.get(use) ? [[originKey(use.origin), use.origin]] : [],
@@ -38,12 +38,18 @@ export function discoverCharts(key: string, uses: ChartUses): Discovery[] {
   return [...certain, ...doubted];
 }
 
-function doubtAbout(use: ChartUse, isEncrypted: (file: YamlFile) => boolean): string | undefined {
+function doubtAbout(
+  use: ChartUse,
+  uses: ChartUses,
+  isEncrypted: (file: YamlFile) => boolean,
+): string | undefined {
   if (use.doubt) return use.doubt;
   const reading = readPin(use.pin);
   if (!("node" in reading)) return reading.reason;
   if (automatedPart(use.pin)) return "Flux's image automation moves its version";
   if (isEncrypted(reading.node.file)) return "its file is encrypted with SOPS";
+  const other = uses.sharing(use);
+  if (other) return `its version is also that of the chart ${other.chart ?? other.name}`;
   if (reading.form === "digest") return "a digest alone does not say which version it is";
   if (reading.form === "exact") return undefined;
   const range = reading.node.text?.trim() ?? "";

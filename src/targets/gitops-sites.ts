@@ -1,10 +1,10 @@
-import { Refusal } from "../model/finding.ts";
+import { finding, Refusal } from "../model/finding.ts";
 import { pathMatcher } from "../text/glob.ts";
 import { isTemplatePath } from "../text/go-template.ts";
 import { describeOrigin, type Origin } from "../upstreams/source.ts";
 import type { Upstream } from "../upstreams/upstream.ts";
 import { type Movable, pinSite, readPin } from "./gitops-pin.ts";
-import { type ChartUse, type ChartUses, chartName, type Pin } from "./gitops-use.ts";
+import { type ChartUse, type ChartUses, chartName, pinKey } from "./gitops-use.ts";
 import type { Site } from "./target.ts";
 
 /** A `flux` or `argo` entry of `updates`. */
@@ -26,16 +26,12 @@ export function gitOpsSites(entry: GitOpsEntry, uses: ChartUses, upstream: Upstr
   const obstacle = obstacleTo(origin, uses, isWithin);
   if (obstacle) throw obstacle;
   // Several releases can share one pin, through `chartRef` or an alias.
-  const pins = new Map<string, { pin: Pin; reading: Movable }>();
+  const pins = new Map<string | undefined, { use: ChartUse; reading: Movable }>();
   let left: Refusal | undefined;
   for (const use of uses.of(origin).filter(({ file }) => isWithin(file))) {
     const reading = readPin(use.pin, (text) => upstream.readVersion(text));
     if ("node" in reading) {
-      const { node } = reading;
-      pins.set(`${node.file.path} ${node.start} ${use.pin.digest?.start}`, {
-        pin: use.pin,
-        reading,
-      });
+      pins.set(pinKey(use.pin), { use, reading });
     } else if (reading.form === "invalid") {
       throw refusal(use, `cannot be moved: ${reading.reason}; correct it.`);
     } else {
@@ -49,12 +45,29 @@ export function gitOpsSites(entry: GitOpsEntry, uses: ChartUses, upstream: Upstr
   const [exact] = [...pins.values()].flatMap(({ reading }) =>
     reading.form === "exact" ? (reading.version ?? []) : [],
   );
-  return [...pins.values()].map(({ pin, reading }) => {
-    const site = pinSite(pin, reading, upstream);
+  return [...pins.values()].map(({ use, reading }) => {
+    const site = withWarning(pinSite(use.pin, reading, upstream), uses.sharing(use));
     // A range does not lag behind a version that it admits.
     const agrees = exact && reading.form === "range" && reading.range.admits(exact);
     return agrees ? { ...site, isHint: true } : site;
   });
+}
+
+/** A shared version is how the files are meant to work, but the other chart may lack the release. */
+function withWarning(site: Site, other: ChartUse | undefined): Site {
+  if (!other) return site;
+  const message = `this is also the version of the chart ${other.chart ?? other.name} in ${other.file}:${other.line}; make sure that it has the same release.`;
+  const warning = finding("version-shared", "warning", message, {
+    file: site.file,
+    line: site.line,
+  });
+  return {
+    ...site,
+    async rewrite(step) {
+      const { edits } = await site.rewrite(step);
+      return { edits, findings: edits.length > 0 ? [warning] : [] };
+    },
+  };
 }
 
 /** Something in these files that may use the chart, although that cannot be told. */

@@ -47,6 +47,8 @@ export type Whence = Pick<ChartUse, "chart" | "origin" | "doubt">;
 export class ChartUses {
   readonly #byOrigin = new Map<string, ChartUse[]>();
   readonly #doubted = new Map<string, ChartUse[]>();
+  /** For each pin, one use per chart that it pins. */
+  readonly #byPin = new Map<string, Map<string, ChartUse>>();
 
   constructor(
     readonly all: readonly ChartUse[],
@@ -56,6 +58,8 @@ export class ChartUses {
       const index = use.origin ? this.#byOrigin : this.#doubted;
       const key = use.origin ? originKey(use.origin) : (use.chart ?? "");
       if (!index.get(key)?.push(use)) index.set(key, [use]);
+      const pin = pinKey(use.pin);
+      if (pin) this.#byPin.set(pin, (this.#byPin.get(pin) ?? new Map()).set(key, use));
     }
   }
 
@@ -63,10 +67,24 @@ export class ChartUses {
     return this.#byOrigin.get(originKey(origin)) ?? [];
   }
 
+  /** A use of another chart that takes its version from the same place, as through an alias. */
+  sharing({ pin, origin }: ChartUse): ChartUse | undefined {
+    for (const [key, use] of this.#byPin.get(pinKey(pin) ?? "") ?? []) {
+      if (origin && key !== originKey(origin)) return use;
+    }
+    return undefined;
+  }
+
   /** The uses of a chart of that name whose own origin cannot be told. */
   perhapsOf(origin: Origin): readonly ChartUse[] {
     return this.#doubted.get(chartName(origin)) ?? [];
   }
+}
+
+/** The same for all resources that share a pin. */
+export function pinKey({ version, digest }: Pin): string | undefined {
+  const node = version ?? digest;
+  return node && `${node.file.path} ${node.start} ${digest?.start}`;
 }
 
 /** Runs `find` once per tree. So a draft must not be edited between two calls. */
