@@ -29,6 +29,18 @@ export async function readLock(tree: FileTree, declared: Declared): Promise<Lock
   throw staleLock(declared, "it lists other dependencies");
 }
 
+/** The lock's entry for one dependency, even if the lock is otherwise out of step. */
+export async function lockEntry(
+  tree: FileTree,
+  declared: Declared,
+  dependency: Dependency,
+): Promise<YamlNode | undefined> {
+  if (!(await tree.read(declared.lockFile))) return undefined;
+  const { root } = await readYaml(tree, declared.lockFile);
+  const entry = root.get("dependencies", declared.dependencies.indexOf(dependency));
+  return entry?.textAt("name") === dependency.name ? entry : undefined;
+}
+
 /**
  * Brings a chart's lock, if it has one, in line with its dependencies. `resolve` gives the new
  * version of those that move. A lock with nothing to change keeps its time.
@@ -36,16 +48,16 @@ export async function readLock(tree: FileTree, declared: Declared): Promise<Lock
 export async function updateLock(
   draft: Draft,
   folder: string,
-  resolve: (dependency: Dependency) => string | undefined,
+  resolve: (dependency: Dependency, index: number) => string | undefined,
 ): Promise<boolean> {
   const declared = await declaredDependencies(draft, folder);
   const old = await readLock(draft, declared);
   if (!old) return false;
-  const locked = old.map((item) => {
+  const locked = old.map((item, index) => {
     const { dependency } = item;
     // With no repository there is nothing to resolve, so Helm locks the range itself.
     const version = dependency.repository
-      ? (resolve(dependency) ?? item.version)
+      ? (resolve(dependency, index) ?? item.version)
       : dependency.version;
     return { ...item, version };
   });
@@ -57,7 +69,8 @@ export async function updateLock(
     );
   const { root } = await readYaml(draft, declared.lockFile);
   const digest = lockDigest(locked);
-  if (root.textAt("digest") === digest) return false;
+  const isMoved = locked.some(({ entry, version }) => (entry.textAt("version") ?? "") !== version);
+  if (root.textAt("digest") === digest && !isMoved) return false;
   const values: [YamlNode | undefined, string][] = [
     ...locked.flatMap(({ dependency, entry, version }): [YamlNode | undefined, string][] => [
       [entry.get("version"), version],
@@ -95,9 +108,13 @@ export function lockDigest(locked: readonly Locked[]): string {
   return sha256(JSON.stringify(lists).replace(/[<>&\u2028\u2029]/g, escaped));
 }
 
+export function isRepositoryAlias(repository: string): boolean {
+  return /^(@|alias:)/.test(repository);
+}
+
 /** `@name` stands for a URL in someone's Helm settings; the lock is where we can read it. */
 export function repositoryUrl(dependency: Dependency, entry: YamlNode | undefined): string {
-  const isAlias = /^(@|alias:)/.test(dependency.repository);
+  const isAlias = isRepositoryAlias(dependency.repository);
   return (isAlias && entry?.textAt("repository")) || dependency.repository;
 }
 

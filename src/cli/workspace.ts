@@ -28,16 +28,23 @@ export async function openOutside({ cwd, env, options }: Terminal): Promise<Outs
     if (statSync(folder, { throwIfNoEntry: false })?.isDirectory()) return mirror(folder);
     throw new WrongCall(`--mirror ${options.mirror} is not a folder.`);
   }
-  const [{ Http }, { githubApiUrl, network }] = await Promise.all([
+  const [{ Http }, { githubApiUrl, network }, { ownLogins }] = await Promise.all([
     import("../net/http.ts"),
     import("../upstreams/network.ts"),
+    import("../net/credentials.ts"),
   ]);
+  const { data: logins, error } = ownLogins.safeParse(env.CHARTWRIGHT_CREDENTIALS);
+  const [issue] = error?.issues ?? [];
+  if (issue) {
+    throw new WrongCall(`${["CHARTWRIGHT_CREDENTIALS", ...issue.path].join(".")} ${issue.message}`);
+  }
   return network({
     http: new Http(),
     github: {
       apiUrl: githubApiUrl(env),
       token: async () => (env.GITHUB_TOKEN || env.GH_TOKEN)?.trim(),
     },
+    logins,
     githubComToken: env.GITHUB_COM_TOKEN?.trim(),
   });
 }

@@ -12,7 +12,7 @@ import {
 } from "../model/schema.ts";
 import { TARGET_KINDS } from "../targets/kinds.ts";
 import { placeholdersIn } from "../text/pattern.ts";
-import type { Origin } from "../upstreams/source.ts";
+import { helmRepository, type Origin } from "../upstreams/source.ts";
 
 /** Names go into branch names, folders and commands. */
 export const name = z
@@ -37,11 +37,10 @@ const oci = parsedString((text): Origin | undefined => {
     : undefined;
 }, "host/path with no tag");
 
-const helm = parsedString((text): string | undefined => {
-  const url = URL.canParse(text) ? new URL(text) : undefined;
-  if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password) return undefined;
-  return /[\s?#]/.test(text) ? undefined : text.replace(/(\/index\.yaml)?\/*$/, "");
-}, "a Helm repository's http(s) URL, with no login or query (for a registry, use `oci`)");
+const helm = parsedString(
+  helmRepository,
+  "a Helm repository's http(s) URL, with no login or query (for a registry, use `oci`)",
+);
 
 const keys = section({
   github: github.optional(),

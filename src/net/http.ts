@@ -100,7 +100,8 @@ export class Http {
         throw new Refusal("too-large", `${shown(first.href)} ${reason}`);
       }
       const location = REDIRECTS.includes(answer.status) && answer.header("location");
-      if (!location) return answer;
+      // Another host must not say where a login is to be sent.
+      if (!location) return headers === sent ? answer : answer.withHeader("www-authenticate", "");
       url = new URL(location, url);
     }
     throw lookupFailure(first.href, "redirects without end");

@@ -11,6 +11,14 @@ export function requireSuccess(answer: Answer, url: string): Answer {
   throw lookupFailure(url, what, "check that it exists and may be read");
 }
 
+export function requireLogin(answer: Answer, url: string, hasLogin: boolean): Answer {
+  if (answer.status !== 401) return answer;
+  const advice = hasLogin
+    ? "check that it exists, and its login in CHARTWRIGHT_CREDENTIALS"
+    : "check that it exists and, if it is private, add a login for it to CHARTWRIGHT_CREDENTIALS";
+  throw lookupFailure(url, "answered 401", advice);
+}
+
 export function parseJson<Value>(answer: Answer, url: string, schema: z.ZodType<Value>): Value {
   const { body } = requireSuccess(answer, url);
   try {

@@ -1,9 +1,10 @@
 import * as z from "zod";
-import { DOCKER_HUB, fullRepository } from "../model/image.ts";
+import { DOCKER_HUB, fullRepository, toRegistryTag } from "../model/image.ts";
+import { basicAuthorization, type Login } from "./credentials.ts";
 import { lookupFailure } from "./failure.ts";
 import { type Answer, type Http, isLoopback, originOf, type Question } from "./http.ts";
 import { allPages, nextLink } from "./pages.ts";
-import { parseJson, requireSuccess, sha256 } from "./parse-answer.ts";
+import { parseJson, requireDigest, requireLogin, requireSuccess, sha256 } from "./parse-answer.ts";
 
 // A registry gives a multi-platform image's index only to a client that accepts one.
 const MANIFEST_TYPES = [
@@ -12,10 +13,17 @@ const MANIFEST_TYPES = [
   "application/vnd.oci.image.manifest.v1+json",
   "application/vnd.docker.distribution.manifest.v2+json",
 ].join(", ");
+// The second is what Helm wrote before 3.7.
+const CHART_LAYERS = [
+  "application/vnd.cncf.helm.chart.content.v1.tar+gzip",
+  "application/tar+gzip",
+];
 const CHALLENGE_FIELD = /(\w+)=(?:"([^"]*)"|([^\s,]*))/g;
 
 const tagPage = z.object({ tags: z.array(z.string()).nullish() });
 const manifest = z.object({ schemaVersion: z.number() });
+const layer = z.object({ mediaType: z.string(), digest: z.string().regex(/^\w+:[0-9a-f]+$/) });
+const layered = manifest.extend({ layers: z.array(layer).default([]) });
 const grant = z
   .object({ token: z.string().optional(), access_token: z.string().optional() })
   .transform(({ token, access_token }) => token || access_token)
@@ -25,7 +33,10 @@ const grant = z
 export class Registry {
   readonly #authorizations = new Map<string, string>();
 
-  constructor(private readonly http: Http) {}
+  constructor(
+    private readonly http: Http,
+    private readonly logins: readonly Login[] = [],
+  ) {}
 
   tags(repository: string): Promise<string[]> {
     return allPages(`${apiUrl(repository)}/tags/list?n=1000`, async (url) => {
@@ -36,7 +47,7 @@ export class Registry {
 
   /** The digest of a tag, or nothing if the registry lacks the tag. */
   async digest(repository: string, tag: string): Promise<string | undefined> {
-    const url = `${apiUrl(repository)}/manifests/${encodeURIComponent(tag)}`;
+    const url = `${apiUrl(repository)}/manifests/${encodeURIComponent(toRegistryTag(tag))}`;
     const headers = { accept: MANIFEST_TYPES };
     // Docker Hub counts a GET against its pull limit, but not a HEAD.
     const head = await this.#get(repository, url, { method: "HEAD", headers });
@@ -48,6 +59,19 @@ export class Registry {
     return sha256(answer.body);
   }
 
+  /** The archive of a Helm chart, or nothing if the registry lacks the tag. */
+  async chart(repository: string, tag: string): Promise<Buffer | undefined> {
+    const url = `${apiUrl(repository)}/manifests/${encodeURIComponent(toRegistryTag(tag))}`;
+    const answer = await this.#get(repository, url, { headers: { accept: MANIFEST_TYPES } });
+    if (answer.status === 404) return undefined;
+    const { layers } = parseJson(answer, url, layered);
+    const found = layers.find(({ mediaType }) => CHART_LAYERS.includes(mediaType));
+    if (!found) throw lookupFailure(url, "is not a Helm chart", "check the repository's name");
+    const blob = `${apiUrl(repository)}/blobs/${found.digest}`;
+    const { body } = requireSuccess(await this.#get(repository, blob), blob);
+    return requireDigest(body, found.digest, `The archive of ${repository}:${tag}`);
+  }
+
   async #get(repository: string, url: string, question: Question = {}): Promise<Answer> {
     const ask = (): Promise<Answer> => {
       const authorization = this.#authorizations.get(repository);
@@ -55,18 +79,21 @@ export class Registry {
       return this.http.get(url, { ...question, headers });
     };
     const answer = await ask();
-    const challenge = answer.status === 401 && answer.header("www-authenticate");
-    const authorization = challenge && (await this.#authorize(repository, url, challenge));
-    if (!authorization) return answer;
-    this.#authorizations.set(repository, authorization);
-    return ask();
+    if (answer.status !== 401) return answer;
+    const login = basicAuthorization(this.logins, fullRepository(repository));
+    const challenge = answer.header("www-authenticate") ?? "";
+    const authorization = await this.#authorize(repository, url, challenge, login);
+    if (authorization) this.#authorizations.set(repository, authorization);
+    return requireLogin(authorization ? await ask() : answer, url, !!login);
   }
 
   async #authorize(
     repository: string,
     url: string,
     challenge: string,
+    login: string | undefined,
   ): Promise<string | undefined> {
+    if (/^basic\b/i.test(challenge)) return login;
     if (!/^bearer /i.test(challenge)) return undefined;
     const fields = new Map([["scope", `repository:${locate(repository).path}:pull`]]);
     for (const [, name = "", quoted, bare = ""] of challenge.matchAll(CHALLENGE_FIELD)) {
@@ -81,7 +108,9 @@ export class Registry {
       const value = fields.get(name);
       if (value) realm.searchParams.set(name, value);
     }
-    const answer = await this.http.get(realm.href);
+    const answer = await this.http.get(realm.href, {
+      headers: login ? { authorization: login } : {},
+    });
     // The registry's own refusal names the repository, which the token service's does not.
     if (answer.status === 401 || answer.status === 403) return undefined;
     return `Bearer ${parseJson(answer, realm.href, grant)}`;

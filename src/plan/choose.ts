@@ -2,6 +2,7 @@ import { Refusal } from "../model/finding.ts";
 import type { Release } from "../model/release.ts";
 import { compareVersions, formatVersion, highest, type Version } from "../model/version.ts";
 import { heldPin, readPin } from "./pins.ts";
+import { heldVersions } from "./sites.ts";
 import type { Followed, Survey } from "./survey.ts";
 
 /** `NAME` or `NAME@TAG`. */
@@ -125,7 +126,11 @@ export async function newest(
 }
 
 export async function moves({ followed, release, byPerson }: Choice): Promise<boolean> {
-  const held = await followed.held();
+  const held = heldVersions(
+    (await followed.sites()).map((site) =>
+      site.floatsTo?.(release.version) ? { ...site, version: release.version } : site,
+    ),
+  );
   return (
     lags(held, release.version) ||
     (byPerson && held.some((own) => compareVersions(own, release.version) > 0))

@@ -1,19 +1,20 @@
-import type { Draft } from "../model/draft.ts";
-import { type Finding, finding, findingOf } from "../model/finding.ts";
+import { declaredDependencies } from "../charts/dependencies.ts";
+import { updateLock } from "../charts/lock.ts";
+import { type Draft, sameFile } from "../model/draft.ts";
+import { type Finding, finding, findingOf, isError } from "../model/finding.ts";
 import type { Release } from "../model/release.ts";
 import { readText } from "../model/tree.ts";
 import { compareVersions, family, formatVersion, type Version } from "../model/version.ts";
-import type { Edit } from "../text/edits.ts";
+import type { Rewrite } from "../targets/target.ts";
+import { TextFault } from "../text/fault.ts";
 import { sopsCommands } from "../text/sops.ts";
 import type { Choice } from "./choose.ts";
 import type { PlacedSite } from "./sites.ts";
 
 /** What one chosen release asks of one site. */
-interface Asked {
+interface Asked extends Rewrite {
   choice: Choice;
   site: PlacedSite;
-  edits: Edit[];
-  findings: Finding[];
 }
 
 export interface Rewritten {
@@ -32,12 +33,11 @@ export async function rewriteSites(
       sites.filter((site) => isDue(site, choice)).map((site) => ask(choice, site, sites)),
     ),
   );
-  const findings = asked.flatMap((item) => item.findings);
-  const byFile = new Map<string, Asked[]>();
-  for (const item of asked)
-    byFile.set(item.site.file, [...(byFile.get(item.site.file) ?? []), item]);
+  const findings = asked.flatMap((item) => item.findings ?? []);
   const changed = new Map<string, Choice[]>();
-  for (const [file, items] of byFile) {
+  const note = (file: string, items: readonly Asked[]): void =>
+    void changed.set(file, [...(changed.get(file) ?? []), ...items.map(({ choice }) => choice)]);
+  for (const [file, items] of grouped(asked, ({ site }) => [site.file])) {
     const text = await readText(draft, file);
     const edits = items.flatMap((item) => item.edits);
     const effective = items.filter((item) =>
@@ -46,13 +46,51 @@ export async function rewriteSites(
     if (effective.length === 0) continue;
     if (items.some(({ site }) => site.keeper === "sops"))
       findings.push(sopsFinding(file, sopsCommands(file, text, edits)));
-    else if (await draft.edit(file, edits))
-      changed.set(
-        file,
-        effective.map(({ choice }) => choice),
-      );
+    else if (await draft.edit(file, edits)) note(file, effective);
+  }
+  // A lock cannot fit pins of which some failed to move, and that is no second fault.
+  if (findings.some(isError)) return { changed, findings };
+  const free = asked.filter(({ site }) => !site.keeper);
+  for (const [file, items] of grouped(free, ({ files }) => files?.keys() ?? [])) {
+    if (await putFile(draft, file, items, changed.has(file))) note(file, items);
+  }
+  for (const [folder, items] of grouped(free, ({ lock }) => (lock ? [lock.folder] : []))) {
+    if (await moveLock(draft, folder, items))
+      note((await declaredDependencies(draft, folder)).lockFile, items);
   }
   return { changed, findings };
+}
+
+function grouped(
+  asked: readonly Asked[],
+  keysOf: (item: Asked) => Iterable<string>,
+): Map<string, Asked[]> {
+  const groups = new Map<string, Asked[]>();
+  for (const item of asked) {
+    for (const key of keysOf(item)) {
+      const group = groups.get(key) ?? [];
+      group.push(item);
+      groups.set(key, group);
+    }
+  }
+  return groups;
+}
+
+function putFile(draft: Draft, file: string, items: Asked[], isEdited: boolean): Promise<boolean> {
+  const [content, ...others] = items.map(({ files }) => files?.get(file));
+  if (!isEdited && others.every((other) => sameFile(content, other)))
+    return draft.put(file, content);
+  throw new TextFault("two targets write this file differently; remove one of them.", file);
+}
+
+/** A lock's digest covers all of a chart's dependencies, so it is made once, after their pins. */
+function moveLock(draft: Draft, folder: string, items: Asked[]): Promise<boolean> {
+  return updateLock(draft, folder, ({ name, node }, index) => {
+    const versions = items.flatMap(({ lock }) => (lock?.index === index ? [lock.version] : []));
+    if (new Set(versions).size <= 1) return versions[0];
+    const reason = `two upstreams move ${name} differently (${versions.join(" and ")}); remove one of them.`;
+    throw node.file.fault(reason, node.start);
+  });
 }
 
 function isDue({ version, keeper }: PlacedSite, { release, byPerson }: Choice): boolean {
@@ -69,11 +107,11 @@ async function ask(
 ): Promise<Asked> {
   const { release } = choice;
   try {
-    const { edits, findings = [] } = await site.rewrite({
+    const rewrite = await site.rewrite({
       release,
       spell: (old) => spell(release, old, siblings),
     });
-    return { choice, site, edits, findings };
+    return { choice, site, ...rewrite };
   } catch (error) {
     return {
       choice,

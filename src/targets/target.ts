@@ -1,7 +1,7 @@
 import type * as z from "zod";
 import { type Finding, Refusal } from "../model/finding.ts";
 import type { Release } from "../model/release.ts";
-import type { FileTree } from "../model/tree.ts";
+import type { FileTree, TreeFile } from "../model/tree.ts";
 import type { Version } from "../model/version.ts";
 import type { Edit } from "../text/edits.ts";
 import type { Origin } from "../upstreams/source.ts";
@@ -46,6 +46,8 @@ export interface Site {
   version: Version | undefined;
   /** A comment names a version, but the repository does not hold it. */
   isHint?: boolean;
+  /** A range that nothing locks: it starts at `version`, but takes these without an edit. */
+  floatsTo?(version: Version): boolean;
   rewrite(step: Step): Promise<Rewrite>;
 }
 
@@ -58,7 +60,17 @@ export interface Step {
 export interface Rewrite {
   /** Edits to the site's file. */
   edits: Edit[];
+  /** Other files to put or, as `undefined`, to remove. */
+  files?: ReadonlyMap<string, TreeFile | undefined>;
+  lock?: LockMove;
   findings?: Finding[];
+}
+
+/** The new version of the dependency at `index`, for the lock of the chart in `folder`. */
+export interface LockMove {
+  folder: string;
+  index: number;
+  version: string;
 }
 
 export function unmatched(file: string, reason: string): Refusal {

@@ -5,7 +5,7 @@ import type { Answer, Http } from "../net/http.ts";
 import { memo, once } from "../net/memo.ts";
 import { allPages, nextLink } from "../net/pages.ts";
 import { parseJson, requireDigest, requireSuccess } from "../net/parse-answer.ts";
-import type { Source } from "./source.ts";
+import { NO_FILES, type Source } from "./source.ts";
 
 export interface GitHubAccess {
   apiUrl: string;
@@ -79,6 +79,8 @@ export class GitHubSource implements Source {
     const answer = await this.#optional(route, "application/vnd.github.raw");
     return answer && !isFolder(answer) ? answer.body : undefined;
   }
+
+  readonly chart = NO_FILES.chart;
 
   readonly #download = memo(
     async (id) => (await this.#optional(`releases/assets/${id}`, "application/octet-stream"))?.body,

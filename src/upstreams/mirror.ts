@@ -33,6 +33,10 @@ function mirroredSource(folder: string): Source {
     const path = insidePath(name) && join(folder, tag, part, name);
     return path && isFile(path) ? readFileSync(path) : undefined;
   };
+  const assetNames = async (tag: string): Promise<string[]> => {
+    const assets = join(folder, tag, "assets");
+    return isFolder(assets) ? readdirSync(assets) : [];
+  };
   return {
     async list(): Promise<Published[]> {
       if (isFolder(folder)) return tagsIn(folder).map(published);
@@ -43,9 +47,14 @@ function mirroredSource(folder: string): Source {
     },
     find: async (tag) =>
       insidePath(tag) && isFolder(join(folder, tag)) ? published(tag) : undefined,
-    async assetNames(tag): Promise<string[]> {
-      const assets = join(folder, tag, "assets");
-      return isFolder(assets) ? readdirSync(assets) : [];
+    assetNames,
+    async chart(tag): Promise<Buffer | undefined> {
+      const [name, another] = (await assetNames(tag)).filter((asset) =>
+        /^[^.].*\.tgz$/.test(asset),
+      );
+      if (!another) return name ? read(tag, "assets", name) : undefined;
+      const reason = `${join(folder, tag, "assets")} has both ${name} and ${another}; keep only the chart's archive.`;
+      throw new Refusal("mirror-invalid", reason);
     },
     asset: async (tag, name) => read(tag, "assets", name),
     file: async (tag, path) => read(tag, "source", path),

@@ -1,8 +1,10 @@
 import { Refusal } from "../model/finding.ts";
+import type { Login } from "../net/credentials.ts";
 import { type Http, originOf } from "../net/http.ts";
 import { memo } from "../net/memo.ts";
 import { Registry } from "../net/registry.ts";
 import { type GitHubAccess, GitHubSource } from "./github.ts";
+import { HelmRepositories } from "./helm.ts";
 import { ociSource } from "./oci.ts";
 import type { Origin, Outside, Source } from "./source.ts";
 
@@ -12,22 +14,27 @@ export interface NetworkOptions {
   github: GitHubAccess;
   /** For `github.com/owner/repo`, where `github` is an Enterprise server. */
   githubComToken?: string;
+  /** For private Helm repositories and registries. */
+  logins?: readonly Login[];
 }
 
 const GITHUB_COM = "https://api.github.com";
 
 /** The real upstreams. Each is asked once, however many targets follow it. */
 export function network(options: NetworkOptions): Outside {
-  const registry = new Registry(options.http);
+  const { http, logins = [] } = options;
+  const registry = new Registry(http, logins);
+  const helm = new HelmRepositories(http, registry, logins);
   const sources = new Map<string, Source>();
   const digest = memo((reference) => {
     const colon = reference.lastIndexOf(":");
     return registry.digest(reference.slice(0, colon), reference.slice(colon + 1));
   });
-  const open = (origin: Origin): Source =>
-    origin.kind === "github"
-      ? new GitHubSource(options.http, accessTo(origin.host, options), origin.repository)
-      : ociSource(registry, origin.repository);
+  const open = (origin: Origin): Source => {
+    if (origin.kind === "helm") return helm.source(origin.repository, origin.chart);
+    if (origin.kind === "oci") return ociSource(registry, origin.repository);
+    return new GitHubSource(http, accessTo(origin.host, options), origin.repository);
+  };
   return {
     source(_name, origin): Source {
       const key = JSON.stringify(origin);

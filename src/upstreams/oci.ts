@@ -1,6 +1,6 @@
 import { toRegistryTag } from "../model/image.ts";
 import type { Published } from "../model/release.ts";
-import { once } from "../net/memo.ts";
+import { memo, once } from "../net/memo.ts";
 import type { Registry } from "../net/registry.ts";
 import { NO_FILES, type Source } from "./source.ts";
 
@@ -8,6 +8,7 @@ export function ociSource(registry: Registry, repository: string): Source {
   return {
     ...NO_FILES,
     list: once(async () => (await registry.tags(repository)).map((tag) => ({ tag }))),
+    chart: memo((tag) => registry.chart(repository, tag)),
     async find(wanted): Promise<Published | undefined> {
       const tag = toRegistryTag(wanted);
       return (await registry.digest(repository, tag)) ? { tag } : undefined;

@@ -17,6 +17,8 @@ export interface Source {
   asset(tag: string, name: string): Promise<Buffer | undefined>;
   /** A file of the upstream's source at a tag. */
   file(tag: string, path: string): Promise<Buffer | undefined>;
+  /** A release's chart archive, where the origin is one of charts. */
+  chart(tag: string): Promise<Buffer | undefined>;
 }
 
 export interface ImageQuery {
@@ -35,6 +37,13 @@ export interface Outside {
   confirmImage(query: ImageQuery): Promise<string | undefined>;
 }
 
+/** A Helm repository's URL in its one spelling. One with a login or a query is none. */
+export function helmRepository(text: string): string | undefined {
+  const url = /^https?:\/\/[^\s?#]+$/i.test(text) ? URL.parse(text) : undefined;
+  if (!url || url.username || url.password) return undefined;
+  return url.href.replace(/\/index\.yaml$|(?<!\/)\/+$/, "");
+}
+
 export function describeOrigin(origin: Origin): string {
   if (origin.kind === "helm") return `${origin.repository}/${origin.chart}`;
   return origin.kind === "github" && origin.host
@@ -42,8 +51,9 @@ export function describeOrigin(origin: Origin): string {
     : origin.repository;
 }
 
-export const NO_FILES: Pick<Source, "assetNames" | "asset" | "file"> = {
+export const NO_FILES: Pick<Source, "assetNames" | "asset" | "file" | "chart"> = {
   assetNames: async () => [],
   asset: async () => undefined,
   file: async () => undefined,
+  chart: async () => undefined,
 };

@@ -90,6 +90,13 @@ export class Upstream {
     );
   }
 
+  async requireChart({ tag }: Release): Promise<Buffer> {
+    const bytes = await this.source.chart(tag);
+    if (bytes) return bytes;
+    const reason = `release ${tag} of ${this.name} has no chart archive; try again once it is uploaded.`;
+    throw new Refusal("asset-missing", reason);
+  }
+
   confirmImage(
     release: Release,
     repository: string,

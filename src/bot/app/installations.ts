@@ -4,6 +4,7 @@ import type { Probot } from "probot";
 import * as z from "zod";
 import { createClient, Pace, type TokenSource, unless } from "../../github/client.ts";
 import { type Identity, identity, Repository, sameLogin } from "../../github/repository.ts";
+import { loginsFor } from "../../net/credentials.ts";
 import type { Http } from "../../net/http.ts";
 import type { Directory } from "../../queue/directory.ts";
 import { network } from "../../upstreams/network.ts";
@@ -77,7 +78,7 @@ export class Installations {
       repository,
       token,
       reader: async (fullName) => this.#client(installation, await tokenFor(fullName)),
-      outside: this.#outside(tokenFor),
+      outside: this.#outside(data.full_name, tokenFor),
     };
   }
 
@@ -93,11 +94,12 @@ export class Installations {
       ?.id;
   }
 
-  #outside(tokenFor: (fullName: string) => Promise<TokenSource>): Outside {
+  #outside(repository: string, tokenFor: (fullName: string) => Promise<TokenSource>): Outside {
     const { apiUrl, GITHUB_COM_TOKEN: githubComToken } = this.settings;
     const token = async (fullName: string, fresh?: boolean): Promise<string> =>
       (await tokenFor(fullName))(fresh);
-    return network({ http: this.http, github: { apiUrl, token }, githubComToken });
+    const logins = loginsFor(this.settings.CHARTWRIGHT_CREDENTIALS, repository);
+    return network({ http: this.http, github: { apiUrl, token }, githubComToken, logins });
   }
 
   #token(installation_id: number, scope: Scope): TokenSource {

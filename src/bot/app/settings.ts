@@ -5,6 +5,7 @@ import * as z from "zod";
 import { ConfigError } from "../../config/load.ts";
 import { duration } from "../../config/pull-requests.ts";
 import { finding, messageOf } from "../../model/finding.ts";
+import { sharedLogins } from "../../net/credentials.ts";
 import { githubApiUrl } from "../../upstreams/network.ts";
 
 const REGISTER = "`chartwright register` creates the App and writes it to .env.";
@@ -18,10 +19,13 @@ const variables = z.object({
   PORT: z.coerce.number("must be a port number.").int().min(0).max(65_535).default(3000),
   LOG_LEVEL: z.enum(["trace", "debug", "info", "warn", "error", "fatal"]).default("info"),
   GITHUB_COM_TOKEN: z.string().optional(),
+  CHARTWRIGHT_CREDENTIALS: sharedLogins,
   CHARTWRIGHT_DATA: z.string().default(".chartwright"),
   CHARTWRIGHT_TEMPLATES: z.string().optional(),
-  CHARTWRIGHT_POLL_INTERVAL: duration.prefault("15m"),
-  CHARTWRIGHT_RETRY_DELAY: duration.prefault("10s"),
+  CHARTWRIGHT_POLL_INTERVAL: duration
+    .refine((ms) => ms > 0, "must be more than 0s.")
+    .prefault("15m"),
+  CHARTWRIGHT_RETRY_DELAY: duration.refine((ms) => ms > 0, "must be more than 0s.").prefault("10s"),
   CHARTWRIGHT_WRITE_INTERVAL: duration.prefault("1s"),
 });
 
@@ -31,7 +35,8 @@ export type Settings = z.infer<typeof variables> & { PRIVATE_KEY: string; apiUrl
 export function readSettings(env: NodeJS.ProcessEnv, cwd: string): Settings {
   const given = Object.fromEntries(Object.entries(env).filter(([, value]) => value?.trim()));
   const { data, error } = variables.safeParse(given);
-  if (!data) throw mistakes(error.issues.map(({ path, message }) => `${path.join()} ${message}`));
+  if (!data)
+    throw mistakes(error.issues.map(({ path, message }) => `${path.join(".")} ${message}`));
   return {
     ...data,
     PRIVATE_KEY: privateKey(data, cwd),

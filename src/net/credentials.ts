@@ -1,0 +1,69 @@
+import * as z from "zod";
+import { DOCKER_HUB } from "../model/image.ts";
+import { originOf } from "./http.ts";
+
+const place = z
+  .string("must be a host or a URL.")
+  .transform((text) => parsePlace(text.trim()))
+  .pipe(z.instanceof(URL, { error: "must be a host or a URL, with no login or query." }));
+const WHOM = 'must list who may use it, as "owner" or "owner/repo".';
+const users = z.array(z.string(WHOM).regex(/^[\w-]+(\/[\w.-]+)?$/, WHOM), WHOM).min(1, WHOM);
+const login = z.strictObject(
+  {
+    url: place,
+    username: z.string("must be a string."),
+    password: z.string("must be a string."),
+    for: users.optional(),
+  },
+  "must have url, username and password, and no other key but for.",
+);
+
+/** What the operator gave for one private Helm repository or registry. */
+export type Login = z.infer<typeof login>;
+
+function loginList(entry: z.ZodType<Login>): z.ZodType<Login[], string | undefined> {
+  const expected = 'must be a JSON list of { "url", "username", "password", "for" }.';
+  const json = z.string().transform((text): unknown => {
+    try {
+      return JSON.parse(text.trim() || "[]");
+    } catch {
+      // The parser's own message quotes the text.
+      return undefined;
+    }
+  });
+  return json.pipe(z.array(entry, expected)).prefault("");
+}
+
+/** CHARTWRIGHT_CREDENTIALS, for one who runs commands on their own behalf. */
+export const ownLogins = loginList(login);
+/** CHARTWRIGHT_CREDENTIALS for the App, where anyone who installs it could name a private URL. */
+export const sharedLogins = loginList(login.extend({ for: users }));
+
+export function loginsFor(logins: readonly Login[], fullName: string): Login[] {
+  const name = fullName.toLowerCase();
+  const isNamed = (user: string): boolean => `${name}/`.startsWith(`${user.toLowerCase()}/`);
+  return logins.filter((entry) => entry.for?.some(isNamed));
+}
+
+/**
+ * The Authorization header for a Helm repository's URL or a registry's `host/path`, from the
+ * login with the longest URL that holds it.
+ */
+export function basicAuthorization(logins: readonly Login[], address: string): string | undefined {
+  const wanted = logins.length > 0 ? parsePlace(address) : undefined;
+  // A server may read these as a way out of the path.
+  if (!wanted || /%2f|%5c|%25|;/i.test(wanted.pathname)) return undefined;
+  const [found] = logins
+    .filter(({ url }) => wanted.href.startsWith(url.href))
+    .sort((a, b) => b.url.href.length - a.url.href.length);
+  return found && `Basic ${Buffer.from(`${found.username}:${found.password}`).toString("base64")}`;
+}
+
+/** Ends with a slash, so that a prefix is one of whole names. */
+function parsePlace(text: string): URL | undefined {
+  const [, scheme = "oci", given = "", path = ""] =
+    /^(?:(https?|oci):\/\/)?([^\s/@?#]+(?<!:))(\/[^\s?#]*)?$/.exec(text) ?? [];
+  const host = given.replace(/^(index|registry-1)\.docker\.io$/, DOCKER_HUB);
+  const origin = scheme === "oci" ? originOf(host) : `${scheme}://${host}`;
+  return (host && URL.parse(`${origin}${path.replace(/\/$/, "")}/`)) || undefined;
+}

@@ -1,0 +1,82 @@
+import { fromRegistryTag, isRepository } from "../model/image.ts";
+import type { Published } from "../model/release.ts";
+import { basicAuthorization, type Login } from "../net/credentials.ts";
+import { lookupFailure } from "../net/failure.ts";
+import type { Answer, Http } from "../net/http.ts";
+import { memo, once } from "../net/memo.ts";
+import { requireDigest, requireLogin, requireSuccess } from "../net/parse-answer.ts";
+import type { Registry } from "../net/registry.ts";
+import { didYouMean } from "../text/nearest.ts";
+import { type Dated, HelmIndex, type IndexEntry } from "./helm-index.ts";
+import { NO_FILES, type Source } from "./source.ts";
+
+/** Helm repositories. Each index is fetched once, however many of its charts are followed. */
+export class HelmRepositories {
+  constructor(
+    private readonly http: Http,
+    private readonly registry: Registry,
+    private readonly logins: readonly Login[],
+  ) {}
+
+  source(repository: string, chart: string): Source {
+    const list = once(async (): Promise<Published[]> => {
+      const index = await this.#index(repository);
+      const versions = index.versions(chart);
+      if (versions) return versions.map(published);
+      const advice = `check its name.${didYouMean(chart, index.charts())}`.replace(/[.?]$/, "");
+      throw lookupFailure(indexUrl(repository), `lists no chart ${chart}`, advice);
+    });
+    return {
+      ...NO_FILES,
+      list,
+      find: async (wanted) => (await list()).find(({ tag }) => tag === fromRegistryTag(wanted)),
+      chart: memo(async (tag) => {
+        const entries = (await this.#index(repository)).entries(chart);
+        const entry = entries?.find(({ version }) => version === tag);
+        return entry && this.#archive(repository, entry, `The archive of ${chart} ${tag}`);
+      }),
+    };
+  }
+
+  readonly #index = memo(async (repository) => {
+    const url = indexUrl(repository);
+    return new HelmIndex(requireSuccess(await this.#get(repository, url), url).body, url);
+  });
+
+  async #archive(repository: string, entry: IndexEntry, what: string): Promise<Buffer | undefined> {
+    const [address] = entry.urls;
+    if (!address) return undefined;
+    const digest = entry.digest && `sha256:${entry.digest.replace(/^sha256:/, "").toLowerCase()}`;
+    const [, image = "", tag = entry.version] = /^oci:\/\/(.+?)(?::([^:/]+))?$/.exec(address) ?? [];
+    const bytes = isRepository(image)
+      ? await this.registry.chart(image, tag)
+      : await this.#download(repository, address);
+    if (!bytes || !digest) return bytes;
+    // An index of charts in a registry may list their manifests' digests.
+    if (image && (await this.registry.digest(image, tag)) === digest) return bytes;
+    return requireDigest(bytes, digest, what);
+  }
+
+  async #download(repository: string, address: string): Promise<Buffer | undefined> {
+    const url = URL.parse(address, `${repository}/`)?.href ?? address;
+    const answer = await this.#get(repository, url);
+    return answer.status === 404 ? undefined : requireSuccess(answer, url).body;
+  }
+
+  async #get(repository: string, url: string): Promise<Answer> {
+    const isOwn = URL.parse(url)?.origin === new URL(repository).origin;
+    const authorization = isOwn ? basicAuthorization(this.logins, repository) : undefined;
+    const answer = await this.http.get(url, { headers: authorization ? { authorization } : {} });
+    return isOwn ? requireLogin(answer, url, !!authorization) : answer;
+  }
+}
+
+function indexUrl(repository: string): string {
+  return `${repository}/index.yaml`;
+}
+
+function published({ version, created = "" }: Dated): Published {
+  // Go writes the year 1 for a time that was never set.
+  const time = Date.parse(created);
+  return { tag: version, publishedAt: time > 0 ? new Date(time).toISOString() : undefined };
+}
