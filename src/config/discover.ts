@@ -32,7 +32,8 @@ function joined(discoveries: readonly Discovery[]): Proposed[] {
   const entries = new Map<string, Proposed>();
   const seen = new Set<string>();
   for (const { name, origin, update, file, ...rest } of discoveries) {
-    const doubt = rest.doubt ?? (origin ? undefined : "it cannot be told where this releases.");
+    const reason = rest.doubt ?? (origin ? undefined : "it cannot be told where this releases");
+    const doubt = reason?.replace(/(?<![.?])$/, ".");
     const key = JSON.stringify([origin?.kind, origin ? describeOrigin(origin) : name, doubt]);
     const entry = entries.get(key) ?? { name: asName(name), origin, file, doubt, updates: [] };
     entries.set(key, entry);

@@ -35,13 +35,14 @@ export const VERSION_IN_TEXT = String.raw`(?<![\d.]\.|\d)[vV]?${CORE}(?:${PREREL
 
 export function parseVersion(text: string): Version | undefined {
   const [, prefix = "", core, prerelease = "", variant = "", build = ""] = VERSION.exec(text) ?? [];
-  const parts = { prefix, prerelease, variant, build, suffix: "" };
-  if (core) return { ...parts, core, numbers: core.split(".").map(Number) };
-  return COMMIT.test(text) ? { ...parts, core: text, numbers: [] } : undefined;
+  if (!core && !COMMIT.test(text)) return undefined;
+  const numbers = core ? core.split(".").map(Number) : [];
+  return { prefix, core: core ?? text, numbers, prerelease, variant, build, suffix: "" };
 }
 
 /** Reads a tag by a pattern such as `owl-{{version}}`. */
-export function parseTag(tag: string, pattern = "{{version}}"): Version | undefined {
+export function parseTag(tag: string, pattern?: string): Version | undefined {
+  if (pattern === undefined) return parseVersion(tag);
   const [before, after] = aroundVersion(pattern);
   if (!tag.startsWith(before) || !tag.endsWith(after)) return undefined;
   const version = parseVersion(tag.slice(before.length, tag.length - after.length));

@@ -2,6 +2,7 @@ import { isUtf8 } from "node:buffer";
 import { Refusal } from "../model/finding.ts";
 import { fromRegistryTag, fullRepository, isRepository, toRegistryTag } from "../model/image.ts";
 import { oneOrMany, parsedString, repositoryPath, section } from "../model/schema.ts";
+import type { FileTree } from "../model/tree.ts";
 import type { Edit } from "../text/edits.ts";
 import { nameMatcher, pathMatcher } from "../text/glob.ts";
 import { lineEnd, lineStart } from "../text/lines.ts";
@@ -41,14 +42,11 @@ async function sites(
       ?.split(/\{.*\}|[*?]/)
       .sort((a, b) => b.length - a.length)[0] ?? "";
   const found: Site[] = [];
-  for (const path of tree
-    .paths()
-    .filter(mayNameImages)
-    .filter(pathMatcher(within ?? "."))) {
-    const bytes = (await tree.read(path))?.bytes;
-    const mayMatch =
-      bytes?.includes(clue) || (bytes && !isUtf8(bytes) && bytes.includes(clue, 0, "utf16le"));
-    for (const reference of mayMatch ? await imageReferences(tree, path) : []) {
+  const [narrow, wide] = [Buffer.from(clue), Buffer.from(clue, "utf16le")];
+  const files = within ? await readSearched(tree, pathMatcher(within)) : await allSearched(tree);
+  for (const { path, bytes, mayBeWide } of files) {
+    if (!bytes.includes(narrow) && !(mayBeWide && bytes.includes(wide))) continue;
+    for (const reference of await imageReferences(tree, path)) {
       if (isWanted(reference.repository)) found.push(...siteOf(reference, path, upstream));
     }
   }
@@ -58,6 +56,35 @@ async function sites(
     "target-unmatched",
     `No file ${where} names the image ${glob} with a version or a digest; correct the \`image\` target.`,
   );
+}
+
+interface Searched {
+  path: string;
+  bytes: Buffer;
+  /** It may be UTF-16, which is refused by name if it holds the image. */
+  mayBeWide: boolean;
+}
+
+async function readSearched(
+  tree: FileTree,
+  isWithin: (path: string) => boolean,
+): Promise<Searched[]> {
+  const files: Searched[] = [];
+  for (const path of tree.paths().filter(isWithin).filter(mayNameImages)) {
+    const bytes = (await tree.read(path))?.bytes;
+    if (bytes) files.push({ path, bytes, mayBeWide: !isUtf8(bytes) });
+  }
+  return files;
+}
+
+const underWay = new WeakMap<FileTree, Promise<Searched[]>>();
+
+/** Targets that ask at once share one pass. It is not kept, since a draft may then change. */
+function allSearched(tree: FileTree): Promise<Searched[]> {
+  const pass =
+    underWay.get(tree) ?? readSearched(tree, () => true).finally(() => underWay.delete(tree));
+  underWay.set(tree, pass);
+  return pass;
 }
 
 function siteOf(reference: ImageReference, file: string, upstream: Upstream): Site[] {
