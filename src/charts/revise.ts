@@ -2,13 +2,11 @@ import { posix } from "node:path";
 import type { Draft } from "../model/draft.ts";
 import { Refusal } from "../model/finding.ts";
 import type { ChartChange } from "../model/plan.ts";
-import { restyleRange } from "../model/range.ts";
 import { type FileTree, isWithin } from "../model/tree.ts";
 import { setScalar } from "../text/yaml-splice.ts";
 import { moveBuildTags } from "./build-tags.ts";
 import { describeMoves } from "./changes-annotation.ts";
 import { type Chart, chartFile, chartsAround, readChart } from "./chart.ts";
-import { comparable } from "./chart-version.ts";
 import {
   type Dependency,
   declaredDependencies,
@@ -18,6 +16,8 @@ import {
 import { updateReadme } from "./helm-docs.ts";
 import { fits, updateLock } from "./lock.ts";
 import { type Cause, nextVersion, type VersionRules } from "./next-version.ts";
+import { movedPin } from "./pin.ts";
+import { committedArchives } from "./subcharts.ts";
 
 export interface Revision extends VersionRules {
   /** The tree whose chart versions are taken as released. */
@@ -56,6 +56,7 @@ export async function reviseCharts(draft: Draft, revision: Revision): Promise<Ch
       if (await before.read(chartFile(folder))) await updateReadme(draft, before, folder);
     }
   }
+  await repackArchives(draft, revision, changes);
   return [...raised.values()].sort((a, b) => (a.path < b.path ? -1 : 1));
 }
 
@@ -115,11 +116,12 @@ async function followSubcharts(
     const change = changeOf(dependency);
     return change ? [{ dependency, change }] : [];
   });
-  for (const { change } of moved) refuseStaleArchive(draft, subcharts, change);
   const edits = moved.flatMap(({ dependency, change }) => {
     const node = dependency.node.get("version");
     const isStale = dependency.version === change.from || !fits(change.to, dependency.version);
-    return node && isStale ? [setScalar(node, movedPin(dependency, change, file))] : [];
+    if (!node || !isStale) return [];
+    const pin = dependency.version === change.from ? change.to : movedPin(dependency, change.to);
+    return [setScalar(node, pin)];
   });
   await draft.edit(file, edits);
   if (edits.length > 0 || moved.some(({ dependency }) => dependency.repository)) {
@@ -127,23 +129,30 @@ async function followSubcharts(
   }
 }
 
-/** Helm would go on installing the archive, whatever the pin says. */
-function refuseStaleArchive(
-  tree: FileTree,
-  subcharts: string,
-  { name, from, to }: ChartChange,
-): void {
-  const file = `${subcharts}/${name}-${from}.tgz`;
-  if (!tree.paths().includes(file)) return;
-  const reason = `would keep ${name} at ${from} while its folder moves to ${to}; remove it, since \`helm dependency build\` makes it, or \`ignore\` it.`;
-  throw new Refusal("chart-invalid", reason, { file });
-}
-
-function movedPin({ name, version, node }: Dependency, change: ChartChange, file: string): string {
-  const next = comparable(change.to);
-  const isExact = version === change.from || /^v?\d+\.\d+\.\d+([-+]|$)/.test(version);
-  const pin = isExact && !version.includes(" ") ? change.to : next && restyleRange(version, next);
-  if (pin) return pin;
-  const reason = `the range ${version} for ${name} leaves out its new version ${change.to}; widen the range.`;
-  throw new Refusal("range-excludes", reason, { file, line: node.line });
+/** Helm installs a committed archive whatever the pin says. One may go into another, so inner first. */
+async function repackArchives(
+  draft: Draft,
+  { released, vendored }: Revision,
+  changed: ReadonlyMap<string, ChartChange>,
+): Promise<void> {
+  const done = new Set(vendored);
+  const repackFor = async (user: string): Promise<void> => {
+    if (done.has(user)) return;
+    done.add(user);
+    const { dependencies } = await declaredDependencies(draft, user);
+    const folders = dependencies.map(
+      ({ name, repository }) => localFolder(user, repository) ?? posix.join(user, "charts", name),
+    );
+    for (const folder of new Set(folders)) {
+      const change = changed.get(folder);
+      const archives = change ? committedArchives(draft, user, change.name) : [];
+      if (!change || archives.length === 0) continue;
+      for (const inner of changed.keys()) {
+        if (inner === change.path || isWithin(inner, change.path)) await repackFor(inner);
+      }
+      const { repack } = await import("./repack.ts");
+      await repack(draft, released, { user, folder: change.path, archives });
+    }
+  };
+  for (const user of changed.keys()) await repackFor(user);
 }

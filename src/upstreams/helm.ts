@@ -1,7 +1,7 @@
+import { Refusal } from "../model/finding.ts";
 import { fromRegistryTag, isRepository } from "../model/image.ts";
 import type { Published } from "../model/release.ts";
 import { basicAuthorization, type Login } from "../net/credentials.ts";
-import { lookupFailure } from "../net/failure.ts";
 import type { Answer, Http } from "../net/http.ts";
 import { memo, once } from "../net/memo.ts";
 import { requireDigest, requireLogin, requireSuccess } from "../net/parse-answer.ts";
@@ -23,8 +23,8 @@ export class HelmRepositories {
       const index = await this.#index(repository);
       const versions = index.versions(chart);
       if (versions) return versions.map(published);
-      const advice = `check its name.${didYouMean(chart, index.charts())}`.replace(/[.?]$/, "");
-      throw lookupFailure(indexUrl(repository), `lists no chart ${chart}`, advice);
+      const reason = `${indexUrl(repository)} lists no chart ${chart}.`;
+      throw new Refusal("lookup-failed", reason + didYouMean(chart, index.charts()));
     });
     return {
       ...NO_FILES,

@@ -79,7 +79,7 @@ describe("a chart that uses a changed chart", () => {
   it.each([
     [{ "app/Chart.yaml": user("0.1.0", ">=1.0.0 <=1.2.2") }, "leaves out its new version 1.2.3"],
     [{ "app/Chart.lock": lock("1.0.0", "", "other") }, "app/Chart.lock: is out of step with"],
-    [{ "app/charts/sub-1.2.2.tgz": "" }, "sub-1.2.2.tgz: would keep sub at 1.2.2"],
+    [{ "app/charts/sub-1.2.2.tgz": "" }, "sub-1.2.2.tgz is not a chart archive"],
   ])("is refused with %j", async (files, cause) => {
     expectRefusal(await bump({ "app/Chart.yaml": user("0.1.0", "1.2.2"), ...files }), cause);
   });

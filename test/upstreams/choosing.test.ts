@@ -1,4 +1,5 @@
 import { describe, expect, it } from "vitest";
+import { owlInIndex } from "./helm-repository.ts";
 import { Follower, owlInRegistry, owlOnGitHub } from "./owl.ts";
 
 /** What it shows, the version held, the tags in order of publication, the result, and the range. */
@@ -22,6 +23,11 @@ describe.for(ANY_ORIGIN)("%s", ([, held, tags, result, versions]) => {
   it("on GitHub", async () => {
     const { follow } = await owlOnGitHub(tags.split(" "));
     expect(await follow(held, { versions }).bumped()).toBe(result);
+  });
+
+  it("in a Helm repository", async () => {
+    const { origin } = await owlInIndex(tags.split(" "));
+    expect(await new Follower(held, { ...origin, versions }).bumped()).toBe(result);
   });
 
   it("in a registry", async () => {
