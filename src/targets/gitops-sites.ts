@@ -106,7 +106,9 @@ function refusal({ kind, name, file, line }: ChartUse, reason: string): Refusal 
 
 function nothingFound(entry: GitOpsEntry, uses: ChartUses, origin: Origin): Refusal {
   const near = uses.of(origin)[0] ?? uses.all.find(({ chart }) => chart === chartName(origin));
-  const hint = near?.origin ? ` ${near.file} uses ${describeOrigin(near.origin)}.` : "";
+  const hint = near?.origin
+    ? ` ${near.file} uses ${describeOrigin(near.origin)}.`
+    : " A resource is read only if its `apiVersion` and `kind` are spelled exactly.";
   return new Refusal(
     "target-unmatched",
     `No ${entry.resources} in ${entry.glob} uses the chart ${describeOrigin(origin)}; correct the \`${entry.key}\` target or the upstream.${hint}`,
