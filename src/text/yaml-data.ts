@@ -5,6 +5,7 @@ const TYPED = CORE_SCHEMA.withTags(mergeTag);
 // Kubernetes and Helm let the last of a repeated key win, which js-yaml calls `json`.
 const READINGS = {
   typed: { schema: TYPED, json: true },
+  strict: { schema: TYPED, json: false },
   strings: { schema: FAILSAFE_SCHEMA, json: true },
 };
 const MAX_ALIASES = 10_000;
