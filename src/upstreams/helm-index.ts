@@ -17,6 +17,7 @@ const [NEWLINE, SPACE] = [0x0a, 0x20];
 /** A line that starts so, after its indentation, names no chart. */
 const NO_KEY = new Set(Buffer.from("-#\r\n"));
 const WORD = String.raw`(?:([\w.+:-]+)|"([\w.+: -]*)"|'([\w.+: -]*)')`;
+const VALUE = new RegExp(String.raw`^ +${WORD} *\r?(?:\n|$)`);
 const CHART_LINE = new RegExp(String.raw`^${WORD}:(?: \[\])?\s*$`);
 
 /**
@@ -110,12 +111,16 @@ function chartBlocks(bytes: Buffer): Map<string, Buffer> | undefined {
 function skim(block: string): Dated[] | undefined {
   const [, dash] = /^( +- +)\w/.exec(block) ?? [];
   if (!dash) return undefined;
-  const [version, created] = ["version", "created"].map(
-    (key) => new RegExp(String.raw`(?:^|\n {${dash.length}})${key}: +${WORD} *\r?(?:\n|$)`),
-  );
+  const margin = `\n${" ".repeat(dash.length)}`;
+  const field = (item: string, key: string): string | undefined => {
+    // Searching for plain text is several times as fast as one pattern for it all.
+    const at = item.startsWith(key) ? -margin.length : item.lastIndexOf(margin + key);
+    if (at === -1) return undefined;
+    return word(VALUE.exec(item.slice(at + margin.length + key.length)));
+  };
   const found: Dated[] = [];
   for (const item of block.slice(dash.length).split(`\n${dash}`)) {
-    const [number, date] = [word(version?.exec(item)), word(created?.exec(item))];
+    const [number, date] = [field(item, "version:"), field(item, "created:")];
     const hidesAnother = item.includes(`\n${dash.trimEnd()}`);
     if (!number || hidesAnother || (!date && item.includes("created:"))) return undefined;
     found.push({ version: number, created: date });
