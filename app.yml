@@ -6,6 +6,7 @@ public: false
 
 default_events:
   - check_run
+  - check_suite
   - issue_comment
   - pull_request
   - pull_request_review

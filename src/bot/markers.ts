@@ -3,8 +3,9 @@ import * as z from "zod";
 
 const FORMAT = 1;
 const MAX_BODY = 65_000;
-// Only a body's first line counts, so no text further down can pass for a marker.
-const FIRST_LINE = /^<!-- chartwright:(\w+) v(\d+) (.*) -->\r?(?:\n|$)/;
+// We write ours first, and only the first counts, so no text further down can pass for a marker.
+// It need not stay on the first line: people and other bots put text above it.
+const FIRST_MARKER = /^<!-- chartwright:(\w+) v(\d+) (.*) -->(?:\r?\n|$)/m;
 
 /** State that we keep on GitHub, hidden in the first line of a body. */
 class Marker<State> {
@@ -14,19 +15,19 @@ class Marker<State> {
   ) {}
 
   isIn(body: string): boolean {
-    return FIRST_LINE.exec(body)?.[1] === this.kind;
+    return FIRST_MARKER.exec(body)?.[1] === this.kind;
   }
 
   /** Written by a later release, whose state we would lose by writing ours. */
   isNewer(body: string): boolean {
-    return Number(FIRST_LINE.exec(body)?.[2]) > FORMAT;
+    return Number(FIRST_MARKER.exec(body)?.[2]) > FORMAT;
   }
 
   /** Nothing, if the marker is missing or someone has garbled it. */
   read(body: string): State | undefined {
     try {
       return this.isIn(body)
-        ? this.schema.parse(JSON.parse(FIRST_LINE.exec(body)?.[3] ?? ""))
+        ? this.schema.parse(JSON.parse(FIRST_MARKER.exec(body)?.[3] ?? ""))
         : undefined;
     } catch {
       return undefined;
@@ -40,7 +41,11 @@ class Marker<State> {
       (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
     );
     const marker = `<!-- chartwright:${this.kind} v${FORMAT} ${json} -->\n`;
-    return (marker + body.replace(FIRST_LINE, "")).slice(0, MAX_BODY);
+    // GitHub cannot store half a character or a NUL, and a body that reads back otherwise would be
+    // written again by every job.
+    return (marker + body.replace(FIRST_MARKER, ""))
+      .slice(0, MAX_BODY)
+      .replace(/[\p{Cs}\0]/gu, "\uFFFD");
   }
 }
 

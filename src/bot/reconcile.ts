@@ -1,6 +1,6 @@
 import { CONFIG_PATHS } from "../config/load.ts";
 import type { Pull } from "../github/pulls.ts";
-import { distinct, type Finding, isWaiting } from "../model/finding.ts";
+import { distinct, type Finding } from "../model/finding.ts";
 import type { Fact } from "../queue/directory.ts";
 import { type Inbox, takeCommands } from "./commands/inbox.ts";
 import { Dashboard } from "./dashboard.ts";
@@ -17,8 +17,6 @@ export interface Report {
   findings: Finding[];
   /** What went wrong on the way to GitHub. */
   failures: unknown[];
-  /** Whether a release is not all there yet. */
-  isWaiting: boolean;
   /** When a release will be old enough. */
   wakeAt?: number;
 }
@@ -26,7 +24,7 @@ export interface Report {
 /** Makes a repository's pull requests and dashboard right, from its branches as they are now. */
 export async function reconcile(access: Access, inbox: Inbox): Promise<Report> {
   const { repository, clone, directory, job } = access;
-  const idle = { pulls: [], findings: [], failures: [], isWaiting: false };
+  const idle = { pulls: [], findings: [], failures: [] };
   if (repository.data.archived || repository.data.disabled) {
     for (const { id } of inbox.notes) await inbox.settle(id);
     await directory.remember(job, []);
@@ -81,7 +79,6 @@ async function visitOnce(visit: Visit, inbox: Inbox): Promise<Report> {
     pulls,
     findings,
     failures,
-    isWaiting: findings.some(isWaiting),
     wakeAt: dues.length > 0 ? Math.min(...dues) : undefined,
   };
 }

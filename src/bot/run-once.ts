@@ -78,10 +78,10 @@ export async function runOnce({
   }
 }
 
-/** An installation's token cannot ask who it is; it is taken to be a workflow's. */
-async function whoIs({ rest }: Octokit): Promise<Identity> {
-  const { data } =
-    (await unless([403], rest.users.getAuthenticated())) ??
-    (await rest.users.getByUsername({ username: "github-actions[bot]" }));
-  return identity(data.login, data.id);
+/** REST's `/user` refuses the token of a workflow or an App; GraphQL answers for every kind. */
+async function whoIs({ graphql }: Octokit): Promise<Identity> {
+  const { viewer } = await graphql<{ viewer: { login: string; databaseId: number } }>(
+    "query { viewer { login databaseId } }",
+  );
+  return identity(viewer.login, viewer.databaseId);
 }

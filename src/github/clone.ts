@@ -109,17 +109,13 @@ export class Clone {
   }
 
   /** The lines that commits of `head`, and not of `base`, added to a file. */
-  async linesAdded(base: string, head: string, path: string): Promise<string[]> {
-    const { out } = await this.#git([
-      "log",
-      "--format=",
-      "--patch",
-      "--unified=0",
-      `${base}..${head}`,
-      "--",
-      path,
-    ]);
-    return Array.from(out.matchAll(/^\+(?!\+\+)(.*)/gm), ([, line = ""]) => line);
+  linesAdded(base: string, head: string, path: string): Promise<string[]> {
+    return this.#added(`${base}..${head}`, "--", path);
+  }
+
+  /** The lines that a branch's own last changes to a file added, those since undone among them. */
+  linesOnceHeld(tip: string, path: string): Promise<string[]> {
+    return this.#added("--first-parent", "--max-count=50", tip, "--", path);
   }
 
   async mergeBase(a: string, b: string): Promise<string | undefined> {
@@ -205,6 +201,11 @@ export class Clone {
 
   close(): Promise<void> {
     return this.#objects.close();
+  }
+
+  async #added(...commits: string[]): Promise<string[]> {
+    const { out } = await this.#git(["log", "--format=", "--patch", "--unified=0", ...commits]);
+    return Array.from(out.matchAll(/^\+(?!\+\+)(.*)/gm), ([, line = ""]) => line);
   }
 
   async #create(): Promise<void> {

@@ -58,17 +58,18 @@ export class Issues {
       .map(({ body }) => body ?? "");
   }
 
+  /** A locked conversation takes no comment, and that must not hold up the work. */
   async comment(issue_number: number, body: string): Promise<void> {
     const { octokit, at } = this.repository;
-    await octokit.rest.issues.createComment({ ...at, issue_number, body });
+    await unless([403], octokit.rest.issues.createComment({ ...at, issue_number, body }));
   }
 
-  /** Shows that a comment has been seen. */
+  /** Shows that a comment has been seen, unless it is gone or its conversation is locked. */
   async acknowledge(comment_id: number): Promise<void> {
     const { octokit, at } = this.repository;
     const reaction = { ...at, comment_id, content: "eyes" } as const;
     const given = await unless([404], octokit.rest.reactions.listForIssueComment(reaction));
     if (!given || given.data.some(({ user }) => sameLogin(user?.login, this.us.login))) return;
-    await unless([404], octokit.rest.reactions.createForIssueComment(reaction));
+    await unless([403, 404], octokit.rest.reactions.createForIssueComment(reaction));
   }
 }

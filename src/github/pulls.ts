@@ -1,3 +1,4 @@
+import { messageOf } from "../model/finding.ts";
 import { statusOf, unless } from "./client.ts";
 import type { Repository } from "./repository.ts";
 
@@ -114,18 +115,21 @@ export class Pulls {
   }
 
   /** Merges this very head, by the first method that the repository allows. */
-  async merge(pull_number: number, sha: string): Promise<boolean> {
+  async merge(pull_number: number, sha: string): Promise<{ merged: boolean; refusal?: string }> {
     const { octokit, at } = this.repository;
+    let refusal: string | undefined;
     for (const merge_method of ["squash", "merge", "rebase"] as const) {
       try {
-        return (await octokit.rest.pulls.merge({ ...at, pull_number, sha, merge_method })).data
-          .merged;
+        return (await octokit.rest.pulls.merge({ ...at, pull_number, sha, merge_method })).data;
       } catch (error) {
-        if (statusOf(error) !== 405 && statusOf(error) !== 409) throw error;
-        if (!/not allowed/i.test(String(error))) return false;
+        // A branch has moved, and that push brings a job of its own.
+        if (/branch was modified/i.test(messageOf(error))) return { merged: false };
+        if (![403, 405, 409].includes(statusOf(error) ?? 0)) throw error;
+        refusal = messageOf(error).replace(/ - https:\S+$/, "");
+        if (!/not allowed/i.test(refusal)) break;
       }
     }
-    return false;
+    return { merged: false, refusal };
   }
 
   #read(data: PullData): Pull {

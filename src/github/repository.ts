@@ -79,6 +79,14 @@ export class Repository {
     const runs = await paginate(rest.checks.listForRef, { ...this.at, ref, per_page: 100 });
     const { state, total_count } = (await rest.repos.getCombinedStatusForRef({ ...this.at, ref }))
       .data;
+    // A job that needs another has no check run yet, but its suite is unfinished. GitHub also opens
+    // a suite for each App that could run checks, which stays empty and queued if it runs none.
+    const suites = await paginate(rest.checks.listSuitesForRef, { ...this.at, ref, per_page: 100 });
+    const isUnfinished = suites.some(
+      ({ status, app, latest_check_runs_count: count }) =>
+        status !== "completed" && (count > 0 || app?.slug === "github-actions"),
+    );
+    if (isUnfinished) return false;
     const results = [
       ...runs.map(({ conclusion }) => conclusion),
       ...(total_count > 0 ? [state] : []),

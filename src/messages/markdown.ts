@@ -7,7 +7,7 @@ export class Markdown {
   }
 }
 
-const ZERO_WIDTH = "&#8203;";
+export const ZERO_WIDTH = "&#8203;";
 
 /** One line of text that GitHub shows as it is: no markup, no mention, no reference, no link. */
 export function escapeMarkdown(text: string): string {
@@ -35,7 +35,7 @@ export function codeSpan(text: string): string {
 export function codeBlock(text: string, language = ""): string {
   const fence = "`".repeat(Math.max(longestRun(text) + 1, 3));
   // Shown the same, but no search of the raw body finds a marker in it.
-  return `${fence}${language}\n${text.trimEnd().replaceAll("<!--", "<\u200B!--")}\n${fence}`;
+  return `${fence}${language}\n${text.trimEnd().replace(/\r\n?/g, "\n").replaceAll("<!--", "<\u200B!--")}\n${fence}`;
 }
 
 /** Our own sentences put names of keys and commands in backticks; all else in them is text. */

@@ -1,5 +1,5 @@
 import { Lexer, type MarkedToken, type Token } from "marked";
-import { codeBlock, codeSpan, escapeMarkdown, link, Markdown } from "./markdown.ts";
+import { codeBlock, codeSpan, escapeMarkdown, link, Markdown, ZERO_WIDTH } from "./markdown.ts";
 
 /** The parser is not linear on every input, so it is given no more than this. */
 const MAX_READ = 20_000;
@@ -72,7 +72,13 @@ function block(token: MarkedToken, depth: number): string {
 }
 
 function inline(tokens: Token[] | undefined): string {
-  return known(tokens).map(span).join("");
+  const spans = known(tokens)
+    .map(span)
+    .filter((text) => text !== "");
+  // With the markup between them gone, two pieces could join into a reference or a longer fence.
+  const joins = (index: number): boolean =>
+    /[\w`:/-]$/.test(spans[index - 1] ?? "") && /^[\w`:/\\.]/.test(spans[index] ?? "");
+  return spans.map((text, index) => (joins(index) ? ZERO_WIDTH + text : text)).join("");
 }
 
 function span(token: MarkedToken): string {
@@ -86,7 +92,7 @@ function span(token: MarkedToken): string {
       return codeSpan(token.text.replaceAll("<!--", "<\u200B!--"));
     case "link":
     case "image":
-      return harmlessLink(token.text, token.href);
+      return harmlessLink(wordsOf(token.tokens), token.href);
     case "html":
       return token.text.startsWith("<!--") ? "" : escapeMarkdown(token.text);
     case "br":
@@ -94,6 +100,14 @@ function span(token: MarkedToken): string {
     default:
       return "text" in token ? escapeMarkdown(token.text) : "";
   }
+}
+
+function wordsOf(tokens: Token[] | undefined): string {
+  return known(tokens)
+    .map((token) =>
+      "tokens" in token && token.tokens ? wordsOf(token.tokens) : "text" in token ? token.text : "",
+    )
+    .join("");
 }
 
 function harmlessLink(text: string, href: string): string {

@@ -211,3 +211,34 @@ test("a command gets its reaction at once, survives a restart, and is answered o
   expect(botComments(w.pull())).toHaveLength(2);
   expect(await w.merged(w.pull(), "zoo/Chart.yaml")).toBe(chartYaml("0.4.0"));
 });
+
+test("a locked conversation, which takes no reaction or comment, holds nothing up", async () => {
+  const w = await withPull();
+  w.github.intercept(({ method, path }) =>
+    method === "POST" && /\/(reactions|comments)$/.test(path)
+      ? { status: 403, body: { message: "Issue is locked." } }
+      : undefined,
+  );
+  await w.say(w.pull(), "/chartwright ignore major");
+  expect(w.open()).toEqual([]);
+});
+
+test("a `hold` outlives text that is put above the body", async () => {
+  const w = await withPull();
+  await w.say(w.pull(), "/chartwright hold");
+  await w.charts.editBody(w.pull().number, `See TICKET-1\r\n\r\n${w.pull().body}`);
+  await w.release(w.owl, "v1.3.0");
+  expect(w.pull().title).toBe("Update owl to v1.2.0");
+});
+
+test("a job that is cut short between two commands loses neither", async () => {
+  const w = await withPull();
+  await w.say(w.dashboard(), "/chartwright ignore fox@v1.0.0");
+  const undo = w.github.intercept(({ push }) => {
+    if (!push) return undefined;
+    undo();
+    return { status: 502 };
+  });
+  await w.say(w.pull(), "/chartwright unignore fox\n/chartwright level minor");
+  expect(await w.merged(w.pull(), "zoo/Chart.yaml")).toBe(chartYaml("0.4.0"));
+});

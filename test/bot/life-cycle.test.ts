@@ -106,6 +106,45 @@ test("a reverted bump is not offered again", async () => {
   expect(await w.commits(w.pull().head)).toEqual(["chartwright[bot]: Update owl to v1.2.1"]);
 });
 
+test("a chart version that was shipped and reverted is passed over", async () => {
+  const w = await world();
+  await w.release(w.owl, "v1.2.0");
+  const { number } = w.pull();
+  await w.after(w.charts.merge(number));
+  await w.after(w.charts.revert(number));
+  await w.release(w.owl, "v1.2.1");
+  expect(await w.merged(w.pull(), "zoo/Chart.yaml")).toBe(chartYaml("0.3.2"));
+  expect(w.pull().body).toMatch(/`0.3.0` \| `0.3.2`/);
+  await w.charts.commit(OWL, { "NOTES.md": "Mine\n" });
+  await w.release(w.owl, "v1.2.2");
+  expect(await w.merged(w.pull(), "zoo/Chart.yaml")).toBe(chartYaml("0.3.2"));
+  await w.charts.commit("mine", { "zoo/NOTES.txt": "Mine\n" });
+  const mine = await w.charts.openPull({ head: "mine" });
+  await w.say(mine, "/bump");
+  expect(await w.merged(mine, "zoo/Chart.yaml")).toBe(chartYaml("0.3.2"));
+  expect(await w.writes(w.again)).toEqual([]);
+});
+
+test("while it cannot be planned, a pull request whose chart version is taken is a draft", async () => {
+  const w = await world();
+  await w.release(w.owl, "v1.2.0");
+  const taken = { "zoo/Chart.yaml": chartYaml("0.3.1") };
+  await w.after(w.charts.commit("main", { ...taken, [CONFIG]: "branchs: []\n" }));
+  expect(w.pull().draft).toBe(true);
+  await w.after(w.charts.commit("main", { ...chartFiles(), ...taken }));
+  expect(w.pull().draft).toBe(false);
+  expect(await w.merged(w.pull(), "zoo/Chart.yaml")).toBe(chartYaml("0.3.2"));
+});
+
+test("a branch named `chartwright`, beside which git can make none of ours, is named", async () => {
+  const w = await world();
+  await w.charts.commit("chartwright", { a: "a" });
+  await w.release(w.owl, "v1.2.0");
+  expect(w.dashboard().body).toContain("beside the branch `chartwright`; rename or delete");
+  await w.after(w.charts.deleteBranch("chartwright"));
+  expect(w.pull().head).toBe(OWL);
+});
+
 test("a list that still shows a merged pull request as open gives no second one", async () => {
   const w = await world();
   await w.release(w.owl, "v1.2.0");

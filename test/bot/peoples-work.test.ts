@@ -102,3 +102,23 @@ test("a needless pull request closes, but its branch stays if a person worked on
   await w.after(w.charts.commit("main", { "zoo/values.yaml": values("v1.1.0", "v1.0.0") }));
   expect([w.open(), w.charts.tip(OWL)]).toEqual([[], theirs]);
 });
+
+test.each([
+  ["rebased by GitHub's button", undefined, 1],
+  ["with a line added to its message", "Reviewed-by: a person", 2],
+])("our commit is a person's only if they changed it: %s", async (_, line, commits) => {
+  const w = await withPull();
+  const ours = await w.charts.git("log", "-1", "--format=%B", OWL);
+  await w.after(w.charts.commit(OWL, {}, { amend: true, message: `${ours}\n${line ?? ""}` }));
+  await w.release(w.owl, "v1.2.0");
+  expect(await w.commits(OWL)).toHaveLength(commits);
+});
+
+test("an ignored release also leaves a file that a person has worked on", async () => {
+  const w = await withPull();
+  await w.release(w.owl, "v1.2.0");
+  await w.charts.commit(OWL, { "zoo/values.yaml": values("v1.2.0", "v1.0.0", 3) });
+  await w.say(w.pull(), "/chartwright ignore");
+  expect(w.pull().title).toBe("Update owl to v1.1.0");
+  expect(await w.merged(w.pull(), "zoo/values.yaml")).toBe(values("v1.1.0", "v1.0.0", 3));
+});

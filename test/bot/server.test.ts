@@ -21,6 +21,7 @@ test.each([
   [{ WEBHOOK_SECRET: "" }, "WEBHOOK_SECRET is not set"],
   [{ PRIVATE_KEY: "nonsense" }, "PRIVATE_KEY does not give a key"],
   [{ CHARTWRIGHT_POLL_INTERVAL: "often" }, "such as 30m"],
+  [{ CHARTWRIGHT_POLL_INTERVAL: "0s" }, "more than 0s"],
 ])("the server refuses to start with %j", async (wrong, cause) => {
   const { github, workspace } = await standIn();
   workspace.env = { ...appEnvironment(github, "data"), ...wrong };
@@ -76,7 +77,7 @@ test("`register` offers the manifest, and keeps the keys where only the owner re
   expect(readFileSync(join(workspace.root, ".env"), "utf8")).toContain(`APP_ID="${github.app.id}"`);
 });
 
-test("`run` reconciles once with a token and no server", async () => {
+test.each(["a person's", "an App's"])("`run` reconciles once with %s token", async (whose) => {
   const { github, workspace } = await standIn();
   for (const name of ["owl", "fox"])
     await (await github.createRepository(`acme/${name}`)).release(
@@ -85,7 +86,10 @@ test("`run` reconciles once with a token and no server", async () => {
   const charts = await github.createRepository("acme/charts", { files: chartFiles() });
   workspace.env = {
     GITHUB_API_URL: github.apiUrl,
-    GITHUB_TOKEN: github.personalToken("maintainer"),
+    GITHUB_TOKEN:
+      whose === "an App's"
+        ? github.installationToken(await github.install("acme"))
+        : github.personalToken("maintainer"),
     CHARTWRIGHT_WRITE_INTERVAL: "0s",
   };
   const run = () => workspace.runWithoutMirror("run", "acme/charts", "--json");

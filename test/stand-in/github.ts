@@ -96,6 +96,13 @@ export class GitHub {
     return this.site.issueToken({ kind: "person", login: this.site.account(login).login });
   }
 
+  /** The App's own token, as a workflow may be given one. */
+  installationToken(installation: Installation): string {
+    const { login, permissions } = this.app;
+    const grant = { login, installation, permissions, expiresAt: Date.now() + 3_600_000 };
+    return this.site.issueToken({ kind: "installation", repositoryIds: undefined, ...grant });
+  }
+
   /** Personal tokens stay valid. */
   expireTokens(): void {
     for (const grant of this.site.grants.values()) {

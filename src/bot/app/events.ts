@@ -49,6 +49,9 @@ export function listen(
   probot.on("check_run.completed", ({ payload }) =>
     queue.add(isOurs(payload.check_run.check_suite.head_branch) ? jobOf(payload) : []),
   );
+  probot.on("check_suite.completed", ({ payload }) =>
+    queue.add(isOurs(payload.check_suite.head_branch) ? jobOf(payload) : []),
+  );
   probot.on("status", ({ payload }) =>
     queue.add(payload.branches.some(({ name }) => isOurs(name)) ? jobOf(payload) : []),
   );

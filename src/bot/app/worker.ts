@@ -4,11 +4,11 @@ import type { Logger } from "probot";
 import { Clone } from "../../github/clone.ts";
 import { Issues } from "../../github/issues.ts";
 import type { Templates } from "../../messages/templates.ts";
-import { messageOf } from "../../model/finding.ts";
+import { isWaiting, messageOf } from "../../model/finding.ts";
 import type { Directory } from "../../queue/directory.ts";
 import { MAX_ATTEMPTS, type Queue } from "../../queue/queue.ts";
 import { FOLLOWS, fingerprint, INSTALLED, originKey } from "../facts.ts";
-import { reconcile } from "../reconcile.ts";
+import { type Report, reconcile } from "../reconcile.ts";
 import type { Installations } from "./installations.ts";
 import { idsOf, JOBS } from "./job-names.ts";
 import type { Settings } from "./settings.ts";
@@ -16,6 +16,8 @@ import type { Settings } from "./settings.ts";
 const SWEEP_INTERVAL_MS = 24 * 3_600_000;
 /** A release that is not all there is looked at again after this many retry delays. */
 const WAITING_DELAYS = 12;
+/** That wait doubles this often, since what is missing may never come. */
+const MAX_DOUBLINGS = 5;
 
 export interface Services {
   settings: Settings;
@@ -28,6 +30,9 @@ export interface Services {
 
 /** Does the queue's jobs. */
 export class Worker {
+  /** How often in a row each job has found a release incomplete. */
+  readonly #waits = new Map<string, { releases: string; count: number }>();
+
   constructor(private readonly services: Services) {}
 
   async handle(job: string, attempt: number): Promise<void> {
@@ -143,10 +148,21 @@ export class Worker {
       },
     );
     log.info({ repository: repository.fullName, pulls: report.pulls.length }, "Reconciled");
-    if (report.isWaiting) await queue.add([job], settings.CHARTWRIGHT_RETRY_DELAY * WAITING_DELAYS);
+    await this.#awaitIncomplete(job, report);
     if (report.wakeAt) await queue.add([job], report.wakeAt - Date.now());
     const lookup = report.findings.find(({ rule }) => rule === "lookup-failed");
     const [failure = lookup && new Error(lookup.message)] = report.failures;
     if (failure) throw failure;
+  }
+
+  async #awaitIncomplete(job: string, { findings }: Report): Promise<void> {
+    const { queue, settings } = this.services;
+    const releases = findings.flatMap((found) => (isWaiting(found) ? found.message : [])).join();
+    const before = this.#waits.get(job);
+    this.#waits.delete(job);
+    if (!releases) return;
+    const count = before?.releases === releases ? Math.min(before.count + 1, MAX_DOUBLINGS) : 0;
+    this.#waits.set(job, { releases, count });
+    await queue.add([job], settings.CHARTWRIGHT_RETRY_DELAY * WAITING_DELAYS * 2 ** count);
   }
 }

@@ -11,6 +11,7 @@ import { type KeptChoice, stateOf } from "../markers.ts";
 import { addOnTop } from "../pulls/branch.ts";
 import type { Lane } from "../pulls/lane.ts";
 import { slugFor } from "../pulls/offers.ts";
+import { pastSpentVersions } from "../pulls/spent-versions.ts";
 import { commitMessage, planView } from "../pulls/wording.ts";
 import type { Base } from "../visit.ts";
 import { baseOf, type Call, ourLane, type Reply, refusal } from "./call.ts";
@@ -130,7 +131,8 @@ export async function commitTo(
     await addOnTop(visit, base, {
       branch: pull.branch,
       redone: [],
-      plan: (branch) => plan(base, branch),
+      plan: (branch) =>
+        pastSpentVersions(visit, base, (survey) => plan({ ...base, survey }, branch)),
       message: (made) => commitMessage(visit, base, made),
     }),
   );

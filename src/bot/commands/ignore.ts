@@ -73,8 +73,8 @@ export async function unignore(call: Call): Promise<Reply> {
     (old) =>
       meant?.some(({ name, tag }) => name === old.name && (tag ?? old.tag) === old.tag) ?? true,
   );
-  if (lifted.length === 0)
-    throw refusal("Nothing of that is ignored; the dashboard lists what is.");
+  // No refusal: a job that is run again finds its own work done, and must go on to the next command.
+  if (lifted.length === 0) return { says: "unignored" };
   dashboard.state.ignores = dashboard.state.ignores.filter((old) => !lifted.includes(old));
   await dashboard.saveState();
   return { says: "unignored", view: { ignores: lifted } };

@@ -64,6 +64,7 @@ export async function takeCommands(desk: Desk, inbox: Inbox): Promise<() => Prom
       if (error instanceof RetryLater) throw error;
       // Later commands wait for this one, since their order may matter.
       failures.push(error);
+      for (const lane of desk.lanes.all()) lane.hasCommandsWaiting = true;
       break;
     }
   }
@@ -75,8 +76,7 @@ export async function takeCommands(desk: Desk, inbox: Inbox): Promise<() => Prom
         author: new Markdown(`@${comment.author}`),
         replies: replies.map((reply) => replyView(reply)),
       };
-      // A locked conversation takes no answer.
-      await unless([403], visit.sayOnce(comment.number, answerId(comment), "answer", view));
+      await visit.sayOnce(comment.number, answerId(comment), "answer", view);
       await inbox.settle(noteId);
     }
     return failures;

@@ -20,11 +20,12 @@ export function planDigest({ changes }: Plan): string {
   return shortDigest(JSON.stringify(added));
 }
 
-/** Names a set of changes by their content, as git would list them. */
-function digestOf(changes: readonly Change[]): string {
+/** Names a commit by its message and its changes, as git would list them. */
+function digestOf(message: string, changes: readonly Change[]): string {
   const blobOf = (bytes: Buffer): string =>
     createHash("sha1").update(`blob ${bytes.length}\0`).update(bytes).digest("hex");
   return digestFiles(
+    message,
     changes.map(({ path, after }) => ({
       path,
       blob: after ? blobOf(after.bytes) : "0".repeat(40),
@@ -32,14 +33,16 @@ function digestOf(changes: readonly Change[]): string {
   );
 }
 
-function digestFiles(files: Commit["files"]): string {
+function digestFiles(message: string, files: Commit["files"]): string {
   const lines = files.map(({ path, blob }) => `${blob} ${path}`).sort();
-  return shortDigest(lines.join("\0"));
+  // A rebase may tidy the message's white space.
+  const words = message.replace(new RegExp(`^${TRAILER} .*`, "m"), "").match(/\S+/g) ?? [];
+  return shortDigest([words.join(" "), ...lines].join("\0"));
 }
 
-/** An amended commit keeps its author and its message, but no longer fits this trailer. */
-export function trailerFor(changes: readonly Change[]): string {
-  return `${TRAILER} ${digestOf(changes)}`;
+/** An amended commit keeps its author, but no longer fits this trailer. */
+export function trailerFor(message: string, changes: readonly Change[]): string {
+  return `${TRAILER} ${digestOf(message, changes)}`;
 }
 
 export interface Authorship {
@@ -54,12 +57,16 @@ export async function authorship(access: Access, base: string, head: string): Pr
   const theirs: Commit[] = [];
   const touched: string[] = [];
   const oursAlone = new Map<string, string>();
-  for (const commit of (await access.clone.commitsBetween(base, head)).reverse()) {
+  const commits = (await access.clone.commitsBetween(base, head)).reverse();
+  // GitHub Enterprise gives the commits that it signs an address of its own domain.
+  const isUs = (email: string): boolean => email.split("@")[0] === access.us.email.split("@")[0];
+  for (const commit of commits) {
     const byGitHub = GITHUB.test(commit.committerEmail);
     const isOurs =
-      commit.authorEmail === access.us.email &&
-      (byGitHub || commit.committerEmail === access.us.email) &&
-      commit.message.includes(`${TRAILER} ${digestFiles(commit.files)}`);
+      isUs(commit.authorEmail) &&
+      // Whoever has GitHub rebase our one commit becomes its committer. One more may be a cherry-pick.
+      (byGitHub || isUs(commit.committerEmail) || commit === commits[0]) &&
+      commit.message.includes(`${TRAILER} ${digestFiles(commit.message, commit.files)}`);
     if (isOurs) {
       for (const { path, blob } of commit.files) oursAlone.set(path, blob);
       continue;

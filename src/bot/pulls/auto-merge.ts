@@ -1,5 +1,5 @@
 import { compareVersions, levelBetween } from "../../model/version.ts";
-import { movesKey } from "../markers.ts";
+import { movesKey, shortDigest } from "../markers.ts";
 import type { Visit } from "../visit.ts";
 import type { Proposal } from "./deliver.ts";
 import type { Lane } from "./lane.ts";
@@ -17,6 +17,7 @@ export async function mergeIfDue(
   const head = visit.tips.get(lane.branch);
   if (pull?.state !== "open" || !head || pull.draft || state.hold || awaitsPerson(plan, state))
     return;
+  if (lane.hasCommandsWaiting) return;
   const isRoutine =
     plan.moves.length > 0 &&
     plan.moves.every(
@@ -29,6 +30,9 @@ export async function mergeIfDue(
   if (!(await repository.checksPassed(head))) return;
   // On any other tip, the chart versions of the plan may have been taken.
   if ((await repository.tip(base.name)) !== base.tip) return;
-  lane.didMerge = await visit.pulls.merge(pull.number, head);
-  if (lane.didMerge) lane.pull = { ...pull, state: "merged" };
+  const { merged, refusal } = await visit.pulls.merge(pull.number, head);
+  lane.didMerge = merged;
+  if (merged) lane.pull = { ...pull, state: "merged" };
+  if (refusal)
+    await visit.sayOnce(pull.number, `unmerged ${shortDigest(refusal)}`, "notice", { refusal });
 }

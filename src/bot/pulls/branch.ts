@@ -13,7 +13,8 @@ export async function makeCommit(visit: Visit, content: Content): Promise<string
   const { clone, repository, us } = visit.access;
   const { signOff, verified } = visit.config.pullRequests;
   const signature = signOff ? `Signed-off-by: ${us.login} <${us.email}>\n` : "";
-  const message = `${content.message}\n\n${trailerFor(content.changes)}\n${signature}`;
+  const trailer = trailerFor(`${content.message}\n${signature}`, content.changes);
+  const message = `${content.message}\n\n${trailer}\n${signature}`;
   const local = await clone.commit({ ...content, message, author: us });
   if (!verified) return local;
   const tree = (await clone.treeId(local)) ?? "";

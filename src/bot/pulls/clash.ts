@@ -2,6 +2,24 @@ import { chartFile } from "../../charts/chart.ts";
 import { type Finding, finding } from "../../model/finding.ts";
 import type { Plan } from "../../model/plan.ts";
 import type { Base, Visit } from "../visit.ts";
+import type { Lane } from "./lane.ts";
+import { versionOn } from "./spent-versions.ts";
+
+/** For a branch that cannot be planned again: the charts whose version the base has moved since. */
+export async function overtakenCharts(visit: Visit, { base, branch }: Lane): Promise<Finding[]> {
+  const { clone } = visit.access;
+  const [tip, head] = [visit.tips.get(base), visit.tips.get(branch)];
+  const fork = tip && head && (await clone.mergeBase(head, tip));
+  if (!tip || !head || !fork || fork === tip) return [];
+  const changed = (await clone.tree(head)).differences(await clone.tree(fork));
+  const overtaken: Finding[] = [];
+  for (const file of changed.filter((path) => /(^|\/)Chart\.yaml$/.test(path))) {
+    if (!(await clone.linesAdded(fork, tip, file)).some(versionOn)) continue;
+    const reason = `${base} has moved this chart's version since, and the change cannot be planned again for now; the dashboard says why.`;
+    overtaken.push(finding("version-taken", "error", reason, { file }));
+  }
+  return overtaken;
+}
 
 /** Keeps two release branches from shipping one chart version. The base that asks first wins. */
 export class VersionClaims {
@@ -28,8 +46,7 @@ export class VersionClaims {
     for (const other of this.visit.bases.values()) {
       if (other === base) continue;
       const lines = await this.visit.access.clone.linesAdded(base.tip, other.tip, file);
-      if (lines.some((line) => /^version:\s*["']?([^\s"']+)/.exec(line)?.[1] === version))
-        return other.name;
+      if (lines.some((line) => versionOn(line) === version)) return other.name;
     }
     return undefined;
   }

@@ -1,6 +1,7 @@
 import type { Pull } from "../../github/pulls.ts";
 import { type Finding, finding, findingOf } from "../../model/finding.ts";
 import { hasFailed, type Plan } from "../../model/plan.ts";
+import { compareVersions } from "../../model/version.ts";
 import type { Choice } from "../../plan/choose.ts";
 import { planOnBranch } from "../../plan/on-branch.ts";
 import type { Base, Visit } from "../visit.ts";
@@ -8,6 +9,7 @@ import { type Authorship, authorship, planDigest } from "./authorship.ts";
 import { addOnTop, makeCommit, mergesAs, pushBranch } from "./branch.ts";
 import type { Chore } from "./chores.ts";
 import type { Lane } from "./lane.ts";
+import { pastSpentVersions } from "./spent-versions.ts";
 import { commitMessage } from "./wording.ts";
 
 /** A plan on a base's tip, with the choices that it came from. */
@@ -62,6 +64,13 @@ function mayDiscard({ order, problems }: Lane, { theirs }: Authorship): boolean 
   return false;
 }
 
+/** We gave the branch a newer release, since ignored or withdrawn, which is ours to lower again. */
+function isRetreat({ state }: Lane, { followed, release }: Choice): boolean {
+  const tag = state.moves.find(({ name }) => name === followed.name)?.tag;
+  const given = tag && followed.upstream.readVersion(tag);
+  return !!given && compareVersions(given, release.version) > 0;
+}
+
 async function extend(
   visit: Visit,
   lane: Lane,
@@ -78,13 +87,20 @@ async function extend(
   const redone = [...oursAlone]
     .filter(([path, blob]) => (tree.blobAt(path) ?? "0".repeat(40)) === blob)
     .map(([path]) => path);
+  const own = choices.map((choice) => ({
+    ...choice,
+    byPerson: choice.byPerson || isRetreat(lane, choice),
+  }));
   try {
     const added = await addOnTop(visit, base, {
       branch: lane.branch,
       redone,
       merge,
       plan: (branch) =>
-        chore?.onBranch(branch) ?? planOnBranch(base.survey, branch, choices, lane.state.level),
+        chore?.onBranch(branch) ??
+        pastSpentVersions(visit, base, (released) =>
+          planOnBranch(released, branch, own, lane.state.level),
+        ),
       message: () => commitMessage(visit, base, plan, chore),
     });
     return hasFailed(added) ? added.findings : [];

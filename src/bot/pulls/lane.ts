@@ -21,6 +21,8 @@ export interface Lane {
   declined: { name: string; tag: string; number: number }[];
   /** Releases that wait for room under `pullRequests.limit`. */
   limited: string[];
+  /** A command could not be carried out yet, and may be a `hold`. */
+  hasCommandsWaiting?: boolean;
   /** This job merged it. */
   didMerge?: boolean;
   /** What went wrong on the way to GitHub, and is worth another try. */

@@ -1,5 +1,6 @@
-import { findingOf } from "../../model/finding.ts";
+import { finding, findingOf } from "../../model/finding.ts";
 import { failedPlan, hasFailed } from "../../model/plan.ts";
+import { foldersAbove } from "../../model/tree.ts";
 import { once } from "../../net/memo.ts";
 import { assemble } from "../../plan/assemble.ts";
 import { type Choice, moves } from "../../plan/choose.ts";
@@ -9,12 +10,13 @@ import { planDigest } from "./authorship.ts";
 import { mergeIfDue } from "./auto-merge.ts";
 import { laneChoices, presentChoices } from "./choices.ts";
 import { declinesChore, ENSURE, ONBOARDING, proposeChore } from "./chores.ts";
-import { VersionClaims } from "./clash.ts";
+import { overtakenCharts, VersionClaims } from "./clash.ts";
 import { deliver, type Proposal } from "./deliver.ts";
 import type { Gate } from "./gate.ts";
 import type { Lane, Lanes } from "./lane.ts";
 import { findOffers, type Offers } from "./offers.ts";
 import { block, present, type Retirement, retire, save } from "./present.ts";
+import { pastSpentVersions } from "./spent-versions.ts";
 
 /** Makes every pull request of ours right. One that fails does not keep the others from it. */
 export class Tender {
@@ -43,7 +45,7 @@ export class Tender {
     for (const lane of lanes.open().filter(({ base }) => !visit.bases.has(base))) {
       if (lane === onboarding) continue;
       await guarded(lane, () =>
-        visit.isUnreadable(lane.base) ? save(visit, lane) : retire(visit, lane, "unfollowed"),
+        visit.isUnreadable(lane.base) ? leave(visit, lane) : retire(visit, lane, "unfollowed"),
       );
     }
   }
@@ -60,9 +62,8 @@ export class Tender {
 
   async #tend(lane: Lane, base: Base, offers?: Offers): Promise<void> {
     const { visit, lanes } = this;
-    // The branch is another pull request's: a person's, or one that a later release looks after.
-    const isTaken = visit.open.some((pull) => !pull.isFromFork && pull.branch === lane.branch);
-    if (isTaken && !lane.pull) return;
+    const obstacle = !lane.pull && inTheWay(visit, lane);
+    if (obstacle) return void lane.problems.push(finding("branch-taken", "warning", obstacle));
     const ended = once(async () =>
       (await visit.pulls.endedFrom(lane.branch)).filter((pull) => visit.isOurs(pull)),
     );
@@ -74,14 +75,14 @@ export class Tender {
     let proposal: Proposal = unknown
       ? { base, choices: [], plan: failedPlan([unknown]) }
       : ((await proposeChore(visit, base, lane)) ??
-        (await propose(base, lane, () =>
+        (await propose(visit, base, lane, () =>
           laneChoices(base.survey, lane, { offered, neighbours: lanes.on(base.name), ended }),
         )));
     if (hasFailed(proposal.plan)) {
       lane.problems.push(...proposal.plan.findings);
       // What it has now must still not ship a chart version that the base has taken since.
-      proposal = await propose(base, lane, () => presentChoices(base.survey, lane.state));
-      if (proposal.plan.changes.length === 0) return save(visit, lane);
+      proposal = await propose(visit, base, lane, () => presentChoices(base.survey, lane.state));
+      if (proposal.plan.changes.length === 0) return leave(visit, lane);
     }
     if (proposal.plan.changes.length === 0) {
       // An update that only a person can make, as in a file that SOPS has encrypted.
@@ -129,13 +130,38 @@ export class Tender {
   }
 }
 
-async function propose(base: Base, lane: Lane, choose: () => Promise<Choice[]>): Promise<Proposal> {
+/** Why a lane with no pull request cannot have its branch. */
+function inTheWay({ open, tips }: Visit, { branch }: Lane): string | undefined {
+  // A person's pull request, or one that a later release looks after.
+  const rival = open.find((pull) => !pull.isFromFork && pull.branch === branch);
+  if (rival)
+    return `Pull request ${rival.number} uses the branch \`${branch}\`, so it is left alone.`;
+  const above = foldersAbove(branch).find((name) => tips.has(name));
+  return (
+    above && `git cannot make \`${branch}\` beside the branch \`${above}\`; rename or delete that.`
+  );
+}
+
+/** Leaves a pull request that cannot be planned as it is, unless it would ship a version twice. */
+async function leave(visit: Visit, lane: Lane): Promise<void> {
+  const overtaken = lane.pull ? await overtakenCharts(visit, lane) : [];
+  return overtaken.length > 0 ? block(visit, lane, overtaken) : save(visit, lane);
+}
+
+async function propose(
+  visit: Visit,
+  base: Base,
+  lane: Lane,
+  choose: () => Promise<Choice[]>,
+): Promise<Proposal> {
   try {
     const choices = await choose();
     return {
       base,
       choices,
-      plan: await assemble(base.survey, choices, { level: lane.state.level }),
+      plan: await pastSpentVersions(visit, base, ({ tree }) =>
+        assemble(base.survey, choices, { level: lane.state.level, released: tree }),
+      ),
     };
   } catch (error) {
     return { base, choices: [], plan: failedPlan([findingOf(error)]) };

@@ -6,7 +6,7 @@ import { completeCheck, latestChecks, queueCheck } from "../model/checks.ts";
 import type { HostedRepository } from "../model/hosted-repository.ts";
 import type { CheckRun } from "../model/records.ts";
 import { found, Refusal } from "../model/refusal.ts";
-import { checkRunShape, combinedStatusShape } from "../shapes/checks.ts";
+import { checkRunShape, checkSuiteShape, combinedStatusShape } from "../shapes/checks.ts";
 import type { Call, Routes } from "./call.ts";
 import { paged } from "./paging.ts";
 
@@ -105,6 +105,19 @@ export const checkRoutes: Routes = {
       .filter((run) => allows("check_name", run.name) && allows("status", run.status))
       .filter((run) => allows("app_id", String(run.app.id)));
     return paged(call, shown.reverse(), (run) => run, "check_runs");
+  },
+  "GET /repos/{owner}/{repo}/commits/{ref}/check-suites": (call) => {
+    const repo = call.repository("checks");
+    const sha = commitNamed(repo, call.param("ref"));
+    const all = latestChecks(repo.checkRuns.filter(({ headSha }) => headSha === sha));
+    const suites = [...new Map(all.map((run) => [run.suiteId, run])).values()].map((run) =>
+      checkSuiteShape(
+        repo,
+        run,
+        all.filter(({ suiteId }) => suiteId === run.suiteId),
+      ),
+    );
+    return paged(call, suites, (suite) => suite, "check_suites");
   },
   "GET /repos/{owner}/{repo}/commits/{ref}/status": (call) => {
     const repo = call.repository("statuses");

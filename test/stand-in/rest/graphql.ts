@@ -14,11 +14,14 @@ const operation = z.object({
 // GraphQL reports its errors with status 200.
 const failed = (type: string, message: string) => ok({ data: null, errors: [{ type, message }] });
 
-function mutate(call: Call): Reply {
+function answer(call: Call): Reply {
   const { login } = call;
   const { query, variables } = call.input(operation);
+  if (/^query\s*{\s*viewer\b/.test(query))
+    return ok({ data: { viewer: { login, databaseId: call.site.account(login).id } } });
   const name = /\b(convertPullRequestToDraft|markPullRequestReadyForReview)\s*\(/.exec(query)?.[1];
-  if (!name) return failed("UNSUPPORTED", "The stand-in knows only the two draft mutations.");
+  if (!name)
+    return failed("UNSUPPORTED", "The stand-in knows only `viewer` and the draft mutations.");
   for (const repo of call.site.repositories.values()) {
     const pull = repo.pulls.find(({ id }) => nodeId("PR", id) === variables.id);
     if (!pull) continue;
@@ -36,4 +39,4 @@ function mutate(call: Call): Reply {
   return failed("NOT_FOUND", `Could not resolve to a node with the global id of '${variables.id}'`);
 }
 
-export const graphqlRoutes: Routes = { "POST /graphql": mutate };
+export const graphqlRoutes: Routes = { "POST /graphql": answer };
