@@ -12,6 +12,7 @@ import {
   raise,
   takeUpstream,
 } from "./chart-version.ts";
+import type { Copy } from "./vendored.ts";
 
 /** Why a chart changed. With no move, a person changed it. */
 export interface Cause {
@@ -30,6 +31,7 @@ export function nextVersion(
   chart: Chart,
   causes: readonly Cause[],
   rules: VersionRules,
+  copy?: Copy,
 ): string {
   if (isPlaceholder(chart.version)) return chart.version;
   const override = rules.bumpOf(chart.folder);
@@ -37,6 +39,7 @@ export function nextVersion(
     .map((cause) => ({ ...cause, bump: override ?? cause.bump }))
     .filter(({ bump }) => bump !== "none");
   const suffix = followUpSuffix(released.version, [
+    ...(copy?.versions ?? []),
     { from: released.appVersion, to: chart.appVersion },
   ]);
   const withSuffix = (version: string): string =>

@@ -18,6 +18,7 @@ import { fits, updateLock } from "./lock.ts";
 import { type Cause, nextVersion, type VersionRules } from "./next-version.ts";
 import { movedPin } from "./pin.ts";
 import { committedArchives } from "./subcharts.ts";
+import { type Copy, nameBase } from "./vendored.ts";
 
 export interface Revision extends VersionRules {
   /** The tree whose chart versions are taken as released. */
@@ -26,6 +27,7 @@ export interface Revision extends VersionRules {
   causes: ReadonlyMap<string, readonly Cause[]>;
   /** The folders of vendored charts, whose subcharts and lock are their upstream's. */
   vendored: readonly string[];
+  copyOf(folder: string): Promise<Copy | undefined>;
 }
 
 /** Does all that follows for changed charts: versions, BuildTags, dependents, changes, README. */
@@ -38,7 +40,8 @@ export async function reviseCharts(draft: Draft, revision: Revision): Promise<Ch
       await readChart(revision.released, folder),
       await readChart(draft, folder),
     ];
-    const to = nextVersion(old, chart, causes, revision);
+    const copy = await revision.copyOf(folder);
+    const to = nextVersion(old, chart, causes, revision, copy);
     await refuseOverwrite(draft.base, chart, to);
     const moves = [...new Set(causes.flatMap(({ move }) => move ?? []))];
     await draft.edit(chart.file, [
@@ -46,6 +49,7 @@ export async function reviseCharts(draft: Draft, revision: Revision): Promise<Ch
       ...moveBuildTags(chart.root.file.text, [old.version, chart.version], to),
       ...describeMoves(chart, old, moves),
     ]);
+    if (copy) await nameBase(draft, folder, copy);
     changes.set(folder, { path: folder, name: chart.name, from: old.version, to });
   }
   const raised = new Map([...changes].filter(([, { from, to }]) => from !== to));

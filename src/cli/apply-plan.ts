@@ -22,7 +22,7 @@ export async function applyPlan(plan: Plan, terminal: Terminal, dryRun: boolean)
   return { exit, json, text: `${diff}${diff && "\n"}${summary(plan, "Would write")}`, findings };
 }
 
-function describe({ moves, charts, changes }: Plan): object {
+function describe({ moves, charts, changes, carried }: Plan): object {
   return {
     moves: moves.map(({ upstream, from, release, pinnedBy }) => ({
       upstream,
@@ -31,6 +31,7 @@ function describe({ moves, charts, changes }: Plan): object {
       pinnedBy,
     })),
     charts,
+    carried: carried?.length ? carried : undefined,
     files: changes.map(({ path, before, after }) => ({
       path,
       status: before ? (after ? "changed" : "removed") : "added",

@@ -6,6 +6,7 @@ import { type FileTree, readText, type TreeFile } from "./tree.ts";
 export class Draft implements FileTree {
   readonly #written = new Map<string, TreeFile | undefined>();
   #paths: readonly string[] | undefined;
+  #snapshot: Draft | undefined;
 
   constructor(readonly base: FileTree) {}
 
@@ -20,10 +21,24 @@ export class Draft implements FileTree {
     return this.#written.has(path) ? this.#written.get(path) : this.base.read(path);
   }
 
+  hides(path: string): boolean {
+    return this.base.hides?.(path) ?? false;
+  }
+
+  /** The tree as it is now, which later writes leave alone. */
+  snapshot(): FileTree {
+    if (!this.#snapshot) {
+      this.#snapshot = new Draft(this.base);
+      for (const [path, file] of this.#written) this.#snapshot.#written.set(path, file);
+    }
+    return this.#snapshot;
+  }
+
   /** Writes a file, or with none removes it. Returns whether that changed anything. */
   async put(path: string, file: TreeFile | undefined): Promise<boolean> {
     const old = await this.read(path);
-    if (sameFile(old, file)) return false;
+    if (sameFile(old, file) || this.hides(path)) return false;
+    this.#snapshot = undefined;
     this.#written.set(path, file);
     if (!old || !file) this.#paths = undefined;
     return true;

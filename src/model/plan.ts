@@ -30,11 +30,20 @@ export interface FileChange {
   after: TreeFile | undefined;
 }
 
+/** How a copy of an upstream's file still differs from it, in lines. */
+export interface LocalChange {
+  file: string;
+  kind: "added" | "changed" | "removed";
+  added: number;
+  removed: number;
+}
+
 /** A plan with an error among its findings has no changes. */
 export interface Plan {
   moves: Move[];
   charts: ChartChange[];
   changes: FileChange[];
+  carried?: LocalChange[];
   findings: Finding[];
 }
 

@@ -15,6 +15,8 @@ export interface FileTree {
   paths(): readonly string[];
   /** Refuses a path that is, or goes through, a symbolic link. */
   read(path: string): Promise<TreeFile | undefined>;
+  /** Whether the config's `ignore` covers a path, which is then never written either. */
+  hides?(path: string): boolean;
 }
 
 export const MAX_FILE_BYTES = 100 * 1024 * 1024;
@@ -57,6 +59,7 @@ export function withoutPaths(tree: FileTree, globs: readonly string[]): FileTree
   return {
     paths: () => (paths ??= tree.paths().filter((path) => !hidden(path))),
     read: async (path) => (hidden(path) ? undefined : tree.read(path)),
+    hides: hidden,
   };
 }
 

@@ -1,14 +1,16 @@
+import { chartFile } from "../charts/chart.ts";
 import type { Cause } from "../charts/next-version.ts";
 import { reviseCharts } from "../charts/revise.ts";
+import type { Copy } from "../charts/vendored.ts";
 import type { Config } from "../config/schema.ts";
 import { Draft } from "../model/draft.ts";
 import { distinct, type Finding, findingOf, isError } from "../model/finding.ts";
-import { type Bump, failedPlan, type Move, type Plan } from "../model/plan.ts";
-import type { FileTree } from "../model/tree.ts";
+import { type Bump, failedPlan, type LocalChange, type Move, type Plan } from "../model/plan.ts";
+import { type FileTree, isWithin } from "../model/tree.ts";
 import { compareVersions, type Level, lowest } from "../model/version.ts";
 import { nameMatcher } from "../text/glob.ts";
 import { type Choice, choose, moves, type Request } from "./choose.ts";
-import { rewriteSites } from "./rewrite.ts";
+import { rewriteInOrder, vendoredCharts } from "./copies-first.ts";
 import type { PlacedSite } from "./sites.ts";
 import type { Survey } from "./survey.ts";
 
@@ -18,6 +20,9 @@ export interface Moved {
   moves: Move[];
   /** Why each changed file changed. */
   causes: Map<string, Cause[]>;
+  /** By folder, the vendored charts that were moved. */
+  copies?: ReadonlyMap<string, Copy>;
+  carried?: LocalChange[];
   findings: Finding[];
 }
 
@@ -53,13 +58,15 @@ export async function assemble(
 export async function makeMoves(survey: Survey, choices: readonly Choice[]): Promise<Moved> {
   const draft = new Draft(survey.tree);
   const work = new Map<Choice, PlacedSite[]>();
+  const moving = new Set<Choice>();
   const causeOf = new Map<Choice, Cause & { move: Move }>();
   for (const choice of choices) {
     const sites = await choice.followed.sites();
+    if (await moves(choice)) moving.add(choice);
     // What is encrypted holds no version, but may still lag behind.
     work.set(
       choice,
-      (await moves(choice))
+      moving.has(choice)
         ? sites
         : sites.filter(({ keeper, version }) => keeper === "sops" && version),
     );
@@ -68,27 +75,50 @@ export async function makeMoves(survey: Survey, choices: readonly Choice[]): Pro
       move: await moveOf(choice),
     });
   }
-  const { changed, findings } = await rewriteSites(draft, work);
+  const { changed, findings, rewrites } = await rewriteInOrder(draft, work, moving);
+  // A release may change nothing in a copy but the version that it holds.
+  for (const { choice, copy } of rewrites) {
+    const file = copy && chartFile(copy.folder);
+    if (file) changed.set(file, [...(changed.get(file) ?? []), choice]);
+  }
+  const causeIn = (file: string, choice: Choice): Cause[] => {
+    const cause = causeOf.get(choice);
+    const own = rewrites.find(
+      (made) => made.choice === choice && made.copy && isWithin(file, made.copy.folder),
+    );
+    return cause
+      ? [{ ...cause, bump: choice.followed.config.bump ?? own?.bump ?? cause.bump }]
+      : [];
+  };
   const effective = new Set([...changed.values()].flat());
   return {
     draft,
     moves: [...causeOf].filter(([choice]) => effective.has(choice)).map(([, { move }]) => move),
     causes: new Map(
-      [...changed].map(([file, by]) => [file, by.flatMap((choice) => causeOf.get(choice) ?? [])]),
+      [...changed].map(([file, by]) => [file, by.flatMap((choice) => causeIn(file, choice))]),
     ),
+    copies: new Map(rewrites.flatMap(({ copy }) => (copy ? [[copy.folder, copy]] : []))),
+    carried: rewrites.flatMap(({ carried }) => carried ?? []),
     findings,
   };
 }
 
 export async function finish(
   survey: Survey,
-  { draft, moves, causes, findings }: Moved,
+  { draft, moves, causes, copies, carried, findings }: Moved,
   { released = survey.tree, level }: Versioning = {},
 ): Promise<Plan> {
   if (findings.some(isError)) return failedPlan(distinct(findings.filter(isError)));
   const bumpOf = level ? () => level : chartBumps(survey.config);
-  const charts = await reviseCharts(draft, { released, causes, vendored: [], bumpOf });
-  return { moves, charts, changes: await draft.changes(), findings: distinct(findings) };
+  const held = vendoredCharts(survey);
+  const charts = await reviseCharts(draft, {
+    released,
+    causes,
+    bumpOf,
+    vendored: [...held.keys()],
+    copyOf: async (folder) => copies?.get(folder) ?? held.get(folder)?.(),
+  });
+  return { moves, charts, changes: await draft.changes(), carried, findings: distinct(findings) };
 }
 
 async function moveOf({ followed, release, pinnedBy }: Choice): Promise<Move> {

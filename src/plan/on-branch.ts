@@ -16,7 +16,7 @@ export async function planOnBranch(
   choices: readonly Choice[],
   level?: Level,
 ): Promise<Plan> {
-  const { moves, causes } = await makeMoves(base, choices);
+  const { moves, causes, copies } = await makeMoves(base, choices);
   const own = choices.map((choice) => ({ ...choice, followed: branch.get(choice.followed.name) }));
   const moved = await makeMoves(branch, own);
   const isNew = ({ move }: Cause): boolean =>
@@ -27,7 +27,11 @@ export async function planOnBranch(
     );
     causes.set(file, [...(causes.get(file) ?? []), ...asOnBase, ...why.filter(isNew)]);
   }
-  return finish(branch, { ...moved, causes }, { released: base.tree, level });
+  return finish(
+    branch,
+    { ...moved, causes, copies: new Map([...(moved.copies ?? []), ...(copies ?? [])]) },
+    { released: base.tree, level },
+  );
 }
 
 /** Gives each chart that holds one of the changed files its version bump, from the base's version. */

@@ -21,6 +21,7 @@ export interface Rewritten {
   /** The choices that changed each file. */
   changed: Map<string, Choice[]>;
   findings: Finding[];
+  rewrites: (Rewrite & { choice: Choice })[];
 }
 
 /** Rewrites the sites that a choice moves. All edits to a file are made at once, so a clash shows. */
@@ -49,7 +50,7 @@ export async function rewriteSites(
     else if (await draft.edit(file, edits)) note(file, effective);
   }
   // A lock cannot fit pins of which some failed to move, and that is no second fault.
-  if (findings.some(isError)) return { changed, findings };
+  if (findings.some(isError)) return { changed, findings, rewrites: asked };
   const free = asked.filter(({ site }) => !site.keeper);
   for (const [file, items] of grouped(free, ({ files }) => files?.keys() ?? [])) {
     if (await putFile(draft, file, items, changed.has(file))) note(file, items);
@@ -58,7 +59,7 @@ export async function rewriteSites(
     if (await moveLock(draft, folder, items))
       note((await declaredDependencies(draft, folder)).lockFile, items);
   }
-  return { changed, findings };
+  return { changed, findings, rewrites: asked };
 }
 
 function grouped(

@@ -6,11 +6,14 @@ import { isSopsEncrypted } from "../text/sops.ts";
 /** A site, with what keeps us from editing it. */
 export interface PlacedSite extends Site {
   keeper?: "sops" | "flux";
+  isCopy?: boolean;
 }
 
 export async function findSites(targets: readonly Target[], scope: Scope): Promise<PlacedSite[]> {
-  const sites: Site[] = [];
-  for (const target of targets) sites.push(...(await target.sites(scope)));
+  const sites: PlacedSite[] = [];
+  for (const target of targets) {
+    for (const site of await target.sites(scope)) sites.push({ ...site, isCopy: target.isCopy });
+  }
   const keepers = new Map<string, (line: number) => PlacedSite["keeper"]>();
   for (const file of new Set(sites.map((site) => site.file))) {
     keepers.set(file, await keepersIn(scope.tree, file));

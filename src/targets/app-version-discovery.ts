@@ -45,7 +45,35 @@ export async function discoverAppVersions(tree: FileTree): Promise<Discovery[]> 
     );
     if (tracked) found.push({ ...tracked, update: { appVersion: chart.folder }, file: chart.file });
   }
-  return found;
+  return withOneMajor(found, charts, uses);
+}
+
+/** One upstream raises all its targets to one version, so they must be of one major already. */
+function withOneMajor(
+  found: readonly Discovery[],
+  charts: ReadonlyMap<string, ListedChart>,
+  uses: readonly Use[],
+): Discovery[] {
+  const held = [
+    ...uses
+      .filter(({ standing, reference }) => standing === "own" && !reference.inComment)
+      .map(({ reference, version }) => ({ repository: reference.repository, version })),
+    ...found.map(({ origin, update }) => ({
+      repository: origin?.repository,
+      version: parseVersion(charts.get(update.appVersion ?? "")?.appVersion ?? ""),
+    })),
+  ];
+  const mixed = new Set(
+    [...groupBy(held, ({ repository }) => repository)]
+      .filter(
+        ([, all]) => new Set(all.flatMap(({ version }) => version?.numbers[0] ?? [])).size > 1,
+      )
+      .map(([repository]) => repository),
+  );
+  const doubt = "the image that this appVersion tracks is held elsewhere at another major version.";
+  return found.map((one) =>
+    !one.doubt && mixed.has(one.origin?.repository) ? { ...one, doubt } : one,
+  );
 }
 
 /** A `+up` chart is another's work, whose templates would stay behind if only its versions moved. */
@@ -95,10 +123,14 @@ async function defaultedImage(tree: FileTree, chart: ListedChart): Promise<Track
     image.lacksRegistry && namesRegistry(values.file.text) && REGISTRY_DOUBT,
     images.some((other) => other.repository !== repository) && SEVERAL,
     !image.isMain &&
-      !repository.includes(chart.name) &&
+      !letters(lastPart(repository)).includes(letters(chart.name)) &&
       "the appVersion may be the tag of this image, which is not named after the chart.",
   ];
   return { ...imageUpstream(repository), doubt: doubts.find((doubt) => doubt) || undefined };
+}
+
+function letters(name: string): string {
+  return name.replace(/[-_.]/g, "");
 }
 
 const SEVERAL = "the appVersion could track any of several images; this is one of them.";
@@ -115,7 +147,7 @@ async function defaultsToAppVersion(
 ): Promise<boolean> {
   const says = (text: string): boolean =>
     text.split("\n").some((line) => /appVersion/i.test(line) && /tag\b|\bimage:/i.test(line));
-  if (says(values)) return true;
+  if (says(values) || /#.{0,200}appVersion.{0,200}\r?\n *tag:/i.test(values)) return true;
   for (const path of (await templatesByChart(tree)).get(chart) ?? []) {
     if (says(await readText(tree, path))) return true;
   }

@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import { type Chart, chartFolders, readChart } from "../charts/chart.ts";
 import { declaredDependencies } from "../charts/dependencies.ts";
-import { findingOf } from "../model/finding.ts";
+import { type Finding, findingOf } from "../model/finding.ts";
 import { fromRegistryTag } from "../model/image.ts";
 import { type FileTree, foldersAbove, readText } from "../model/tree.ts";
 import { compareVersions, parseVersion, type Version } from "../model/version.ts";
@@ -13,7 +13,7 @@ export interface Inventory {
   charts: ReadonlyMap<string, ListedChart>;
   uses: Use[];
   /** The files that cannot be read as they are, with their text as far as it goes. */
-  broken: { file: string; text: string }[];
+  broken: { fault: Finding; text: string }[];
 }
 
 export interface ListedChart extends Chart {
@@ -62,10 +62,13 @@ export const inventory = perTree(async (tree): Promise<Inventory> => {
   const uses: Use[] = [];
   const broken: Inventory["broken"] = [];
   for (const file of tree.paths().filter(mayNameImages)) {
-    const found = await ifReadable(() => usesIn(tree, file, charts));
-    for (const use of found ?? []) uses.push(use);
-    const bytes = found ? undefined : (await ifReadable(() => tree.read(file)))?.bytes;
-    if (bytes) broken.push({ file, text: bytes.toString("latin1").replaceAll("\0", "") });
+    try {
+      for (const use of await usesIn(tree, file, charts)) uses.push(use);
+    } catch (error) {
+      const bytes = (await ifReadable(() => tree.read(file)))?.bytes;
+      const text = bytes?.toString("latin1").replaceAll("\0", "") ?? "";
+      broken.push({ fault: findingOf(error, { file }), text });
+    }
   }
   return { charts, uses, broken };
 });

@@ -7,6 +7,7 @@ import { provider } from "./provider.ts";
 import type { TargetKind } from "./target.ts";
 import { text } from "./text.ts";
 import { value } from "./value.ts";
+import { vendor } from "./vendor.ts";
 
 export const TARGET_KINDS: readonly TargetKind[] = [
   appVersion,
@@ -17,4 +18,5 @@ export const TARGET_KINDS: readonly TargetKind[] = [
   dependency,
   flux,
   argo,
+  vendor,
 ];

@@ -1,5 +1,7 @@
 import type * as z from "zod";
+import type { Copy } from "../charts/vendored.ts";
 import { type Finding, Refusal } from "../model/finding.ts";
+import type { Bump, LocalChange } from "../model/plan.ts";
 import type { Release } from "../model/release.ts";
 import type { FileTree, TreeFile } from "../model/tree.ts";
 import type { Version } from "../model/version.ts";
@@ -30,6 +32,10 @@ export interface Discovery {
 export interface Target {
   /** The entry as a person would name it: `image ghcr.io/acme/owl`. */
   label: string;
+  /** It merges copies of the upstream's files, and so runs before the other targets. */
+  isCopy?: boolean;
+  /** The folder of the chart that it keeps a copy of. */
+  vendors?: string;
   sites(scope: Scope): Promise<Site[]>;
 }
 
@@ -63,6 +69,11 @@ export interface Rewrite {
   /** Other files to put or, as `undefined`, to remove. */
   files?: ReadonlyMap<string, TreeFile | undefined>;
   lock?: LockMove;
+  /** The local changes that a merge has kept. */
+  carried?: LocalChange[];
+  copy?: Copy & { folder: string };
+  /** How far charts move where the config does not say. */
+  bump?: Bump;
   findings?: Finding[];
 }
 

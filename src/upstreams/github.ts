@@ -1,11 +1,14 @@
 import * as z from "zod";
+import { Refusal } from "../model/finding.ts";
 import type { Published } from "../model/release.ts";
+import type { TreeFile } from "../model/tree.ts";
 import { lookupFailure } from "../net/failure.ts";
 import type { Answer, Http } from "../net/http.ts";
 import { memo, once } from "../net/memo.ts";
 import { allPages, nextLink } from "../net/pages.ts";
 import { parseJson, requireDigest, requireSuccess } from "../net/parse-answer.ts";
 import { NO_FILES, type Source } from "./source.ts";
+import { requireFetchable } from "./source-files.ts";
 
 export interface GitHubAccess {
   apiUrl: string;
@@ -32,12 +35,23 @@ const tagEntry = z.object({ name: z.string() });
 const folderListing = z.array(z.object({ type: z.string(), path: z.string(), sha: z.string() }));
 type GitHubRelease = z.infer<typeof release>;
 
+const treeEntry = z.object({
+  path: z.string(),
+  mode: z.string(),
+  type: z.string(),
+  sha: z.string(),
+  size: z.number().optional(),
+});
+const listing = z.object({ tree: z.array(treeEntry), truncated: z.boolean() });
+type TreeEntry = z.infer<typeof treeEntry>;
+
 const PAGE_SIZE = 100;
 /** GitHub lists no more releases than this. */
 const LIST_LIMIT = 1000;
 
 export class GitHubSource implements Source {
   readonly #base: string;
+  readonly #blobs = new Map<string, Promise<Buffer | undefined>>();
   readonly #listed = new Map<string, GitHubRelease>();
 
   constructor(
@@ -80,7 +94,41 @@ export class GitHubSource implements Source {
     return answer && !isFolder(answer) ? answer.body : undefined;
   }
 
+  async files(tag: string, isWanted: (path: string) => boolean): Promise<Map<string, TreeFile>> {
+    const entries = (await this.#tree(tag)).filter(
+      ({ type, path }) => type === "blob" && isWanted(path),
+    );
+    const label = `${this.repository} ${tag}`;
+    requireFetchable(
+      label,
+      entries.map(({ path, mode, size = 0 }) => ({ path, size, isLink: mode === "120000" })),
+    );
+    const read = async ({ path, mode, sha }: TreeEntry): Promise<[string, TreeFile]> => {
+      const bytes = await this.#blob(sha, () => this.file(tag, path));
+      if (bytes) return [path, { bytes, executable: mode === "100755" }];
+      throw lookupFailure(`${this.#base}/contents/${encodePath(path)}`, "answered 404");
+    };
+    return new Map(await Promise.all(entries.map(read)));
+  }
+
   readonly chart = NO_FILES.chart;
+
+  /** Most files are the same in two releases, and are downloaded once. */
+  #blob(sha: string, load: () => Promise<Buffer | undefined>): Promise<Buffer | undefined> {
+    const bytes = this.#blobs.get(sha) ?? load();
+    this.#blobs.set(sha, bytes);
+    return bytes;
+  }
+
+  readonly #tree = memo(async (tag): Promise<TreeEntry[]> => {
+    const url = `${this.#base}/git/trees/${encodePath(tag)}?recursive=1`;
+    const { tree, truncated } = parseJson(await this.#get(url), url, listing);
+    if (!truncated) return tree;
+    throw new Refusal(
+      "too-large",
+      `${this.repository} has more files than GitHub lists; use an \`asset\`.`,
+    );
+  });
 
   readonly #download = memo(
     async (id) => (await this.#optional(`releases/assets/${id}`, "application/octet-stream"))?.body,

@@ -1,12 +1,13 @@
-import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, lstatSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { join, relative, sep } from "node:path";
 import * as z from "zod";
 import { Refusal } from "../model/finding.ts";
 import { fullRepository } from "../model/image.ts";
 import type { Published } from "../model/release.ts";
-import { insidePath } from "../model/tree.ts";
+import { insidePath, type TreeFile } from "../model/tree.ts";
 import { parseVersion } from "../model/version.ts";
 import type { ImageQuery, Outside, Source } from "./source.ts";
+import { requireFetchable } from "./source-files.ts";
 
 const RELEASE_PARTS = ["release.json", "assets", "source"];
 
@@ -58,7 +59,28 @@ function mirroredSource(folder: string): Source {
     },
     asset: async (tag, name) => read(tag, "assets", name),
     file: async (tag, path) => read(tag, "source", path),
+    files: async (tag, isWanted) => sourceFiles(join(folder, tag, "source"), isWanted),
   };
+}
+
+function sourceFiles(root: string, isWanted: (path: string) => boolean): Map<string, TreeFile> {
+  const entries = isFolder(root) ? readdirSync(root, { recursive: true, withFileTypes: true }) : [];
+  const wanted = entries
+    .filter((entry) => !entry.isDirectory())
+    .map((entry) => relative(root, join(entry.parentPath, entry.name)).replaceAll(sep, "/"))
+    .filter(isWanted)
+    .sort()
+    .map((path) => ({ path, stats: lstatSync(join(root, path)) }));
+  requireFetchable(
+    root,
+    wanted.map(({ path, stats }) => ({ path, size: stats.size, isLink: !stats.isFile() })),
+  );
+  return new Map(
+    wanted.map(({ path, stats }) => [
+      path,
+      { bytes: readFileSync(join(root, path)), executable: (stats.mode & 0o100) !== 0 },
+    ]),
+  );
 }
 
 // A tag may hold slashes, as in `charts/owl-1.0.0`.

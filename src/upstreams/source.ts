@@ -1,4 +1,5 @@
 import type { Published } from "../model/release.ts";
+import type { TreeFile } from "../model/tree.ts";
 
 /** Where an upstream releases. */
 export type Origin =
@@ -17,6 +18,8 @@ export interface Source {
   asset(tag: string, name: string): Promise<Buffer | undefined>;
   /** A file of the upstream's source at a tag. */
   file(tag: string, path: string): Promise<Buffer | undefined>;
+  /** The files of its source at a tag whose paths are wanted. A link among them is refused. */
+  files(tag: string, isWanted: (path: string) => boolean): Promise<Map<string, TreeFile>>;
   /** A release's chart archive, where the origin is one of charts. */
   chart(tag: string): Promise<Buffer | undefined>;
 }
@@ -51,9 +54,10 @@ export function describeOrigin(origin: Origin): string {
     : origin.repository;
 }
 
-export const NO_FILES: Pick<Source, "assetNames" | "asset" | "file" | "chart"> = {
+export const NO_FILES: Pick<Source, "assetNames" | "asset" | "file" | "files" | "chart"> = {
   assetNames: async () => [],
   asset: async () => undefined,
   file: async () => undefined,
+  files: async () => new Map(),
   chart: async () => undefined,
 };

@@ -1,0 +1,174 @@
+import { isUtf8 } from "node:buffer";
+import { sameFile } from "../model/draft.ts";
+import { type Finding, finding } from "../model/finding.ts";
+import type { LocalChange } from "../model/plan.ts";
+import type { Release } from "../model/release.ts";
+import type { TreeFile } from "../model/tree.ts";
+import { bareVersion } from "../model/version.ts";
+import { toLf } from "../text/lines.ts";
+import { changed, each } from "../text/merge/by-key.ts";
+import { hunksBetween } from "../text/merge/hunks.ts";
+import type { Three } from "../text/merge/lines.ts";
+import { mergeText } from "../text/merge/merge.ts";
+import { escapeRegExp } from "../text/pattern.ts";
+import { isSopsEncrypted } from "../text/sops.ts";
+import type { Upstream } from "../upstreams/upstream.ts";
+
+type Files = ReadonlyMap<string, TreeFile>;
+
+/** A removed and an added file are one renamed file, from this share of lines in common. */
+const RENAME_LIKENESS = 0.6;
+
+/** Brings a repository's copies of an upstream's files from one release to another. */
+export class CopyMerge {
+  /** By path in the repository; `undefined` removes. */
+  readonly files = new Map<string, TreeFile | undefined>();
+  readonly findings: Finding[] = [];
+  readonly carried: LocalChange[] = [];
+
+  constructor(
+    private readonly upstream: Upstream,
+    private readonly from: Release,
+    private readonly to: Release,
+  ) {}
+
+  /** Merges three folders file by file. All paths are the repository's. */
+  mergeFolders(sides: Three<Files>): void {
+    const renamed = renames(sides);
+    const sources = new Set(renamed.values());
+    for (const path of new Set(Object.values(sides).flatMap((files) => [...files.keys()]))) {
+      const old = renamed.get(path) ?? path;
+      const [base, ours, theirs] = [
+        sides.base.get(old),
+        sides.ours.get(old),
+        sides.theirs.get(path),
+      ];
+      const merged = sources.has(path) ? undefined : this.mergeFile(path, { base, ours, theirs });
+      if (!sameFile(merged, sides.ours.get(path))) this.files.set(path, merged);
+    }
+  }
+
+  /** The merged file, or nothing if there is to be none. */
+  mergeFile(path: string, sides: Three<TreeFile | undefined>): TreeFile | undefined {
+    const { base, ours, theirs } = sides;
+    if (sameFile(ours, base) || sameFile(ours, theirs)) return theirs;
+    const isText = Object.values(sides).every(
+      (file) => !file || (isUtf8(file.bytes) && !file.bytes.includes(0)),
+    );
+    const texts = each(sides, (file) => (isText && file?.bytes.toString()) || "");
+    const executable = changed(each(sides, (file) => file?.executable ?? false));
+    if (isText && base && ours && theirs && !isSopsEncrypted(texts.ours))
+      return { bytes: Buffer.from(this.mergeText(path, texts)), executable };
+    if (sameFile(theirs, base)) {
+      this.#carry(path, texts.theirs, texts.ours, ours ? (base ? "changed" : "added") : "removed");
+      return ours && isText && !isSopsEncrypted(texts.ours)
+        ? { ...ours, bytes: Buffer.from(this.followUrls(texts.ours, texts.theirs)) }
+        : ours;
+    }
+    // Only its mode or its line ends were ours.
+    const isUntouched =
+      base &&
+      ours &&
+      (isText ? toLf(texts.ours) === toLf(texts.base) : ours.bytes.equals(base.bytes));
+    if (isUntouched) return theirs && { ...theirs, executable };
+    const what = ours
+      ? theirs
+        ? "replaces this file"
+        : "removes this file"
+      : "changes this file, which had been removed here";
+    this.#drop(path, what, [isText && ours ? quoted(texts.base, texts.ours) : "(the whole file)"]);
+    return theirs;
+  }
+
+  mergeText(path: string, sides: Three<string>): string {
+    const { text, dropped } = mergeText(path, sides);
+    if (dropped.length > 0) this.#drop(path, "changes what had been changed here", dropped);
+    if (toLf(text) !== toLf(sides.theirs)) this.#carry(path, sides.theirs, text, "changed");
+    return this.followUrls(text, sides.theirs);
+  }
+
+  /** A URL of this upstream follows the tag, in the lines that are not the upstream's own. */
+  followUrls(text: string, theirs: string): string {
+    const { origin } = this.upstream;
+    const place = origin.repository.replace(/^https?:\/\//, "");
+    if (!text.toLowerCase().includes(place.toLowerCase())) return text;
+    const own = new Set(toLf(theirs).split("\n"));
+    const [tag, version] = [this.from.tag, bareVersion(this.from.version)].map(escapeRegExp);
+    const url = new RegExp(`(?<=/)${escapeRegExp(place)}/[^\\s"'<>)]+`, "gi");
+    const old = new RegExp(
+      `(?<![\\w.])(?:(${tag})|${version})(?![\\w+]|\\.\\d|-(?:rc|alpha|beta))`,
+      "g",
+    );
+    const follow = (found: string): string =>
+      found.replace(old, (_old, isTag) => (isTag ? this.to.tag : bareVersion(this.to.version)));
+    return text.replace(/[^\r\n]+/g, (line) => (own.has(line) ? line : line.replace(url, follow)));
+  }
+
+  #carry(file: string, theirs: string, ours: string, kind: LocalChange["kind"]): void {
+    const change = { file, kind, added: 0, removed: 0 };
+    for (const { start, end, from, to } of hunksBetween(linesOf(theirs), linesOf(ours))) {
+      change.added += to - from;
+      change.removed += end - start;
+    }
+    this.carried.push(change);
+  }
+
+  #drop(file: string, what: string, quotes: string[]): void {
+    const lines = quotes.join("\n").split("\n");
+    const first =
+      lines.find((line) => line.startsWith("+")) ?? lines.find((line) => line.startsWith("-"));
+    const example = first
+      ? `, such as \`${first.slice(1).trim().replaceAll("`", "'").slice(0, 200)}\`,`
+      : "";
+    const message = `${this.upstream.name} ${this.to.tag} ${what}, so the local change${example} is gone; make it again if it is still needed.`;
+    this.findings.push(
+      finding("local-change-dropped", "warning", message, { file, detail: quotes.join("\n") }),
+    );
+  }
+}
+
+function linesOf(text: string): string[] {
+  return text === "" ? [] : toLf(text).replace(/\n$/, "").split("\n");
+}
+
+function quoted(base: string, ours: string): string {
+  const [before, after] = [linesOf(base), linesOf(ours)];
+  return hunksBetween(before, after)
+    .flatMap(({ start, end, from, to }) => [
+      ...before.slice(start, end).map((line) => `-${line}`),
+      ...after.slice(from, to).map((line) => `+${line}`),
+    ])
+    .join("\n");
+}
+
+/** By new path, the old path of each file that the upstream renamed and we had changed or removed. */
+function renames({ base, ours, theirs }: Three<Files>): Map<string, string> {
+  const gone = [...base].filter(
+    ([path, file]) => !theirs.has(path) && !sameFile(file, ours.get(path)),
+  );
+  const fresh =
+    gone.length > 0 ? [...theirs].filter(([path]) => !base.has(path) && !ours.has(path)) : [];
+  const lineSet = ({ bytes }: TreeFile): Set<string> =>
+    new Set(
+      bytes
+        .toString("latin1")
+        .split("\n")
+        .filter((line) => line),
+    );
+  const added = fresh.map(([path, file]) => ({ path, lines: lineSet(file) }));
+  const found = new Map<string, string>();
+  for (const [old, file] of gone) {
+    const lines = lineSet(file);
+    const [best, second] = added
+      .filter(({ path }) => !found.has(path))
+      .map(({ path, lines: other }) => ({
+        path,
+        share:
+          [...lines].filter((line) => other.has(line)).length / Math.max(lines.size, other.size, 1),
+      }))
+      .sort((a, b) => b.share - a.share);
+    if (best && best.share >= RENAME_LIKENESS && best.share > (second?.share ?? 0))
+      found.set(best.path, old);
+  }
+  return found;
+}
