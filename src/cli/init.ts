@@ -12,7 +12,7 @@ export async function init(terminal: Terminal, dryRun: boolean): Promise<Outcome
     const reason = "is there already, and is left as it is; `init --dry-run` prints a fresh one.";
     throw new Refusal("config-exists", reason, { file });
   }
-  const { text, config, doubts } = await proposeConfig(tree);
+  const { text, config, doubts, unread } = await proposeConfig(tree);
   const after = { bytes: Buffer.from(text), executable: false };
   if (!dryRun) writeChanges(terminal.cwd, [{ path: CONFIG_PATH, before: undefined, after }]);
   const upstreams = [...config.upstreams.keys()];
@@ -22,8 +22,11 @@ export async function init(terminal: Terminal, dryRun: boolean): Promise<Outcome
     exit: EXIT.done,
     json: { file: CONFIG_PATH, written: !dryRun, upstreams, text },
     text: dryRun ? printable(text) : `Wrote ${CONFIG_PATH}, which follows ${count}.${next}\n`,
-    findings: doubts.map(({ name, file, doubt }) =>
-      finding("not-followed", "note", `${name} is left as a comment: ${doubt}`, { file }),
-    ),
+    findings: [
+      ...unread,
+      ...doubts.map(({ name, file, doubt }) =>
+        finding("not-followed", "note", `${name} is left as a comment: ${doubt}`, { file }),
+      ),
+    ],
   };
 }

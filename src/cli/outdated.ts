@@ -49,10 +49,10 @@ async function configOf(tree: FileTree): Promise<{ config: Config; notes: Findin
   const written = await loadConfig(tree);
   if (written) return { config: written, notes: [] };
   const { proposeConfig } = await import("../config/discover.ts");
-  const { config, doubts } = await proposeConfig(tree);
+  const { config, doubts, unread } = await proposeConfig(tree);
   const left = doubts.length > 0 ? `, and say why it leaves out ${doubts.length} more` : "";
   const message = `There is no config; \`chartwright init\` would write one for what is shown${left}.`;
-  return { config, notes: [finding("no-config", "note", message)] };
+  return { config, notes: [...unread, finding("no-config", "note", message)] };
 }
 
 async function rowOf(survey: Survey, followed: Followed): Promise<Row> {

@@ -1,7 +1,9 @@
+import type { Finding } from "../model/finding.ts";
 import { describeOrigin, type Origin } from "../upstreams/source.ts";
 
 export const SCHEMA_FILE = "dist/chartwright.schema.json";
 const SCHEMA_URL = `https://unpkg.com/chartwright/${SCHEMA_FILE}`;
+const MAX_UNREAD = 10;
 
 /** An upstream of a proposed config. One with a doubt is written as a comment. */
 export interface Proposed {
@@ -22,7 +24,7 @@ function originKeys(origin: Origin | undefined): Record<string, string> {
   return { [origin.kind]: describeOrigin(origin) };
 }
 
-export function configText(proposed: readonly Proposed[]): string {
+export function configText(proposed: readonly Proposed[], unread: readonly Finding[]): string {
   const sure = proposed.filter(({ doubt }) => !doubt);
   const doubted = proposed.filter(({ doubt }) => doubt);
   return [
@@ -34,6 +36,12 @@ export function configText(proposed: readonly Proposed[]): string {
     ...sure.flatMap(entryLines).map((line) => `  ${line}`),
     ...(proposed.length === 0 ? ["  # Nothing was found to follow."] : []),
     ...doubted.flatMap((entry) => ["", ...commentLines(entry)]),
+    ...unread
+      .slice(0, MAX_UNREAD)
+      .map(({ message }) => `# Not read: ${message.replace(BREAKS, " ")}`),
+    ...(unread.length > MAX_UNREAD
+      ? [`# Not read: ${unread.length - MAX_UNREAD} more files.`]
+      : []),
     "",
   ].join("\n");
 }

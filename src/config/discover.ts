@@ -1,5 +1,7 @@
+import type { Finding } from "../model/finding.ts";
 import type { FileTree } from "../model/tree.ts";
 import { wrapperAppVersions } from "../targets/app-version-discovery.ts";
+import { inventory } from "../targets/image-inventory.ts";
 import { TARGET_KINDS } from "../targets/kinds.ts";
 import type { Discovery } from "../targets/target.ts";
 import { describeOrigin } from "../upstreams/source.ts";
@@ -11,6 +13,8 @@ export interface Proposal {
   config: Config;
   /** What the text leaves as comments, and why. */
   doubts: { name: string; file: string; doubt: string }[];
+  /** A warning for each file that was passed over because it cannot be read. */
+  unread: Finding[];
 }
 
 /** The config that `init` writes, from the repository's files alone. */
@@ -24,7 +28,10 @@ export async function proposeConfig(given: FileTree): Promise<Proposal> {
   const doubts = proposed.flatMap(({ name, file, doubt }) =>
     doubt ? [{ name, file, doubt }] : [],
   );
-  return { text: configText(proposed), config, doubts };
+  const unread = (await inventory(tree)).broken.map(
+    ({ fault }): Finding => ({ ...fault, severity: "warning" }),
+  );
+  return { text: configText(proposed, unread), config, doubts, unread };
 }
 
 /** One entry for each origin. What is in doubt stays apart from what is not. */

@@ -129,6 +129,7 @@ describe("init follows nothing, and says why, for", () => {
   it.each<[string, Files, string]>([
     ["an empty repository", {}, "Nothing was found"],
     ["what only looks like an image", { "a.yaml": "url: db:5432\nuses: a/b:1.2\n" }, "Nothing"],
+    ["a broken file", chart("owl", "image:\n\ttag: 1\n"), "Not read: owl/values.yaml:2"],
     ["latest", chart("owl", image(OWL, "latest")), "Nothing"],
     [
       "a chart's test values",
@@ -142,6 +143,14 @@ describe("init follows nothing, and says why, for", () => {
       "two major versions",
       { ...chart("a", image(OWL, "1.0.0"), app("1.0.0")), ...chart("b", image(OWL, "2.0.0")) },
       "major versions 1 and 2",
+    ],
+    [
+      "appVersions of two majors that are one image's tag",
+      {
+        ...chart("a", `# The tag defaults to the appVersion.\n${image(OWL, "")}`, app("1.0.0")),
+        ...chart("b", `# The tag defaults to the appVersion.\n${image(OWL, "")}`, app("2.0.0")),
+      },
+      "another major version",
     ],
     ["an unsure registry", chart("a", `hub: my.io\n${image("acme/owl", "1.0.0")}`), "no registry"],
     ["a provider from elsewhere", provider("my.io/x/owl"), "which GitHub repository"],
