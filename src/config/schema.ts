@@ -4,6 +4,7 @@ import { repositoryPath, section } from "../model/schema.ts";
 import { ensureRule } from "../targets/ensure.ts";
 import { didYouMean } from "../text/nearest.ts";
 import { pullRequests } from "./pull-requests.ts";
+import { macros, review } from "./review.ts";
 import { name, type UpstreamConfig, upstream } from "./upstream.ts";
 
 const upstreams = z
@@ -43,6 +44,8 @@ export const configSchema = section({
   ensure: z.array(ensureRule).default([]),
   branches: z.array(z.string().min(1)).min(1).optional(),
   pullRequests,
+  review,
+  macros,
 });
 
 export type Config = z.infer<typeof configSchema>;

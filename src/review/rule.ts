@@ -1,0 +1,56 @@
+import type { Finding } from "../model/finding.ts";
+import type { TreeFile } from "../model/tree.ts";
+
+/** A chart's files, by their paths from its folder. */
+export type ChartFiles = ReadonlyMap<string, TreeFile>;
+
+/** An object that a chart puts into a cluster. */
+export interface Resource {
+  /** Empty for the core API. */
+  group: string;
+  kind: string;
+  name: string;
+  namespace?: string;
+  /** As findings name it: `Deployment/owl`. */
+  label: string;
+  data: Record<string, unknown>;
+  /** The file that it comes from, by its path in the chart. */
+  file: string;
+  /** The Cluster API provider whose ConfigMap holds it. The operator applies it, not Helm. */
+  provider?: string;
+  /** It stands under a `crds/` folder, which Helm installs and never upgrades. */
+  isInstallOnly: boolean;
+}
+
+/** One resource in the two versions. With only `after` it is added, with only `before` removed. */
+export interface Pair {
+  before?: Resource;
+  after?: Resource;
+}
+
+/** Two versions of a chart, rendered with the same set of values. */
+export interface Comparison {
+  before: { files: ChartFiles; resources: Resource[] };
+  after: { files: ChartFiles; resources: Resource[] };
+  /** Every resource that could be read on both sides. What failed to render is in none. */
+  pairs: Pair[];
+}
+
+/** A finding's `file` is its path in the chart, and its message does not repeat it. */
+export type Rule = (comparison: Comparison) => Finding[];
+
+export interface ReviewOptions {
+  /** The command that runs helm. Without helm, what needs no rendering is still reviewed. */
+  helm: string;
+  macros: Readonly<Record<string, string>>;
+  /** Globs of values files in the chart. Each is rendered besides the defaults. */
+  valuesFiles: readonly string[];
+  /** A user's own values for the two versions, as YAML. They replace the defaults and `valuesFiles`. */
+  values?: { before: string; after: string };
+}
+
+export interface Review {
+  findings: Finding[];
+  /** The images that the new version runs and the old one did not. */
+  images: string[];
+}
