@@ -74,10 +74,15 @@ function baseView(name: string, { standings }: Offers, lanes: Lane[]): object {
   };
   return {
     name,
-    upstreams: standings.map(({ name, held, latest }) => ({
+    upstreams: standings.map(({ name, held, latest, heldBack, problem, isCurrent }) => ({
       name,
       held: held.join(", "),
       latest,
+      isCurrent,
+      hasProblem: !!problem,
+      isWaiting: heldBack.some(({ until }) => until),
+      isIgnored: heldBack.some(({ until }) => !until),
+      isDeclined: lanes.some(({ declined }) => declined.some((release) => release.name === name)),
       pulls: open
         .filter(({ state }) => state.moves.some((move) => move.name === name))
         .sort((a, b) => a.pull.number - b.pull.number)

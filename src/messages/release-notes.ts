@@ -55,7 +55,11 @@ function block(token: MarkedToken, depth: number): string {
       return blocks(token.tokens, depth + 1).replace(/^/gm, "> ");
     case "list":
       return token.items
-        .map((item) => `- ${blocks(item.tokens, depth + 1, "\n").replaceAll("\n", "\n  ")}`)
+        .map((item, index) => {
+          const bullet = token.ordered ? `${index + 1}. ` : "- ";
+          const text = blocks(item.tokens, depth + 1, "\n");
+          return bullet + text.replaceAll("\n", `\n${" ".repeat(bullet.length)}`);
+        })
         .join("\n");
     case "table":
       return [token.header, token.header.map(() => undefined), ...token.rows]

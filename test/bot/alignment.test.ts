@@ -47,7 +47,7 @@ test("a release of a chart repository of ours names the pull request that produc
 
 test("the dashboard shows what is held and out, and is edited only when that changes", async () => {
   const w = await world();
-  expect(w.dashboard().body).toContain("| owl | `v1.0.0` | `v1.0.0` |  |");
+  expect(w.dashboard().body).toContain("| owl | `v1.0.0` | `v1.0.0` | up to date |");
   await w.release(w.owl, "v1.1.0");
   expect(w.dashboard().body).toContain("| owl | `v1.0.0` | `v1.1.0` | #2 (`v1.1.0`) |");
   await w.charts.editBody(1, w.dashboard().body.replaceAll("\n", "\r\n"));

@@ -43,6 +43,7 @@ test.each([
   ["## Fixes\n* **core:** faster", "> #### Fixes\n>\n> - **core:** faster"],
   ["[`abc123`](https://example.org/c)", "> [abc123](https://example.org/c)"],
   ["https://github.com/a/b/pull/7", "> [\\#&#8203;7](https://redirect.github.com/a/b/pull/7)"],
+  ["1. Back up\n1. Upgrade", "> 1. Back up\n> 2. Upgrade"],
   ["[x](javascript:alert(1))", "> x"],
   ["<details><summary>More</summary>", "> More"],
 ])("the notes %j are quoted as %j", (notes, quoted) => {
@@ -53,7 +54,18 @@ test("no notes give a mention, a reference, HTML, a marker or a command", () => 
   const notes = piecesOf(
     ...["@name", "@", "#12", "#", "GH", "-", "12", "&#64;", "https:", "//github.com/a/b/issues/1"],
     ...["`", "``", "```", "`@name`", "`` ` ``", "*", "**", "_", "\\", "[", "](", ")", "|", "|-|"],
-    ...["<img>", "<!-- -->", "\n", "\n\n", " ", "> ", "- ", "/chartwright merge", marker("{}")],
+    ...[
+      "<img>",
+      "<!-- -->",
+      "\n",
+      "\n\n",
+      " ",
+      "> ",
+      "- ",
+      "1. ",
+      "/chartwright merge",
+      marker("{}"),
+    ],
   );
   const holds = fc.property(notes, (text) => {
     const { source } = inertNotes(text, 1000).text;

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { botComments, chartYaml, OWL, one, values, world } from "./world.ts";
+import { botComments, chartFiles, chartYaml, OWL, one, values, world } from "./world.ts";
 
 async function withPull() {
   const w = await world();
@@ -121,4 +121,16 @@ test("an ignored release also leaves a file that a person has worked on", async 
   await w.say(w.pull(), "/chartwright ignore");
   expect(w.pull().title).toBe("Update owl to v1.1.0");
   expect(await w.merged(w.pull(), "zoo/values.yaml")).toBe(values("v1.1.0", "v1.0.0", 3));
+});
+
+test("a release that has left a group's plan does not ride along in a person's file", async () => {
+  const w = await world(chartFiles({}, { owl: { group: "zoo" }, fox: { group: "zoo" } }));
+  await w.owl.release("v1.1.0");
+  await w.release(w.fox, "v1.1.0");
+  const { head } = w.pull();
+  await w.charts.commit(head, { "zoo/values.yaml": values("v1.1.0", "v1.1.0", 3) });
+  expect(await w.say(w.pull(), "/chartwright ignore fox")).toContain("Take it out");
+  expect(w.pull().draft).toBe(true);
+  await w.after(w.charts.commit(head, { "zoo/values.yaml": values("v1.1.0", "v1.0.0", 3) }));
+  expect(w.pull()).toMatchObject({ draft: false, title: "Update owl to v1.1.0" });
 });

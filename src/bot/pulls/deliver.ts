@@ -1,9 +1,10 @@
 import type { Pull } from "../../github/pulls.ts";
-import { type Finding, finding, findingOf } from "../../model/finding.ts";
+import { type Finding, finding, findingOf, Refusal } from "../../model/finding.ts";
 import { hasFailed, type Plan } from "../../model/plan.ts";
 import { compareVersions } from "../../model/version.ts";
 import type { Choice } from "../../plan/choose.ts";
 import { planOnBranch } from "../../plan/on-branch.ts";
+import type { Survey } from "../../plan/survey.ts";
 import type { Base, Visit } from "../visit.ts";
 import { type Authorship, authorship, planDigest } from "./authorship.ts";
 import { addOnTop, makeCommit, mergesAs, pushBranch } from "./branch.ts";
@@ -71,6 +72,23 @@ function isRetreat({ state }: Lane, { followed, release }: Choice): boolean {
   return !!given && compareVersions(given, release.version) > 0;
 }
 
+/** A release that has left the plan must not ride along, unlisted, in a file that people edited. */
+async function refuseLeftovers(
+  { state }: Lane,
+  { base, plan }: Proposal,
+  branch: Survey,
+): Promise<void> {
+  for (const { name, tag } of state.moves) {
+    const version = base.survey.followed.get(name)?.upstream.readVersion(tag);
+    if (!version || plan.moves.some(({ upstream }) => upstream === name)) continue;
+    const holds = async (survey: Survey): Promise<boolean> =>
+      (await survey.get(name).held()).some((held) => compareVersions(held, version) === 0);
+    if ((await holds(base.survey)) || !(await holds(branch))) continue;
+    const reason = `${name} ${tag} is no longer offered here, but stands in a file that people have worked on. Take it out, or comment \`/chartwright recreate\`.`;
+    throw new Refusal("branch-conflict", reason);
+  }
+}
+
 async function extend(
   visit: Visit,
   lane: Lane,
@@ -96,11 +114,15 @@ async function extend(
       branch: lane.branch,
       redone,
       merge,
-      plan: (branch) =>
-        chore?.onBranch(branch) ??
-        pastSpentVersions(visit, base, (released) =>
-          planOnBranch(released, branch, own, lane.state.level),
-        ),
+      plan: async (branch) => {
+        await refuseLeftovers(lane, { base, choices, plan }, branch);
+        return (
+          chore?.onBranch(branch) ??
+          pastSpentVersions(visit, base, (released) =>
+            planOnBranch(released, branch, own, lane.state.level),
+          )
+        );
+      },
       message: () => commitMessage(visit, base, plan, chore),
     });
     return hasFailed(added) ? added.findings : [];

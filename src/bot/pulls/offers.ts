@@ -18,6 +18,7 @@ export interface Standing {
   name: string;
   held: string[];
   latest?: string;
+  isCurrent?: boolean;
   heldBack: HeldBack[];
   problem?: Finding;
 }
@@ -55,7 +56,9 @@ export async function findOffers(survey: Survey, gate: Gate): Promise<Offers> {
     try {
       const held = new Map((await followed.held()).map((own) => [bareVersion(own), own]));
       standing.held = [...held.values()].sort(compareVersions).map(formatVersion);
-      standing.latest = (await followed.candidates()).at(-1)?.tag;
+      const release = (await followed.candidates()).at(-1);
+      standing.latest = release?.tag;
+      standing.isCurrent = release && !(await moves({ followed, release, byPerson: false }));
       const isPinned = !!followed.config.pinnedBy;
       const pinned = isPinned ? await offerPin(survey, followed, offers, gate) : undefined;
       if (!isPinned || followed.config.ahead)

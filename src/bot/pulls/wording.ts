@@ -74,6 +74,11 @@ export async function pullWording(
     chore: chore?.view,
     findings: plan.findings.slice(0, MAX_ROWS).map(({ detail, ...rest }) => ({
       ...rest,
+      // A command to run is shown once, where it can be copied.
+      message:
+        detail && rest.message.endsWith(detail)
+          ? rest.message.slice(0, -detail.length)
+          : rest.message,
       detail: detail && shorten(detail, 12_000 / Math.min(plan.findings.length, MAX_ROWS)),
     })),
     needsPerson: awaitsPerson(plan, state),
