@@ -1,0 +1,3 @@
+image:
+  repository: "%%IMG_REPO%%/%%IMG_PREFIX%%owl"
+  tag: 1.4.0
