@@ -39,7 +39,7 @@ function describe({ moves, charts, changes, carried }: Plan): object {
   };
 }
 
-function summary({ moves, charts, changes }: Plan, verb: string): string {
+function summary({ moves, charts, changes, carried = [] }: Plan, verb: string): string {
   if (changes.length === 0) return "Nothing to change.\n";
   const lines = [
     ...moves.map(
@@ -47,6 +47,10 @@ function summary({ moves, charts, changes }: Plan, verb: string): string {
         `${upstream}: ${from ? formatVersion(from) : "none"} → ${release.tag}${pinnedBy ? ` (pinned by ${pinnedBy})` : ""}`,
     ),
     ...charts.map(({ path, from, to }) => `chart ${path}: ${from} → ${to}`),
+    ...carried.map(
+      ({ file, kind, added, removed }) =>
+        `kept local change: ${file} (${kind}${added + removed > 0 ? `, +${added} -${removed}` : ""})`,
+    ),
     `${verb} ${changes.length} ${changes.length === 1 ? "file" : "files"}.`,
   ];
   return printable(`${lines.join("\n")}\n`);

@@ -37,7 +37,7 @@ export async function discoverAppVersions(tree: FileTree): Promise<Discovery[]> 
     if (chart.isCopy || isSample(chart.file, undefined)) continue;
     const own = usesByChart.get(chart) ?? [];
     const version = parseVersion(chart.appVersion ?? "");
-    if (chart.up) found.push(...repackaged(chart, own));
+    if (chart.up) found.push(repackaged(chart, version));
     if (!version || isSameVersion(version, chart.up)) continue;
     const tracked = await ifReadable(
       async () =>
@@ -77,27 +77,24 @@ function withOneMajor(
 }
 
 /** A `+up` chart is another's work, whose templates would stay behind if only its versions moved. */
-function repackaged(chart: ListedChart, uses: readonly Use[]): Discovery[] {
+function repackaged(chart: ListedChart, appVersion: Version | undefined): Discovery {
   const links = [chart.root.get("home"), ...(chart.root.get("sources")?.items ?? [])];
   const form = /^https:\/\/github\.com\/([\w-]+\/[\w.-]+?)(?:\.git)?(?:[/#?]|$)/;
   const [repository, another] = new Set(
     links.flatMap((link) => form.exec(link?.text ?? "")?.[1] ?? []),
   );
   const isKnown = repository !== undefined && another === undefined;
-  const updates: Record<string, string>[] = [
-    { appVersion: chart.folder },
-    ...uses
-      .filter(({ standing, reference }) => standing === "upstream" && reference.isEvident)
-      .map(({ reference }) => ({ image: reference.repository, in: chart.folder })),
-  ];
-  return updates.map((update) => ({
+  // The links name the application's repository, whose tags are the application's versions.
+  const doubt = !isKnown
+    ? "`+up` marks a copy of an upstream's chart, but its `home` and `sources` do not name one GitHub repository."
+    : "`+up` marks a copy of an upstream's chart, but is not its appVersion, so the chart may be released elsewhere.";
+  return {
     name: isKnown ? lastPart(repository) : chart.name,
     origin: isKnown ? { kind: "github", repository } : undefined,
-    update,
+    update: { vendor: chart.folder, asset: `${chart.name}-{{version}}.tgz` },
     file: chart.file,
-    doubt:
-      "`+up` marks a copy of an upstream's chart. This would move its versions, but leave its templates and CRDs behind.",
-  }));
+    doubt: isKnown && isSameVersion(appVersion, chart.up) ? undefined : doubt,
+  };
 }
 
 /** The chart's main image, where its empty tag defaults to the appVersion. */

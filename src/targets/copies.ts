@@ -5,7 +5,7 @@ import type { LocalChange } from "../model/plan.ts";
 import type { Release } from "../model/release.ts";
 import type { TreeFile } from "../model/tree.ts";
 import { bareVersion } from "../model/version.ts";
-import { toLf } from "../text/lines.ts";
+import { toLf, withoutBom } from "../text/lines.ts";
 import { changed, each } from "../text/merge/by-key.ts";
 import { hunksBetween } from "../text/merge/hunks.ts";
 import type { Three } from "../text/merge/lines.ts";
@@ -57,20 +57,26 @@ export class CopyMerge {
     );
     const texts = each(sides, (file) => (isText && file?.bytes.toString()) || "");
     const executable = changed(each(sides, (file) => file?.executable ?? false));
-    if (isText && base && ours && theirs && !isSopsEncrypted(texts.ours))
+    const isSame = (a?: TreeFile, b?: TreeFile): boolean =>
+      a && b ? a.bytes.equals(b.bytes) || (isText && plain(a) === plain(b)) : a === b;
+    const isEncrypted = isSopsEncrypted(texts.ours);
+    if (isText && base && ours && theirs && !isEncrypted)
       return { bytes: Buffer.from(this.mergeText(path, texts)), executable };
-    if (sameFile(theirs, base)) {
+    if (ours && isSame(ours, theirs)) return { ...ours, executable };
+    if (isSame(theirs, base)) {
       this.#carry(path, texts.theirs, texts.ours, ours ? (base ? "changed" : "added") : "removed");
-      return ours && isText && !isSopsEncrypted(texts.ours)
-        ? { ...ours, bytes: Buffer.from(this.followUrls(texts.ours, texts.theirs)) }
-        : ours;
+      if (!ours || isEncrypted) return ours;
+      const bytes = isText ? Buffer.from(this.followUrls(texts.ours, texts.theirs)) : ours.bytes;
+      return { bytes, executable };
     }
     // Only its mode or its line ends were ours.
-    const isUntouched =
-      base &&
-      ours &&
-      (isText ? toLf(texts.ours) === toLf(texts.base) : ours.bytes.equals(base.bytes));
-    if (isUntouched) return theirs && { ...theirs, executable };
+    if (isSame(ours, base)) return theirs && { ...theirs, executable };
+    if (isEncrypted) {
+      const message = `is encrypted with SOPS and was left alone, though ${this.upstream.name} ${this.to.tag} changes it. Make that change with \`sops edit\`.`;
+      const detail = quoted(texts.base, texts.theirs);
+      this.findings.push(finding("sops-encrypted", "warning", message, { file: path, detail }));
+      return ours;
+    }
     const what = ours
       ? theirs
         ? "replaces this file"
@@ -83,7 +89,8 @@ export class CopyMerge {
   mergeText(path: string, sides: Three<string>): string {
     const { text, dropped } = mergeText(path, sides);
     if (dropped.length > 0) this.#drop(path, "changes what had been changed here", dropped);
-    if (toLf(text) !== toLf(sides.theirs)) this.#carry(path, sides.theirs, text, "changed");
+    if (toLf(withoutBom(text)) !== toLf(withoutBom(sides.theirs)))
+      this.#carry(path, sides.theirs, text, "changed");
     return this.followUrls(text, sides.theirs);
   }
 
@@ -127,8 +134,12 @@ export class CopyMerge {
   }
 }
 
+function plain({ bytes }: TreeFile): string {
+  return toLf(withoutBom(bytes.toString()));
+}
+
 function linesOf(text: string): string[] {
-  return text === "" ? [] : toLf(text).replace(/\n$/, "").split("\n");
+  return text === "" ? [] : toLf(withoutBom(text)).replace(/\n$/, "").split("\n");
 }
 
 function quoted(base: string, ours: string): string {
@@ -144,7 +155,10 @@ function quoted(base: string, ours: string): string {
 /** By new path, the old path of each file that the upstream renamed and we had changed or removed. */
 function renames({ base, ours, theirs }: Three<Files>): Map<string, string> {
   const gone = [...base].filter(
-    ([path, file]) => !theirs.has(path) && !sameFile(file, ours.get(path)),
+    ([path, file]) =>
+      !theirs.has(path) &&
+      !sameFile(file, ours.get(path)) &&
+      !isSopsEncrypted(ours.get(path)?.bytes.toString() ?? ""),
   );
   const fresh =
     gone.length > 0 ? [...theirs].filter(([path]) => !base.has(path) && !ours.has(path)) : [];
@@ -152,7 +166,7 @@ function renames({ base, ours, theirs }: Three<Files>): Map<string, string> {
     new Set(
       bytes
         .toString("latin1")
-        .split("\n")
+        .split(/\r?\n/)
         .filter((line) => line),
     );
   const added = fresh.map(([path, file]) => ({ path, lines: lineSet(file) }));

@@ -19,8 +19,7 @@ export async function discoverDependencies(tree: FileTree): Promise<Discovery[]>
     for (const discovery of await discoverIn(tree, folder)) {
       const copy = posix.join(folder, "charts", discovery.name);
       if (folders.has(copy)) copies.add(copy);
-      const doubt = `it is unpacked in ${copy}, which would stay behind its pin`;
-      found.push(folders.has(copy) ? { ...discovery, doubt } : discovery);
+      found.push(folders.has(copy) ? { ...discovery, update: { vendor: copy } } : discovery);
     }
   }
   return found;

@@ -1,3 +1,4 @@
+import { posix } from "node:path";
 import { type Declared, type Dependency, declaredDependencies } from "../charts/dependencies.ts";
 import { fits, isRepositoryAlias, lockEntry } from "../charts/lock.ts";
 import { exactVersion, isPin, movedPin, rangeStart } from "../charts/pin.ts";
@@ -39,7 +40,10 @@ async function sites(user: User): Promise<Site[]> {
   for (const entry of declared.dependencies) {
     if (await isOnUpstream(user, entry)) found.push(await siteOf(user, entry));
   }
-  if (found.length > 0) return found;
+  // The pin and the lock follow a subchart's version, and that is for `vendor` to move.
+  const name = posix.basename(describeOrigin(upstream.origin));
+  const isVendored = user.vendored?.includes(posix.join(user.folder, "charts", name));
+  if (found.length > 0) return isVendored ? [] : found;
   const others = declared.dependencies.map(({ name, repository }) =>
     repository ? `${name} from ${repository.replace(/\/\/[^/]*@/, "//")}` : name,
   );
@@ -94,7 +98,7 @@ async function rewrite(user: User, entry: Dependency, release: Release): Promise
   }
   const copy = await unpackedCopy(tree, folder, entry.name);
   if (copy && copy.version !== version) {
-    const reason = `would keep ${entry.name} at ${copy.version} while its pin moves to ${version}; commit the archive in place of this folder, or neither.`;
+    const reason = `would keep ${entry.name} at ${copy.version} while its pin moves to ${version}; add \`vendor: ${copy.path}\` to the upstream's \`updates\`, and both will move.`;
     throw new Refusal("chart-invalid", reason, { file: copy.path });
   }
   // Helm finds a version in an index with or without its `v`, but in a registry only by its tag.

@@ -42,6 +42,8 @@ export interface Target {
 export interface Scope {
   tree: FileTree;
   upstream: Upstream;
+  /** The folders of the charts that this upstream's `vendor` targets keep. */
+  vendored?: readonly string[];
 }
 
 /** One place in the repository that follows an upstream. */

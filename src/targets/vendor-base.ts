@@ -11,14 +11,24 @@ export async function heldCopy(chart: Chart, upstream: Upstream): Promise<Versio
   const annotated = chart.root.textAt("annotations", UPSTREAM_VERSION);
   const suffix = annotated ? undefined : upSuffix(chart.version);
   const named = upstream.readVersion(annotated ?? suffix ?? chart.version);
-  // The upstream's own versions may end in that `+up`, as when a packager's chart is copied again.
+  // The upstream's own versions may have a `+up`, as when a packager's chart is copied again. Ours
+  // never nests, so it then names one half of theirs.
   const all = suffix ? await upstream.releases().catch(unlessRefused) : [];
   const alike = all
     .map(({ version }) => version)
-    .filter((own) => upSuffix(bareVersion(own)) === suffix);
-  const same = alike.filter((own) => bareVersion(own) === chart.version);
+    .filter((own) =>
+      bareVersion(own)
+        .split("+up")
+        .map(withoutV)
+        .includes(withoutV(suffix ?? "")),
+    );
+  const same = alike.filter((own) => bareVersion(own) === withoutV(chart.version));
   if (alike.length > 0) return same.length > 0 ? same : alike;
   return named ? [named] : [];
+}
+
+function withoutV(version: string): string {
+  return version.replace(/^v/, "");
 }
 
 /** Where the upstream cannot be listed, the chart's own word stands; whoever needs the list is told. */

@@ -3,6 +3,7 @@ import { packArchive, readArchive } from "../charts/archive.ts";
 import { moveBuildTags } from "../charts/build-tags.ts";
 import { type Chart, readChart } from "../charts/chart.ts";
 import { upSuffix } from "../charts/chart-version.ts";
+import { UPSTREAM_VERSION } from "../charts/vendored.ts";
 import { Refusal } from "../model/finding.ts";
 import type { Release } from "../model/release.ts";
 import { type FileTree, isWithin, memoryTree, type TreeFile } from "../model/tree.ts";
@@ -47,12 +48,12 @@ export async function mergeVendored(
     await readChart(memoryTree(base), folder),
     await readChart(memoryTree(theirs), folder),
   ];
-  takeOurVersion(base, old, chart, ours);
-  takeOurVersion(theirs, next, chart, ours);
+  const [from, to] = [bareVersion(held.version), bareVersion(release.version)];
+  takeOurVersion(base, old, chart, ours, from);
+  takeOurVersion(theirs, next, chart, ours, from);
   await keepSubchartForms({ base, ours, theirs }, folder);
   const merge = new CopyMerge(upstream, held, release);
   merge.mergeFolders({ base, ours, theirs });
-  const [from, to] = [bareVersion(held.version), bareVersion(release.version)];
   const versions = [
     { from: old.version, to: next.version },
     { from: upSuffix(old.version), to: upSuffix(next.version) },
@@ -104,7 +105,7 @@ async function readCopy(tree: FileTree, folder: string, theirs: string[]): Promi
 }
 
 /** The chart's own version is never merged, so the upstream's files are made to show ours. */
-function takeOurVersion(files: Files, chart: Chart, own: Chart, ours: Files): void {
+function takeOurVersion(files: Files, chart: Chart, own: Chart, ours: Files, held: string): void {
   const write = (path: string, text: string): unknown =>
     files.set(path, { bytes: Buffer.from(text), executable: files.get(path)?.executable ?? false });
   const { text } = chart.root.file;
@@ -114,8 +115,13 @@ function takeOurVersion(files: Files, chart: Chart, own: Chart, ours: Files): vo
   const written =
     ourChanges && own.root.file.text.slice(ourChanges.start, ourChanges.end).replaceAll("\r", "");
   const isAligned = changes && written && changes.key?.column === ourChanges.key?.column;
+  // An upstream that is itself a copy names its own base here, which is not ours.
+  const [named, ourNamed] = [chart, own].map(({ root }) =>
+    root.get("annotations", UPSTREAM_VERSION),
+  );
   const edits = [
     setScalar(chart.versionNode, own.version),
+    ...(named ? [setScalar(named, ourNamed?.text || held)] : []),
     ...moveBuildTags(text, [chart.version], own.version),
     ...(isAligned ? [{ start: changes.start, end: changes.end, text: written }] : []),
   ];

@@ -160,11 +160,11 @@ describe("init follows nothing, and says why, for", () => {
       "belongs to the provider",
     ],
     [
-      "a +up chart",
+      "a +up chart that is not versioned as its application",
       chart(
         "owl",
         image(OWL, "v1.0.0"),
-        "version: 3.0.0+up1.0.0\nappVersion: 1.0.0\nhome: https://github.com/acme/owl/\n",
+        "version: 3.0.0+up1.0.0\nappVersion: 7.0.0\nhome: https://github.com/acme/owl/\n",
       ),
       "github: acme/owl",
     ],

@@ -129,7 +129,7 @@ it("discovers what charts depend on, but not what copies of others' charts do", 
     { ...at, name: "owl", origin: { kind: "helm", repository: URL, chart: "owl" } },
     { ...at, name: "a", origin: { kind: "oci", repository: "r.test/c/a" } },
     { ...at, name: "b", doubt: expect.stringContaining("@x") },
-    expect.objectContaining({ name: "d", doubt: expect.stringContaining("unpacked") }),
+    { ...at, name: "d", origin: expect.anything(), update: { vendor: "app/charts/d" } },
   ]);
 });
 

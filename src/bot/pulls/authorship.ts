@@ -50,6 +50,10 @@ export interface Authorship {
   theirs: Commit[];
   /** The paths that we changed and nobody else has, with the blob that we left there. */
   oursAlone: Map<string, string>;
+  /** The paths that people changed. */
+  touched: string[];
+  /** Some file holds both our work and theirs. */
+  isMixed: boolean;
 }
 
 /** Who did what on a branch. When in doubt, a commit is a person's. */
@@ -77,8 +81,9 @@ export async function authorship(access: Access, base: string, head: string): Pr
     theirs.push(commit);
     touched.push(...(resolved ?? commit.files.map(({ path }) => path)));
   }
+  const isMixed = touched.some((path) => oursAlone.has(path));
   for (const path of touched) oursAlone.delete(path);
-  return { theirs, oursAlone };
+  return { theirs, oursAlone, touched, isMixed };
 }
 
 /** For a merge, the paths at which it is not what git would have made. */

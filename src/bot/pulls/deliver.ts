@@ -1,6 +1,6 @@
 import type { Pull } from "../../github/pulls.ts";
 import { type Finding, finding, findingOf, Refusal } from "../../model/finding.ts";
-import { hasFailed, type Plan } from "../../model/plan.ts";
+import { failedPlan, hasFailed, type Plan } from "../../model/plan.ts";
 import { compareVersions } from "../../model/version.ts";
 import type { Choice } from "../../plan/choose.ts";
 import { planOnBranch } from "../../plan/on-branch.ts";
@@ -89,11 +89,27 @@ async function refuseLeftovers(
   }
 }
 
+/** The pull request lists what the base's plan drops. What people pushed is not ours to drop too. */
+function sparingPeople(made: Plan, listed: Plan, touched: readonly string[]): Plan {
+  const lost = made.findings.filter(
+    ({ rule, file, detail }) =>
+      rule === "local-change-dropped" &&
+      touched.some((path) => path === file) &&
+      !listed.findings.some((known) => known.file === file && known.detail === detail),
+  );
+  const reason =
+    "the newer release conflicts with what people changed here on the branch. Take that change out, or comment `/chartwright recreate`.";
+  const obstacles = lost.map(({ file, detail }) =>
+    finding("branch-conflict", "error", reason, { file, detail }),
+  );
+  return obstacles.length > 0 ? failedPlan(obstacles) : made;
+}
+
 async function extend(
   visit: Visit,
   lane: Lane,
   { base, choices, plan, chore }: Proposal,
-  { oursAlone }: Authorship,
+  { oursAlone, touched, isMixed }: Authorship,
 ): Promise<Finding[]> {
   const { clone } = visit.access;
   const head = visit.tips.get(lane.branch) ?? "";
@@ -102,7 +118,11 @@ async function extend(
   const stands = !merge && lane.state.plan === planDigest(plan);
   if (stands && (await clone.merge(head, base.tip)).conflicts.length === 0) return [];
   const tree = await clone.tree(head);
-  const redone = [...oursAlone]
+  // All files of a copy are merged from one release, so they are redone together or not at all.
+  const hasCopy = choices.some(({ followed }) =>
+    followed.config.updates.some(({ isCopy }) => isCopy),
+  );
+  const redone = [...(hasCopy && isMixed ? [] : oursAlone)]
     .filter(([path, blob]) => (tree.blobAt(path) ?? "0".repeat(40)) === blob)
     .map(([path]) => path);
   const own = choices.map((choice) => ({
@@ -116,12 +136,11 @@ async function extend(
       merge,
       plan: async (branch) => {
         await refuseLeftovers(lane, { base, choices, plan }, branch);
-        return (
-          chore?.onBranch(branch) ??
+        const made = await (chore?.onBranch(branch) ??
           pastSpentVersions(visit, base, (released) =>
             planOnBranch(released, branch, own, lane.state.level),
-          )
-        );
+          ));
+        return sparingPeople(made, plan, touched);
       },
       message: () => commitMessage(visit, base, plan, chore),
     });

@@ -33,6 +33,14 @@ export function planView({ moves, charts }: Plan): object {
   };
 }
 
+function carriedView({ carried = [] }: Plan): object {
+  return {
+    carried: carried.slice(0, MAX_ROWS),
+    carriedCount: carried.length,
+    moreCarried: Math.max(carried.length - MAX_ROWS, 0),
+  };
+}
+
 function titleOf(visit: Visit, base: Base, { moves, charts }: Plan, chore?: Chore): string {
   const roots = moves.filter(({ pinnedBy }) => !pinnedBy);
   const named = roots.length > 0 ? roots : moves;
@@ -69,6 +77,7 @@ export async function pullWording(
   const noted = plan.moves.filter(({ release }) => release.notes?.trim());
   const body = visit.access.templates.markdown("pull-request", {
     ...planView(plan),
+    ...carriedView(plan),
     ...(await relatives(visit, base, plan, branch)),
     base: base.name,
     chore: chore?.view,
