@@ -3,7 +3,7 @@ import { escapeBraces, isSelfContained } from "../text/go-template.ts";
 import { toLf, withoutBom } from "../text/lines.ts";
 import { mergeText } from "../text/merge/merge.ts";
 import type { CrdCopy } from "./crds-copies.ts";
-import { isAction } from "./crds-documents.ts";
+import { isAction, splitAtSpec } from "./crds-documents.ts";
 import type { Crd } from "./crds-release.ts";
 
 /** A copy, and the CRD that it was made from. */
@@ -76,11 +76,6 @@ function agreed(
 function renamed(path: string, old: string, next: string): string | undefined {
   const { dir, name, ext } = posix.parse(path);
   return name.includes(old) ? posix.join(dir, name.replace(old, () => next) + ext) : undefined;
-}
-
-function splitAtSpec(body: string): [string, string] {
-  const at = Math.max(body.search(/^spec:/m), 0);
-  return [body.slice(0, at), body.slice(at)];
 }
 
 /** With no other neighbour to differ from, what names a CRD is still taken to be its own. */

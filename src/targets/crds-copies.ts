@@ -30,6 +30,7 @@ export async function readCopies(tree: FileTree, folder: string): Promise<CrdCop
     const [chart = "."] = await chartsAround(tree, path);
     const isTemplate = isWithin(path, posix.join(chart, "templates"));
     const file = { path, text, executable, isTemplate, documents: documentsIn(text) };
+    requireMergeable(file);
     for (const document of file.documents) {
       const count = crdsIn(document.body);
       if (count === 0) continue;
@@ -46,6 +47,16 @@ export async function readCopies(tree: FileTree, folder: string): Promise<CrdCop
     }
   }
   return copies;
+}
+
+/** A copy that went unseen would stay at the old release while appVersion moved on. */
+function requireMergeable({ path, text, documents }: CopyFile): void {
+  const isSeen = documents.some(({ body }) => crdsIn(body) > 0 || /^kind: *(?!List)\w/m.test(body));
+  if (isSeen || !/kind"?: *["']?CustomResourceDefinition/.test(text) || !/\bplural"?:/.test(text))
+    return;
+  const reason =
+    "has a CRD that cannot be merged; write each as a document of block YAML, with LF or CRLF line ends.";
+  throw new Refusal("crd-invalid", reason, { file: path });
 }
 
 function unreadable({ path, text }: CopyFile, { start }: Document, reason: string): Refusal {

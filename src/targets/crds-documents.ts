@@ -81,3 +81,8 @@ function valueAt(body: string, ...path: string[]): string | undefined {
   }
   return /^ *["']?([a-z0-9.-]+)["']? *(#.*)?(\n|$)/.exec(rest)?.[1];
 }
+
+export function splitAtSpec(body: string): [string, string] {
+  const at = Math.max(body.search(/^spec:/m), 0);
+  return [body.slice(0, at), body.slice(at)];
+}

@@ -5,6 +5,8 @@ import type { TreeFile } from "../model/tree.ts";
 import { formatVersion } from "../model/version.ts";
 import { applyEdits, type Edit } from "../text/edits.ts";
 import { lineEnding, toLf } from "../text/lines.ts";
+import { each } from "../text/merge/by-key.ts";
+import type { Three } from "../text/merge/lines.ts";
 import type { Upstream } from "../upstreams/upstream.ts";
 import { CopyMerge } from "./copies.ts";
 import { type Pair, placeCrd } from "./crds-added.ts";
@@ -15,6 +17,7 @@ import {
   spellingOf,
   withProseEscaped,
 } from "./crds-copies.ts";
+import { splitAtSpec } from "./crds-documents.ts";
 import { type Crd, releasedCrds, type Where } from "./crds-release.ts";
 import { type Rewrite, type Scope, type Site, unmatched } from "./target.ts";
 
@@ -76,6 +79,15 @@ async function readBase(
   }
 }
 
+/** Most copies differ only in their metadata, and then a schema of a megabyte needs no merging. */
+function mergeBody(merge: CopyMerge, path: string, sides: Three<string>): string {
+  const parts = each(sides, splitAtSpec);
+  const [tops, specs] = [each(parts, ([top]) => top), each(parts, ([, spec]) => spec)];
+  const isTopOnly =
+    specs.ours === specs.base && Object.values(tops).every((top) => /^metadata:/m.test(top));
+  return isTopOnly ? merge.mergeText(path, tops) + specs.theirs : merge.mergeText(path, sides);
+}
+
 class CrdMerge {
   readonly #edits = new Map<CopyFile, Edit[]>();
   readonly #appended = new Map<CrdCopy, string>();
@@ -102,7 +114,7 @@ class CrdMerge {
     if (!theirs) return;
     const spell = spellingOf(copy);
     const merge = this.#copyMerge();
-    const body = merge.mergeText(file.path, {
+    const body = mergeBody(merge, file.path, {
       base: spell(base?.body ?? ""),
       ours: withProseEscaped(copy, (base ?? theirs).body),
       theirs: spell(theirs.body),

@@ -262,6 +262,8 @@ describe("nothing is written for", () => {
       [nest, crd("Egg").replace("eggs.acme.io", "../a")],
       "metadata.name",
     ],
+    ["a copy with CR line ends", { "crds/b.yaml": nest.replaceAll("\n", "\r") }, [nest], "CRLF"],
+    ["a copy in JSON", { "crds/b.yaml": JSON.stringify(parse(nest)) }, [nest], "block YAML"],
     ["two CRDs of one name", {}, [nest, crd("Nest", 2)], "two different CRDs nests.acme.io"],
     ["a folder with none of the CRDs", { "crds/a.yaml": crd("Fox") }, [nest], "none of the CRDs"],
     ["copies with nothing between them", { "crds/a.yaml": nest + crd("Egg") }, [nest], "no `---`"],
