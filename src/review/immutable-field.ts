@@ -1,0 +1,101 @@
+import { isRecord } from "../text/yaml-data.ts";
+import { annotationWords, listAt, recordAt, textAt, valueAt } from "./manifest-data.ts";
+import { about, naming } from "./resource-finding.ts";
+import type { ChartFiles, Resource, Rule } from "./rule.ts";
+
+const FIXED_FIELDS = new Map([
+  ["apps/Deployment", ["selector"]],
+  ["apps/DaemonSet", ["selector"]],
+  ["apps/ReplicaSet", ["selector"]],
+  ["apps/StatefulSet", ["selector", "volumeClaimTemplates", "serviceName", "podManagementPolicy"]],
+  ["batch/Job", ["selector", "template"]],
+]);
+/** What the API server fills in, so that spelling it out changes nothing. */
+const DEFAULTS = new Map([
+  ["podManagementPolicy", "OrderedReady"],
+  ["volumeMode", "Filesystem"],
+  ["dnsPolicy", "ClusterFirst"],
+  ["schedulerName", "default-scheduler"],
+  ["terminationGracePeriodSeconds", "30"],
+  ["protocol", "TCP"],
+]);
+
+export const immutableField: Rule = ({ pairs, after: { files } }) =>
+  pairs.flatMap(({ before, after }) => {
+    // The operator deletes a provider's workloads before it installs the next version.
+    if (!before || !after || after.provider || before.name !== after.name) return [];
+    const fields = FIXED_FIELDS.get(`${after.group}/${after.kind}`) ?? [];
+    const changed = fields.flatMap((field) => [
+      ...differences(fixed(before, field), fixed(after, field), `spec.${field}`),
+    ]);
+    if (changed.length === 0 || isMadeAnew(before, after)) return [];
+    const isJob = after.kind === "Job";
+    if (isJob && isNamedByRevision(after, files)) return [];
+    const expires = valueAt(before.data, "spec", "ttlSecondsAfterFinished") !== undefined;
+    const severity = expires ? "warning" : "error";
+    const advice = isJob
+      ? "The upgrade fails while the old Job exists: rename it, or make it a hook with the " +
+        "delete policy before-hook-creation."
+      : "The upgrade fails unless it is deleted first.";
+    const found = about(after, "immutable-field", severity, "changes what cannot be changed:");
+    return naming(found, changed, advice);
+  });
+
+function fixed({ data }: Resource, field: string): unknown {
+  const value = valueAt(data, "spec", field) ?? DEFAULTS.get(field);
+  if (field !== "volumeClaimTemplates") return value;
+  // A claim's apiVersion, kind and status are filled in too.
+  return listAt(value).map((claim) => ({
+    metadata: valueAt(claim, "metadata"),
+    spec: valueAt(claim, "spec"),
+  }));
+}
+
+/** The paths at which two values differ. To the API server, null, empty and absent are alike. */
+function* differences(old: unknown, next: unknown, path: string): Iterable<string> {
+  if (Array.isArray(old) || Array.isArray(next)) {
+    const [from, to] = [listAt(old), listAt(next)];
+    if (from.length !== to.length) yield path;
+    else
+      for (const [at, item] of from.entries()) yield* differences(item, to[at], `${path}[${at}]`);
+  } else if (isRecord(old) || isRecord(next)) {
+    for (const key of new Set(Object.keys({ ...recordAt(old), ...recordAt(next) }))) {
+      const [from, to] = [old, next].map((side) => valueAt(side, key) ?? DEFAULTS.get(key));
+      yield* differences(from, to, `${path}.${key}`);
+    }
+  } else if (textAt(old) !== textAt(next)) yield path;
+}
+
+/** The old object is gone by the time that the new one is applied, or the new one never is. */
+function isMadeAnew(before: Resource, after: Resource): boolean {
+  const options = annotationWords(after, "argocd.argoproj.io/sync-options");
+  if (options.includes("Force=true") && options.includes("Replace=true")) return true;
+  const deletesFirst = (key: string, beforeCreation: string, onSuccess: string): boolean => {
+    const policies = annotationWords(after, key);
+    const isDefault = policies.length === 0;
+    return (
+      isDefault ||
+      policies.includes(beforeCreation) ||
+      annotationWords(before, key).includes(onSuccess)
+    );
+  };
+  if (annotationWords(after, "argocd.argoproj.io/hook").length > 0) {
+    const key = "argocd.argoproj.io/hook-delete-policy";
+    return deletesFirst(key, "BeforeHookCreation", "HookSucceeded");
+  }
+  const events = annotationWords(after, "helm.sh/hook");
+  if (events.length === 0) return false;
+  return (
+    !events.some((event) => event.endsWith("-upgrade")) ||
+    deletesFirst("helm.sh/hook-delete-policy", "before-hook-creation", "hook-succeeded")
+  );
+}
+
+/** `helm template` always renders revision 1, so such a name only seems to stay the same. */
+function isNamedByRevision({ name, file }: Resource, files: ChartFiles): boolean {
+  if (!/(?<!\d)1(?!\d)/.test(name)) return false;
+  return [...files].some(
+    ([path, { bytes }]) =>
+      (path === file || path.endsWith(".tpl")) && bytes.includes(".Release.Revision"),
+  );
+}
