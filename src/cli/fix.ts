@@ -1,12 +1,19 @@
-import { orFailure } from "../plan/assemble.ts";
-import { planEnsure } from "../plan/ensure.ts";
+import { loadConfig } from "../config/load.ts";
+import { configSchema } from "../config/schema.ts";
+import { planFix } from "../plan/fix.ts";
 import { Survey } from "../plan/survey.ts";
 import { applyPlan } from "./apply-plan.ts";
+import { withBase } from "./base.ts";
 import type { Outcome, Terminal } from "./terminal.ts";
-import { openOutside, openTree, requireConfig } from "./workspace.ts";
+import { openOutside, openTree } from "./workspace.ts";
 
-export async function fix(terminal: Terminal, { dryRun = false }): Promise<Outcome> {
+export async function fix(
+  terminal: Terminal,
+  { dryRun = false, base }: { dryRun?: boolean; base?: string },
+): Promise<Outcome> {
   const tree = openTree(terminal);
-  const survey = new Survey(tree, await requireConfig(tree), await openOutside(terminal));
-  return applyPlan(await orFailure(() => planEnsure(survey)), terminal, dryRun);
+  const config = (await loadConfig(tree)) ?? configSchema.parse({});
+  const survey = new Survey(tree, config, await openOutside(terminal));
+  const plan = await withBase(terminal.cwd, base, (change) => planFix(survey, change));
+  return applyPlan(plan, terminal, dryRun);
 }

@@ -75,11 +75,27 @@ function defineCommands({ stdout, stderr }: Surroundings, perform: Perform): Com
       ),
     );
   program
+    .command("check")
+    .description("find what is out of line; needs neither config nor network")
+    .option("--base <ref>", "also require a higher version of each chart changed since this ref")
+    .action((options, command) =>
+      perform(command, async (terminal) => (await import("./check.ts")).check(terminal, options)),
+    );
+  program
     .command("fix")
-    .description("add the fields that `ensure` asks for")
+    .description("add the fields that `ensure` asks for, and mend BuildTags and locks")
+    .option("--base <ref>", "also raise the version of each chart changed since this ref")
     .option("--dry-run", "print the diff, and write nothing")
     .action((options, command) =>
       perform(command, async (terminal) => (await import("./fix.ts")).fix(terminal, options)),
+    );
+  program
+    .command("diff")
+    .description("say what going from one chart to another does to a cluster")
+    .argument("OLD", "a chart's folder or archive")
+    .argument("NEW", "a chart's folder or archive")
+    .action((from, to, _options, command) =>
+      perform(command, async (terminal) => (await import("./diff.ts")).diff(terminal, from, to)),
     );
   program
     .command("run")

@@ -1,0 +1,23 @@
+import { loadConfig } from "../config/load.ts";
+import { configSchema } from "../config/schema.ts";
+import { type Finding, isError } from "../model/finding.ts";
+import { checkTree } from "../plan/check.ts";
+import { withBase } from "./base.ts";
+import { EXIT, type Outcome, type Terminal } from "./terminal.ts";
+import { openTree } from "./workspace.ts";
+
+export async function check(terminal: Terminal, { base }: { base?: string }): Promise<Outcome> {
+  const tree = openTree(terminal);
+  const config = (await loadConfig(tree)) ?? configSchema.parse({});
+  const findings = await withBase(terminal.cwd, base, (change) => checkTree(tree, config, change));
+  const exit = findings.some(isError) ? EXIT.failed : EXIT.done;
+  return { exit, json: {}, text: summary(findings), findings };
+}
+
+function summary(findings: readonly Finding[]): string {
+  const counts = ["error", "warning", "note"].flatMap((severity) => {
+    const { length } = findings.filter((found) => found.severity === severity);
+    return length === 0 ? [] : `${length} ${severity}${length === 1 ? "" : "s"}`;
+  });
+  return counts.length === 0 ? "Nothing is out of line.\n" : `Found ${counts.join(", ")}.\n`;
+}

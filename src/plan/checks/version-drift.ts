@@ -1,0 +1,81 @@
+import { CONFIG_PATH } from "../../config/load.ts";
+import { type Finding, finding } from "../../model/finding.ts";
+import { formatVersion, highest, type Version } from "../../model/version.ts";
+import { ifReadable, isSameVersion } from "../../targets/image-inventory.ts";
+import { findSites, heldVersions, type PlacedSite } from "../sites.ts";
+import type { Followed } from "../survey.ts";
+import type { Check, Inspection } from "./inspection.ts";
+
+interface Holding {
+  site: PlacedSite;
+  version: Version;
+}
+
+export const versionDrift: Check = async (inspection) => {
+  const findings: Finding[] = [];
+  for (const followed of inspection.survey.followed.values()) {
+    const found = await drift(inspection, followed);
+    if (found) findings.push(found);
+  }
+  return findings;
+};
+
+/** The sites of those targets that can be read. */
+export async function readableSites(
+  inspection: Inspection,
+  { config, upstream }: Followed,
+): Promise<PlacedSite[]> {
+  const scope = { tree: inspection.tree, upstream };
+  const sites: PlacedSite[][] = [];
+  for (const target of config.updates) {
+    sites.push((await inspection.attempt(CONFIG_PATH, () => findSites([target], scope))) ?? []);
+  }
+  return sites.flat();
+}
+
+async function drift(inspection: Inspection, followed: Followed): Promise<Finding | undefined> {
+  const held = holdings(await readableSites(inspection, followed));
+  const top = highest(held.map(({ version }) => version));
+  const leader = held.find(({ version }) => version === top);
+  if (!top || !leader) return undefined;
+  const lagging: Holding[] = [];
+  for (const holding of held) if (!(await takes(holding, top))) lagging.push(holding);
+  const [first] = lagging;
+  const here = [...lagging, ...held].find(({ site }) => inspection.covers(site.file));
+  if (!first || !here) return undefined;
+  const other = lagging.includes(here) ? leader : first;
+  const message = `${followed.name} is ${formatVersion(here.version)} here, but ${describe(other)}; \`chartwright bump ${followed.name}@${formatVersion({ ...top, variant: "" })}\` raises what lags.`;
+  const detail = lagging.length > 1 ? lagging.map(describe).join("\n") : undefined;
+  const { file, line } = here.site;
+  return finding("version-drift", "warning", message, { file, line, detail });
+}
+
+function holdings(sites: readonly PlacedSite[]): Holding[] {
+  // A commit id has no order.
+  const held = sites.flatMap((site) =>
+    heldVersions([site]).flatMap((version) =>
+      version.numbers.length > 0 ? { site, version } : [],
+    ),
+  );
+  // Where the upstream's own versions have a `+up`, only its list tells what a copy's stands for.
+  const hasUp = ({ version }: Holding): boolean => /^[+_]up/.test(version.build);
+  return held.some(hasUp) ? held.filter((holding) => !holding.site.isCopy || hasUp(holding)) : held;
+}
+
+async function takes({ site, version }: Holding, top: Version): Promise<boolean> {
+  if (isSameVersion(version, top)) return true;
+  if (site.floatsTo) return site.floatsTo(top);
+  if (site.isCopy) return false;
+  // A tag such as `1.2` follows its patch releases.
+  const isShort = version.numbers.length < top.numbers.length;
+  if (isShort && version.numbers.every((part, at) => part === top.numbers[at])) return true;
+  // A range in a Flux or Argo CD resource shows that it takes a release by needing no edit.
+  const tag = formatVersion(top);
+  const step = { release: { tag, version: top }, spell: (): string => tag };
+  const rewrite = await ifReadable(() => site.rewrite(step));
+  return rewrite?.edits.length === 0 && !rewrite.lock;
+}
+
+function describe({ site, version }: Holding): string {
+  return `${formatVersion(version)} at ${site.file}:${site.line}`;
+}
