@@ -20,6 +20,8 @@ export interface Resource {
   provider?: string;
   /** It stands under a `crds/` folder, which Helm installs and never upgrades. */
   isInstallOnly: boolean;
+  /** A Job whose name holds random text, the time or the revision, and so is new at each upgrade. */
+  isNamedAfresh?: boolean;
 }
 
 /** One resource in the two versions. With only `after` it is added, with only `before` removed. */
@@ -28,10 +30,18 @@ export interface Pair {
   after?: Resource;
 }
 
+export interface Rendered {
+  /** As Helm loads them: macros filled in, subcharts unpacked. */
+  files: ChartFiles;
+  /** The YAML that was laid over the chart's defaults. */
+  values: string;
+  resources: Resource[];
+}
+
 /** Two versions of a chart, rendered with the same set of values. */
 export interface Comparison {
-  before: { files: ChartFiles; resources: Resource[] };
-  after: { files: ChartFiles; resources: Resource[] };
+  before: Rendered;
+  after: Rendered;
   /** Every resource that could be read on both sides. What failed to render is in none. */
   pairs: Pair[];
 }

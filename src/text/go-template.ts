@@ -51,3 +51,23 @@ export function isSelfContained(text: string): boolean {
   }
   return depth === 0;
 }
+
+/** Rewrites each action, braces included, and leaves the text between them. */
+export function mapActions(text: string, rewrite: (action: string) => string): string {
+  return text.replace(new RegExp(ONE_ACTION, "g"), (action) => rewrite(action));
+}
+
+/** Each action but the comments, without its braces. */
+export function actionsOf(text: string): { code: string; offset: number }[] {
+  return [...text.matchAll(new RegExp(ONE_ACTION, "g"))]
+    .map((match) => ({
+      code: match[0].replace(/^\{\{-?|-?\}\}$/g, "").trim(),
+      offset: match.index,
+    }))
+    .filter(({ code }) => !code.startsWith("/*"));
+}
+
+/** Whether the text renders as it is written, escaped braces aside. */
+export function isLiteral(text: string): boolean {
+  return !text.replace(/\{\{ ?(?:"(?:\{\{|\}\})"|`[^`]*`) ?\}\}/g, "").includes("{{");
+}

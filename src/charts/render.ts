@@ -1,0 +1,130 @@
+import { Refusal } from "../model/finding.ts";
+import { isLiteral, isTemplatePath, unescapeBraces } from "../text/go-template.ts";
+import { type Draw, withoutChance } from "./chance.ts";
+import {
+  allParts,
+  type Files,
+  isVendored,
+  keysOf,
+  type Part,
+  templatesOf,
+  textOf,
+} from "./contents.ts";
+import { helmTemplate } from "./helm.ts";
+
+export const RELEASE_NAMESPACE = "release-namespace";
+
+/** YAML that a chart gives to a cluster, and the path of its file in the chart. */
+export interface Manifest {
+  file: string;
+  text: string;
+}
+
+export interface Rendering {
+  manifests: Manifest[];
+  /** The files that needed helm, if it is missing or failed. */
+  unread: string[];
+  /** What helm said, if it failed. */
+  failure?: string;
+}
+
+export interface Installation {
+  /** The path of the program, if it is installed. */
+  helm: string | undefined;
+  release: string;
+  kubeVersion: string;
+  /** YAML to lay over the chart's defaults. */
+  values: string;
+  draw: Draw;
+}
+
+/** `files` are a chart's contents. Helm is started only if some file needs it. */
+export async function render(files: Files, chart: Part, how: Installation): Promise<Rendering> {
+  const plain = readPlain(files, chart, false);
+  if (plain.unread.length === 0 || !how.helm) return plain;
+  const args = [
+    "--include-crds",
+    `--namespace=${RELEASE_NAMESPACE}`,
+    `--kube-version=${how.kubeVersion}`,
+    how.release,
+  ];
+  try {
+    const values = withoutChance(how.values, how.draw);
+    const output = await helmTemplate(how.helm, forHelm(files, chart, how.draw), values, args);
+    return { manifests: splitOutput(output, chart), unread: [] };
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    return { ...plain, failure: error.reason };
+  }
+}
+
+/** `isOptional`: values decide whether, or how often, this part is installed. */
+function readPlain(files: Files, part: Part, isOptional: boolean): Rendering {
+  const rendering: Rendering = { manifests: [], unread: [] };
+  if (part.metadata.type === "library") return rendering;
+  const crds = [...files.keys()].filter(
+    (path) => path.startsWith(`${part.prefix}crds/`) && /\.(ya?ml|json)$/i.test(path),
+  );
+  const templates = templatesOf(files, part).filter((path) => !/\/_[^/]*$|NOTES\.txt$/.test(path));
+  for (const file of [...crds, ...templates]) {
+    const text = textOf(files, file);
+    const isCrd = file.startsWith(`${part.prefix}crds/`);
+    if (isOptional || !(isCrd || isLiteral(text))) rendering.unread.push(file);
+    else rendering.manifests.push({ file, text: isCrd ? text : unescapeBraces(text) });
+  }
+  for (const subchart of part.subcharts) {
+    const isSwitched = part.dependencies.some(
+      ({ name, condition, tags }) => name === subchart.name && (condition || tags),
+    );
+    const inner = readPlain(files, subchart, isOptional || isSwitched);
+    rendering.manifests.push(...inner.manifests);
+    rendering.unread.push(...inner.unread);
+  }
+  return rendering;
+}
+
+/** Whether another `draw` could render differently. */
+export function leavesToChance(files: Files, values: string): boolean {
+  const texts = [...files.keys()].filter(isCode).map((path) => textOf(files, path));
+  return [values, ...texts].some((text) => withoutChance(text, 1) !== text);
+}
+
+/** Values may hold templates too, for `tpl`. */
+function isCode(path: string): boolean {
+  return isTemplatePath(path) || /(^|\/)values\.yaml$/.test(path);
+}
+
+function forHelm(files: Files, chart: Part, draw: Draw): Map<string, Buffer | string> {
+  const copy = new Map<string, Buffer | string>();
+  for (const [path, { bytes }] of files) {
+    copy.set(path, isCode(path) ? withoutChance(bytes.toString(), draw) : bytes);
+  }
+  for (const part of allParts(chart)) {
+    // Helm would fetch the URLs that a schema names.
+    for (const name of ["values.schema.json", "requirements.yaml", ".helmignore"]) {
+      copy.delete(part.prefix + name);
+    }
+    const dependencies = part.dependencies.filter((dependency) => isVendored(dependency, part));
+    const metadata = { ...part.metadata, dependencies, kubeVersion: undefined };
+    copy.set(`${part.prefix}Chart.yaml`, JSON.stringify(metadata));
+  }
+  return copy;
+}
+
+function splitOutput(output: string, chart: Part): Manifest[] {
+  const [, ...pieces] = output.split(/^---\n# Source: (.*)\n/m);
+  return pieces.flatMap((source, index) => {
+    if (index % 2 === 1) return [];
+    const path = source.startsWith(`${chart.name}/`) ? source.slice(chart.name.length + 1) : source;
+    return { file: fileOf(path, chart), text: pieces[index + 1] ?? "" };
+  });
+}
+
+/** Helm names a subchart by its alias or its name, which need not be its folder's. */
+function fileOf(source: string, part: Part): string {
+  const [, key = "", rest = ""] = /^charts\/([^/]+)\/(.*)/.exec(source) ?? [];
+  const subchart = part.subcharts.find(
+    (inner) => inner.name === key || keysOf(inner, part).includes(key),
+  );
+  return subchart ? fileOf(rest, subchart) : part.prefix + source;
+}

@@ -1,0 +1,61 @@
+import { readFileSync, statSync } from "node:fs";
+import { resolve } from "node:path";
+import { locate } from "../charts/helm.ts";
+import { loadConfig, parseConfig } from "../config/load.ts";
+import { graded } from "../config/review.ts";
+import { MAX_FILE_BYTES, sizeRefusal, type TreeFile } from "../model/tree.ts";
+import { bySeverity, reviewCharts } from "../review/review.ts";
+import type { ChartFiles } from "../review/rule.ts";
+import { DiskTree } from "./disk-tree.ts";
+import {
+  EXIT,
+  formatFindings,
+  type Outcome,
+  painter,
+  printable,
+  type Terminal,
+  WrongCall,
+} from "./terminal.ts";
+
+export async function diff(terminal: Terminal, from: string, to: string): Promise<Outcome> {
+  const { cwd, env, options, stdout } = terminal;
+  const { review, macros } = (await loadConfig(new DiskTree(cwd))) ?? parseConfig("");
+  const helm = locate(env.CHARTWRIGHT_HELM || "helm", env.PATH, cwd);
+  if (env.CHARTWRIGHT_HELM && !helm) {
+    throw new WrongCall(`CHARTWRIGHT_HELM is ${env.CHARTWRIGHT_HELM}, which is no program.`);
+  }
+  const [before, after] = [await readChart(cwd, from), await readChart(cwd, to)];
+  const result = await reviewCharts(before, after, {
+    helm: helm ?? "",
+    macros,
+    valuesFiles: review.values,
+  });
+  const findings = bySeverity(graded(result.findings, review));
+  const { images } = result;
+  const list = images.map((image) => `  ${printable(image)}\n`).join("");
+  const text =
+    (formatFindings(findings, painter(stdout, env)) || "Nothing to report.\n") +
+    (list && `\nNew images:\n${list}`);
+  // The findings are this command's result, so they go to standard output.
+  return { exit: EXIT.done, json: { images }, text, findings: options.json ? findings : [] };
+}
+
+async function readChart(cwd: string, given: string): Promise<ChartFiles> {
+  const path = resolve(cwd, given);
+  const stats = statSync(path, { throwIfNoEntry: false });
+  if (stats?.isFile()) {
+    if (stats.size > MAX_FILE_BYTES) throw sizeRefusal(given);
+    return (await import("../charts/archive.ts")).readArchive(readFileSync(path), given);
+  }
+  const tree = new DiskTree(path);
+  if (!stats?.isDirectory() || !(await tree.read("Chart.yaml"))) {
+    const fault = stats ? "has no Chart.yaml" : "does not exist";
+    throw new WrongCall(`${given} ${fault}; name a chart's folder or its archive.`);
+  }
+  const files = new Map<string, TreeFile>();
+  for (const name of tree.paths()) {
+    const file = await tree.read(name);
+    if (file) files.set(name, file);
+  }
+  return files;
+}

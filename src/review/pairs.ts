@@ -1,0 +1,73 @@
+import { isDeepStrictEqual } from "node:util";
+import type { Pair, Resource } from "./rule.ts";
+
+type Key = (resource: Resource) => string;
+
+const identity: Key = ({ group, kind, namespace, name }) => `${group} ${kind} ${namespace} ${name}`;
+
+/** From the surest sign that two resources are one, to the least. */
+const KEYS: Key[] = [
+  (resource) => `${resource.provider} ${resource.file} ${identity(resource)}`,
+  (resource) => `${resource.provider} ${identity(resource)}`,
+  identity,
+];
+
+export function pairUp(before: readonly Resource[], after: readonly Resource[]): Pair[] {
+  const pairs: Pair[] = after.map((resource) => ({ after: resource }));
+  let left = before;
+  for (const key of KEYS) {
+    const waiting = groupBy(pairs, (pair) => (pair.after && !pair.before ? key(pair.after) : ""));
+    left = left.filter((resource) => {
+      const pair = waiting.get(key(resource))?.shift();
+      if (pair) pair.before = resource;
+      return !pair;
+    });
+  }
+  // Charts declare some objects twice, such as a Namespace. One copy more or less changes nothing.
+  const [had, has] = [new Set(before.map(identity)), new Set(after.map(identity))];
+  return [
+    ...pairs.filter((pair) => pair.before || (pair.after && !had.has(identity(pair.after)))),
+    ...left.filter((gone) => !has.has(identity(gone))).map((gone) => ({ before: gone })),
+  ];
+}
+
+export function added(pairs: readonly Pair[]): Resource[] {
+  return pairs.flatMap(({ before, after }) => (!before && after) || []);
+}
+
+export function removed(pairs: readonly Pair[]): Resource[] {
+  return pairs.flatMap(({ before, after }) => (!after && before) || []);
+}
+
+/**
+ * What each removed resource is now called. It is the only one of its kind that left its file, as
+ * one other came; or else the only one with that content.
+ */
+export function renames(pairs: readonly Pair[]): Map<Resource, Resource> {
+  const found = new Map<Resource, Resource>();
+  const place: Key = ({ group, kind, provider, file }) => `${group} ${kind} ${provider ?? file}`;
+  const arrivals = groupBy(added(pairs), place);
+  for (const [key, gone] of groupBy(removed(pairs), place)) {
+    const candidates = arrivals.get(key) ?? [];
+    for (const before of gone.filter(({ kind }) => kind !== "CustomResourceDefinition")) {
+      const isAlone = gone.length === 1 && candidates.length === 1;
+      const at = candidates.findIndex((after) => isAlone || hasSameContent(before, after));
+      for (const after of at < 0 ? [] : candidates.splice(at, 1)) found.set(before, after);
+    }
+  }
+  return found;
+}
+
+function hasSameContent(a: Resource, b: Resource): boolean {
+  return isDeepStrictEqual({ ...a.data, metadata: null }, { ...b.data, metadata: null });
+}
+
+export function groupBy<T>(items: readonly T[], key: (item: T) => string): Map<string, T[]> {
+  const groups = new Map<string, T[]>();
+  for (const item of items) {
+    const group = groups.get(key(item)) ?? [];
+    groups.set(key(item), group);
+    group.push(item);
+  }
+  return groups;
+}

@@ -1,0 +1,9 @@
+import { added, renames } from "./pairs.ts";
+import { noteResources } from "./resource-list.ts";
+import type { Rule } from "./rule.ts";
+
+export const resourceAdded: Rule = ({ pairs }) => {
+  const renamed = new Set(renames(pairs).values());
+  const fresh = added(pairs).filter((resource) => !renamed.has(resource));
+  return noteResources("resource-added", "added", fresh);
+};
