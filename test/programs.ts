@@ -20,6 +20,7 @@ const helm = { command: "helm", versionArguments: ["version", "--short"] };
 const PROGRAMS = {
   helm3: { ...helm, variable: "HELM3", version: /^v3\./ },
   helm4: { ...helm, variable: "HELM4", version: /^v4\./ },
+  patch: { command: "patch", versionArguments: ["--version"], version: /^GNU patch/ },
   sops: { command: "sops", versionArguments: ["--help"] },
   "docker-registry": { command: "docker-registry", versionArguments: ["--version"] },
   "redis-server": { command: "redis-server", versionArguments: ["--version"] },

@@ -15,12 +15,13 @@ import {
 } from "./dependencies.ts";
 import { updateReadme } from "./helm-docs.ts";
 import { fits, updateLock } from "./lock.ts";
-import { type Cause, nextVersion, type VersionRules } from "./next-version.ts";
+import { type Cause, nextVersion } from "./next-version.ts";
+import { type PackageRules, packageAround, revisePackages } from "./package-version.ts";
 import { movedPin } from "./pin.ts";
 import { committedArchives } from "./subcharts.ts";
 import { type Copy, nameBase } from "./vendored.ts";
 
-export interface Revision extends VersionRules {
+export interface Revision extends PackageRules {
   /** The tree whose chart versions are taken as released. */
   released: FileTree;
   /** Why each changed file changed. */
@@ -41,7 +42,9 @@ export async function reviseCharts(draft: Draft, revision: Revision): Promise<Ch
       await readChart(draft, folder),
     ];
     const copy = await revision.copyOf(folder);
-    const to = nextVersion(old, chart, causes, revision, copy);
+    const packaged = await packageAround(draft, chart.file, revision.packages.folders);
+    const to =
+      packaged?.chart === folder ? chart.version : nextVersion(old, chart, causes, revision, copy);
     await refuseOverwrite(draft.base, chart, to);
     const moves = [...new Set(causes.flatMap(({ move }) => move ?? []))];
     await draft.edit(chart.file, [
@@ -61,7 +64,9 @@ export async function reviseCharts(draft: Draft, revision: Revision): Promise<Ch
     }
   }
   await repackArchives(draft, revision, changes);
-  return [...raised.values()].sort((a, b) => (a.path < b.path ? -1 : 1));
+  const inCharts = [...changed].map(([folder, causes]) => [chartFile(folder), causes] as const);
+  const packages = await revisePackages(draft, [...revision.causes, ...inCharts], revision);
+  return [...raised.values(), ...packages].sort((a, b) => (a.path < b.path ? -1 : 1));
 }
 
 /** A target can reach the chart's own version: by its path, or through an anchor. */
@@ -82,6 +87,9 @@ async function changedCharts(tree: FileTree, revision: Revision): Promise<Map<st
       .slice(0, 1);
   const pending: [string, Cause][] = [];
   for (const [path, causes] of revision.causes) {
+    // A Chart.yaml among a package's changes, or left from preparing it, is no chart of ours.
+    const packaged = await packageAround(tree, path, revision.packages.folders);
+    if (packaged && !packaged.isLocal) continue;
     for (const folder of await ours(path))
       pending.push(...causes.map((cause): [string, Cause] => [folder, cause]));
   }

@@ -75,7 +75,12 @@ export async function makeMoves(survey: Survey, choices: readonly Choice[]): Pro
       move: await moveOf(choice),
     });
   }
-  const { changed, findings, rewrites } = await rewriteInOrder(draft, work, moving);
+  const { changed, findings, rewrites } = await rewriteInOrder(
+    draft,
+    work,
+    moving,
+    survey.packages,
+  );
   // A release may change nothing in a copy but the version that it holds.
   for (const { choice, copy } of rewrites) {
     const file = copy && chartFile(copy.folder);
@@ -115,6 +120,7 @@ export async function finish(
     released,
     causes,
     bumpOf,
+    packages: survey.packages,
     vendored: [...held.keys()],
     copyOf: async (folder) => copies?.get(folder) ?? held.get(folder)?.(),
   });

@@ -1,42 +1,59 @@
+import { packageFile } from "../charts/package-file.ts";
 import type { Copy } from "../charts/vendored.ts";
 import type { Draft } from "../model/draft.ts";
 import { isError } from "../model/finding.ts";
 import { bareVersion } from "../model/version.ts";
+import { isPackageTarget } from "../targets/package.ts";
+import type { Target } from "../targets/target.ts";
 import type { Choice } from "./choose.ts";
+import type { Packages } from "./packages.ts";
 import { type Rewritten, rewriteSites } from "./rewrite.ts";
-import { findSites, type PlacedSite } from "./sites.ts";
+import type { PlacedSite } from "./sites.ts";
 import type { Survey } from "./survey.ts";
 
 type Work = ReadonlyMap<Choice, readonly PlacedSite[]>;
+type Stage = "package" | "copy" | "edit";
 
-/** Copies are merged first, one upstream at a time; the other targets then edit their result. */
+/** Packages and copies are merged first, one upstream at a time; other targets edit the result. */
 export async function rewriteInOrder(
   draft: Draft,
   work: Work,
   moving: ReadonlySet<Choice>,
+  packages: Packages,
 ): Promise<Rewritten> {
   const all: Rewritten = { changed: new Map(), findings: [], rewrites: [] };
-  const sitesNow = async (choice: Choice, isCopy: boolean): Promise<readonly PlacedSite[]> => {
+  const packageFiles = packages.folders.map(packageFile);
+  const stageOf = ({ isCopy, file }: PlacedSite): Stage =>
+    isCopy ? (packageFiles.includes(file) ? "package" : "copy") : "edit";
+  const sitesNow = async (choice: Choice, stage: Stage): Promise<readonly PlacedSite[]> => {
     const { config, upstream } = choice.followed;
-    const known = work.get(choice)?.filter((site) => !!site.isCopy === isCopy) ?? [];
+    const known = work.get(choice)?.filter((site) => stageOf(site) === stage) ?? [];
     if (all.changed.size === 0 || !moving.has(choice) || known.length === 0) return known;
-    const targets = config.updates.filter((target) => !!target.isCopy === isCopy);
-    return findSites(targets, { tree: draft.snapshot(), upstream });
+    const scope = { tree: draft.snapshot(), upstream };
+    return packages.sites(config.updates, scope, (target) => stageOfTarget(target) === stage);
   };
   const rewrite = async (step: Work): Promise<void> => {
-    const { changed, findings, rewrites } = await rewriteSites(draft, step);
+    const { changed, findings, rewrites } = await packages.edit(draft, (patched) =>
+      rewriteSites(patched, step),
+    );
     for (const [file, by] of changed)
       all.changed.set(file, [...(all.changed.get(file) ?? []), ...by]);
     all.findings.push(...findings);
     all.rewrites.push(...rewrites);
   };
-  for (const choice of work.keys())
-    await rewrite(new Map([[choice, await sitesNow(choice, true)]]));
-  if (all.findings.some(isError)) return all;
+  for (const stage of ["package", "copy"] as const) {
+    for (const choice of work.keys())
+      await rewrite(new Map([[choice, await sitesNow(choice, stage)]]));
+    if (all.findings.some(isError)) return all;
+  }
   const rest = new Map<Choice, readonly PlacedSite[]>();
-  for (const choice of work.keys()) rest.set(choice, await sitesNow(choice, false));
+  for (const choice of work.keys()) rest.set(choice, await sitesNow(choice, "edit"));
   await rewrite(rest);
   return all;
+}
+
+function stageOfTarget(target: Target): Stage {
+  return isPackageTarget(target) ? "package" : target.isCopy ? "copy" : "edit";
 }
 
 /** For each vendored chart, a way to learn what it is a copy of while no release moves it. */

@@ -9,12 +9,14 @@ import { didYouMean } from "../text/nearest.ts";
 import { candidates } from "../upstreams/candidates.ts";
 import type { Outside } from "../upstreams/source.ts";
 import { Upstream } from "../upstreams/upstream.ts";
-import { findSites, heldVersions, type PlacedSite } from "./sites.ts";
+import { Packages } from "./packages.ts";
+import { heldVersions, type PlacedSite } from "./sites.ts";
 
 /** A repository's tree beside its upstreams. Each thing is looked at once, when first needed. */
 export class Survey {
   readonly tree: FileTree;
   readonly followed: ReadonlyMap<string, Followed>;
+  readonly packages = new Packages();
 
   constructor(
     tree: FileTree,
@@ -25,9 +27,16 @@ export class Survey {
     this.followed = new Map(
       [...config.upstreams].map(([name, entry]) => [
         name,
-        new Followed(this.tree, entry, new Upstream(name, entry.origin, entry.tag, outside)),
+        new Followed(
+          this.tree,
+          entry,
+          new Upstream(name, entry.origin, entry.tag, outside),
+          this.packages,
+        ),
       ]),
     );
+    for (const { config, upstream } of this.followed.values())
+      this.packages.add(config.updates, upstream);
   }
 
   get(name: string): Followed {
@@ -51,6 +60,7 @@ export class Followed {
     private readonly tree: FileTree,
     readonly config: UpstreamConfig,
     readonly upstream: Upstream,
+    private readonly packages: Packages,
   ) {}
 
   get name(): string {
@@ -59,7 +69,7 @@ export class Followed {
 
   readonly sites = once(
     (): Promise<PlacedSite[]> =>
-      findSites(this.config.updates, { tree: this.tree, upstream: this.upstream }),
+      this.packages.sites(this.config.updates, { tree: this.tree, upstream: this.upstream }),
   );
 
   async held(): Promise<Version[]> {
