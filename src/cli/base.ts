@@ -1,3 +1,4 @@
+import { messageOf } from "../model/finding.ts";
 import type { CheckOptions } from "../plan/checks/inspection.ts";
 import { WrongCall } from "./terminal.ts";
 
@@ -20,7 +21,9 @@ export async function withBase<Result>(
   if (!/^[^-\p{Cc}]\P{Cc}*$/u.test(ref)) throw refusal("is not a branch, tag or commit");
   const objects = new ObjectReader(cwd);
   try {
-    await ask("rev-parse", "--git-dir");
+    await ask("rev-parse", "--git-dir").catch((error) => {
+      throw refusal(`needs a git repository (${messageOf(error)})`);
+    });
     // The name goes to git as data on its input; only ids become arguments.
     const commit = (await objects.read(`${ref}^{commit}`))?.id;
     if (!commit) throw refusal("names no commit here; fetch it first");
