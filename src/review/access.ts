@@ -1,3 +1,4 @@
+import { RELEASE_NAMESPACE } from "../charts/render.ts";
 import { listAt, recordAt, textAt, textsAt, valueAt } from "./manifest-data.ts";
 import { type Permission, Permissions } from "./permissions.ts";
 import type { Resource } from "./rule.ts";
@@ -57,7 +58,8 @@ export class Access {
     return listAt(data, "subjects").map((entry) => {
       const type = textAt(entry, "kind");
       const home = type === "ServiceAccount" && (textAt(entry, "namespace") || namespace);
-      const subject = `${type} ${home ? `${home}/` : ""}${textAt(entry, "name")}`;
+      const prefix = home && home !== RELEASE_NAMESPACE ? `${home}/` : "";
+      const subject = `${type} ${prefix}${textAt(entry, "name")}`;
       return { subject, scope, roleName: `${roleKind}/${name}`, role };
     });
   }

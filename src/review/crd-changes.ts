@@ -1,11 +1,15 @@
+import type { Finding } from "../model/finding.ts";
 import { isCrd, listAt, recordAt, textAt, valueAt } from "./manifest-data.ts";
+import { groupBy } from "./pairs.ts";
 import type { Pair, Resource } from "./rule.ts";
 import { type Effect, type SchemaChange, schemaChanges } from "./schema-changes.ts";
 
-export interface CrdChange {
+interface CrdChange {
   /** `rejected`: the API server refuses the update. */
   effect: Effect | "rejected";
   text: string;
+  /** Its versions, unless all share it. */
+  onlyIn?: string[];
 }
 
 interface Version {
@@ -16,22 +20,52 @@ interface Version {
   subresources: string[];
 }
 
-const ORDER: CrdChange["effect"][] = ["rejected", "removed", "tightened", "added", "loosened"];
-
-/** The CRDs that both versions have, each with its changes, the gravest first. */
-export function changedCrds(pairs: readonly Pair[]): { crd: Resource; changes: CrdChange[] }[] {
-  return pairs.flatMap(({ before, after }) => {
+/**
+ * A finding for each CRD that has changes of these effects, the gravest first. CRDs built on one Go
+ * type change alike, and share a finding.
+ */
+export function reportCrds(
+  pairs: readonly Pair[],
+  effects: readonly CrdChange["effect"][],
+  report: (crd: Resource, texts: string[], gravest: CrdChange["effect"]) => Finding,
+): Finding[] {
+  const changed = pairs.flatMap(({ before, after }) => {
     if (!before || !after || !isCrd(after)) return [];
-    const [old, next] = [versionsOf(before), versionsOf(after)];
-    const converts = textAt(after.data, "spec", "conversion", "strategy") === "Webhook";
-    const changes = [
-      ...identityChanges(before, after),
-      ...versionChanges(old, next),
-      ...storageChanges(old, next, converts),
-      ...fieldChanges(old, next),
-    ].sort((a, b) => ORDER.indexOf(a.effect) - ORDER.indexOf(b.effect));
-    return { crd: after, changes };
+    const all = crdChanges(before, after);
+    const changes = effects.flatMap((effect) => all.filter((change) => change.effect === effect));
+    return changes.length > 0 ? { crd: after, changes } : [];
   });
+  const alike = groupBy(changed, ({ changes }) => JSON.stringify(changes.map(textOf).sort()));
+  return [...alike.values()].flatMap(([first, ...others]) => {
+    if (!first?.changes[0]) return [];
+    const { crd, changes } = first;
+    const { effect } = first.changes[0];
+    if (others.length === 0) return report(crd, changes.map(withVersions), effect);
+    const found = report(crd, changes.map(textOf), effect);
+    const names = others.map((other) => other.crd.name);
+    const more = names.length === 1 ? names[0] : `${names.length} more CRDs`;
+    const detail = [found.detail ?? [], `Also in: ${names.join(", ")}`].flat().join("\n");
+    return { ...found, message: `${found.message} The same goes for ${more}.`, detail };
+  });
+}
+
+function textOf({ text }: CrdChange): string {
+  return text;
+}
+
+function withVersions({ text, onlyIn }: CrdChange): string {
+  return onlyIn ? `${text} (${onlyIn.join(", ")})` : text;
+}
+
+function crdChanges(before: Resource, after: Resource): CrdChange[] {
+  const [old, next] = [versionsOf(before), versionsOf(after)];
+  const converts = textAt(after.data, "spec", "conversion", "strategy") === "Webhook";
+  return [
+    ...identityChanges(before, after),
+    ...versionChanges(old, next),
+    ...storageChanges(old, next, converts),
+    ...fieldChanges(old, next),
+  ];
 }
 
 function versionsOf({ data }: Resource): Map<string, Version> {
@@ -127,10 +161,7 @@ function fieldChanges(old: Map<string, Version>, next: Map<string, Version>): Cr
   return [...found.values()]
     .sort((a, b) => isStatus(a) - isStatus(b) || depth(a) - depth(b))
     .map(({ effect, path, predicate, versions }) => {
-      const what = effect === "added" ? path : `${path || "the object"} ${predicate}`;
-      return {
-        effect,
-        text: versions.length < compared ? `${what} (${versions.join(", ")})` : what,
-      };
+      const text = effect === "added" ? path : `${path || "the object"} ${predicate}`;
+      return { effect, text, onlyIn: versions.length < compared ? versions : undefined };
     });
 }

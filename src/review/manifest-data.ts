@@ -2,6 +2,8 @@ import { createHash } from "node:crypto";
 import { isRecord } from "../text/yaml-data.ts";
 import type { Resource } from "./rule.ts";
 
+const PROSE = new Set(["description", "title"]);
+
 /** Nothing has validated a manifest, so what is missing or of another shape reads as empty. */
 export function valueAt(data: unknown, ...path: string[]): unknown {
   return path.reduce(
@@ -54,5 +56,3 @@ export function meaningOf(value: unknown): string {
         .map(([key, item]) => `${key}:${meaningOf(item)}`);
   return createHash("sha256").update(parts.sort().join("\n")).digest("base64");
 }
-
-const PROSE = new Set(["description", "title"]);

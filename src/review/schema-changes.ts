@@ -186,7 +186,8 @@ function* combinations(old: Schema, next: Schema): Iterable<Difference> {
 }
 
 function* defaults(old: Schema, next: Schema): Iterable<Difference> {
-  if (meaningOf(old.default) === meaningOf(next.default)) return;
+  // Generators spell out the empty string, which a controller reads as it does no value.
+  if (meaningOf(old.default ?? "") === meaningOf(next.default ?? "")) return;
   const [from, to] = [JSON.stringify(old.default), JSON.stringify(next.default)];
   const was = from ? ` (was ${from})` : "";
   yield ["loosened", to ? `now defaults to ${to}${was}` : `has no default${was}`];
