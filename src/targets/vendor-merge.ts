@@ -8,7 +8,8 @@ import { Refusal } from "../model/finding.ts";
 import type { Release } from "../model/release.ts";
 import { type FileTree, isWithin, memoryTree, type TreeFile } from "../model/tree.ts";
 import { bareVersion } from "../model/version.ts";
-import { applyEdits } from "../text/edits.ts";
+import { applyEdits, type Edit } from "../text/edits.ts";
+import { toLf } from "../text/lines.ts";
 import type { Three } from "../text/merge/lines.ts";
 import { setScalar } from "../text/yaml-splice.ts";
 import type { Upstream } from "../upstreams/upstream.ts";
@@ -109,12 +110,6 @@ function takeOurVersion(files: Files, chart: Chart, own: Chart, ours: Files, hel
   const write = (path: string, text: string): unknown =>
     files.set(path, { bytes: Buffer.from(text), executable: files.get(path)?.executable ?? false });
   const { text } = chart.root.file;
-  const [changes, ourChanges] = [chart, own].map(({ root }) =>
-    root.get("annotations", "artifacthub.io/changes"),
-  );
-  const written =
-    ourChanges && own.root.file.text.slice(ourChanges.start, ourChanges.end).replaceAll("\r", "");
-  const isAligned = changes && written && changes.key?.column === ourChanges.key?.column;
   // An upstream that is itself a copy names its own base here, which is not ours.
   const [named, ourNamed] = [chart, own].map(({ root }) =>
     root.get("annotations", UPSTREAM_VERSION),
@@ -123,7 +118,7 @@ function takeOurVersion(files: Files, chart: Chart, own: Chart, ours: Files, hel
     setScalar(chart.versionNode, own.version),
     ...(named ? [setScalar(named, ourNamed?.text || held)] : []),
     ...moveBuildTags(text, [chart.version], own.version),
-    ...(isAligned ? [{ start: changes.start, end: changes.end, text: written }] : []),
+    ...takeOurChanges(chart, own),
   ];
   write(chart.file, applyEdits(text, edits, chart.file));
   const readme = posix.join(chart.folder, "README.md");
@@ -134,6 +129,29 @@ function takeOurVersion(files: Files, chart: Chart, own: Chart, ours: Files, hel
       readme,
       prose.replace(VERSION_BADGE, () => badge),
     );
+}
+
+/** The list of changes is written afresh for each move, so the upstream's own is never merged. */
+function takeOurChanges(chart: Chart, own: Chart): Edit[] {
+  const [theirs, ours] = [chart, own].map(({ root }) =>
+    root.get("annotations", "artifacthub.io/changes"),
+  );
+  if (!theirs?.key) return [];
+  const { start, end } = theirs;
+  if (!ours?.key)
+    return [
+      {
+        start,
+        end,
+        text: `"[]"${/\r?\n$/.exec(chart.root.file.text.slice(start, end))?.[0] ?? ""}`,
+      },
+    ];
+  const shift = theirs.key.column - ours.key.column;
+  const text = toLf(own.root.file.text.slice(ours.start, ours.end)).replace(
+    /(?<=\n) +/g,
+    (margin) => " ".repeat(Math.max(margin.length + shift, 0)),
+  );
+  return [{ start, end, text }];
 }
 
 /**

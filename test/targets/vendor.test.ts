@@ -217,6 +217,26 @@ describe("the chart's version", () => {
   });
 });
 
+test.each([
+  ["is new", undefined, undefined],
+  ["is ours already", "  ", "  "],
+  ["is indented otherwise here", "  ", "    "],
+])("a list of changes that %s names only the move", async (_, base, ours) => {
+  const listed = (version: string, margin: string | undefined, entry: string) => ({
+    "Chart.yaml": chart(
+      version,
+      margin &&
+        `annotations:\n${margin}artifacthub.io/changes: |\n${margin}${margin}- ${entry}\n${margin}z: z\n`,
+    ),
+  });
+  const releases = { "1.0.0": listed("1.0.0", base, "Old"), "1.1.0": listed("1.1.0", "  ", "New") };
+  const run = await copy(listed("1.0.0", ours, "Ours"), releases).run("bump");
+  expect([run.exit, parse(run.files["owl/Chart.yaml"] ?? "").annotations]).toEqual([
+    0,
+    { "artifacthub.io/changes": "- kind: changed\n  description: Bump owl to 1.1.0\n", z: "z" },
+  ]);
+});
+
 test("other targets edit the merged files", async () => {
   const releases = {
     "1.0.0": { "values.yaml": "a: 1\n" },

@@ -23,6 +23,7 @@ test.each([
   ["a local comment on a changed value", "a: 1", "a: 1 # why", "a: 2", "a: 2 # why"],
   ["keys that the upstream reorders", "a: 1/b: 1/c: 1", "a: 2/b: 1/c: 1", "c: 1/b: 1/a: 1", "c: 1/b: 1/a: 2"],
   ["keys that we reordered", "a: 1/b: 1", "b: 1/a: 1", "a: 2/b: 2", "b: 2/a: 2"],
+  ["our header, above keys that we reordered", "b: 1/c: 1", "#!Tag/c: 1/b: 1", "a: 1/b: 1/c: 1", "#!Tag/a: 1/c: 1/b: 1"],
   ["a list that the upstream indents", "l:/- name: a/  v: 1", "l:/- name: a/  v: 2", "l:/  - name: z/  - name: a/    v: 1", "l:/  - name: z/  - name: a/    v: 2"],
   ["our own indentation", "m:/  a: 1/  b: 1", "m:/    a: 2/    b: 1", "m:/  a: 1/  c: 1", "m:/    a: 2/    c: 1"],
   ["items that both add", "- a/- b", "- a/- mine/- b", "- a/- new/- b", "- a/- mine/- new/- b"],
@@ -43,6 +44,7 @@ test.each([
   ["one argument", "- --v=1/- x", "- --v=2/- x", "- --v=3/- x", "- --v=3/- x", "-- --v=1/+- --v=2"],
   ["a removed key that has moved", "a: 1/b: 1/c: 1", "b: 1/c: 1", "b: 1/c: 1/a: 1", "b: 1/c: 1/a: 1", "-a: 1"],
   ["a key added twice", "a: 1/b: 1/c: 1", "k: 1/a: 1/b: 1/c: 1", "a: 1/b: 1/c: 1/k: 2", "a: 1/b: 1/c: 1/k: 2", "@@ k @@/+k: 1"],
+  ["a verb of a rule that gave way to another", "- resources: [pods]/  verbs:/  - get", "- resources: [pods]/  verbs:/  - get/  - delete", "- resources: [secrets]/  verbs:/  - list", "- resources: [secrets]/  verbs:/  - list", "+  - delete"],
   ["an alias whose anchor is gone", "a: &x 1/b: 1/c: 1", "a: &x 1/b: 1/c: *x", "a: 1/b: 1/c: 1", "a: 1/b: 1/c: 1", "-c: 1/+c: *x"],
 ])("the upstream wins, and ours is quoted: %s", (_name, base, ours, theirs, result, lost) => {
   expect(merge("a.yaml", base, ours, theirs)).toEqual({ text: text(result), dropped: [lost.replaceAll("/", "\n")] });

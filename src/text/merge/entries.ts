@@ -97,9 +97,19 @@ function interleave(
     before.set(next, run.slice(cut));
     [previous, run] = [next, []];
   }
-  const pieces: Aligned[][] = [after.get(undefined) ?? []];
+  // A header of ours, such as `#!BuildTag`, stays first.
+  const isHeader = (all: Aligned): boolean =>
+    isTop && !all.theirs && /^#/.test(all.ours?.lines[0] ?? "");
+  const header =
+    side === "theirs"
+      ? Math.max(
+          leading.findIndex((all) => !isHeader(all)),
+          0,
+        )
+      : 0;
+  const pieces: Aligned[][] = [leading.slice(0, header), after.get(undefined) ?? []];
   let held: Aligned[] = [];
-  for (const all of leading) {
+  for (const all of leading.slice(header)) {
     // What follows an entry must not slip into a condition that the other side put around that.
     const isNewEnd =
       !all.base && !all[side] && opened((all.theirs ?? all.ours)?.lines[0] ?? "") < 0;

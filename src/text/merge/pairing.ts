@@ -52,9 +52,20 @@ function edited(removed: Entry[], added: Entry[]): [Entry, Entry][] {
     .sort((a, b) => b.score - a.score)
     .flatMap(({ old, entry, score }): [Entry, Entry][] => {
       const isLikely = score >= 0.5 || (isOneForOne && !old.isFiller);
-      const isSameRole = opened(wording(old)) === opened(wording(entry));
+      const isSameRole =
+        opened(wording(old)) === opened(wording(entry)) && !areOtherRules(old, entry);
       if (!isLikely || !isSameRole || taken.has(old) || taken.has(entry)) return [];
       taken.add(old).add(entry);
       return [[old, entry]];
     });
+}
+
+/** RBAC rules all read alike, but a verb that we added must not pass to a rule for other resources. */
+function areOtherRules(a: Entry, b: Entry): boolean {
+  const [left, right] = [a, b].map((entry) => {
+    const text = wording(entry);
+    const list = /^(?:- )?resources:(.*(?:\n[-#].*)*)/m.exec(text)?.[1];
+    return /^(- )?verbs:/m.test(text) ? list?.match(/[\w*][\w*./-]*/g) : undefined;
+  });
+  return !!left && !!right && !left.some((resource) => right.includes(resource));
 }
