@@ -3,6 +3,7 @@ import { resolve } from "node:path";
 import { locate } from "../charts/helm.ts";
 import { loadConfig, parseConfig } from "../config/load.ts";
 import { graded } from "../config/review.ts";
+import { type Finding, finding } from "../model/finding.ts";
 import { MAX_FILE_BYTES, sizeRefusal, type TreeFile } from "../model/tree.ts";
 import { bySeverity, reviewCharts } from "../review/review.ts";
 import type { ChartFiles } from "../review/rule.ts";
@@ -25,12 +26,14 @@ export async function diff(terminal: Terminal, from: string, to: string): Promis
     throw new WrongCall(`CHARTWRIGHT_HELM is ${env.CHARTWRIGHT_HELM}, which is no program.`);
   }
   const [before, after] = [await readChart(cwd, from), await readChart(cwd, to)];
-  const result = await reviewCharts(before, after, {
+  const result = await reviewCharts(before.files, after.files, {
     helm: helm ?? "",
     macros,
     valuesFiles: review.values,
   });
-  const findings = bySeverity(graded(result.findings, review));
+  const findings = bySeverity(
+    graded([...result.findings, ...unfollowed([...before.links, ...after.links])], review),
+  );
   const { images } = result;
   const list = images.map((image) => `  ${printable(image)}\n`).join("");
   const text =
@@ -40,12 +43,16 @@ export async function diff(terminal: Terminal, from: string, to: string): Promis
   return { exit: EXIT.done, json: { images }, text, findings: options.json ? findings : [] };
 }
 
-async function readChart(cwd: string, given: string): Promise<ChartFiles> {
+async function readChart(
+  cwd: string,
+  given: string,
+): Promise<{ files: ChartFiles; links: string[] }> {
   const path = resolve(cwd, given);
   const stats = statSync(path, { throwIfNoEntry: false });
   if (stats?.isFile()) {
     if (stats.size > MAX_FILE_BYTES) throw sizeRefusal(given);
-    return (await import("../charts/archive.ts")).readArchive(readFileSync(path), given);
+    const { readArchive } = await import("../charts/archive.ts");
+    return { files: await readArchive(readFileSync(path), given), links: [] };
   }
   const tree = new DiskTree(path);
   if (!stats?.isDirectory() || !(await tree.read("Chart.yaml"))) {
@@ -57,5 +64,12 @@ async function readChart(cwd: string, given: string): Promise<ChartFiles> {
     const file = await tree.read(name);
     if (file) files.set(name, file);
   }
-  return files;
+  return { files, links: tree.links };
+}
+
+function unfollowed(links: readonly string[]): Finding[] {
+  const reason = "is a symbolic link, which is never followed; the review is without it.";
+  return [...new Set(links)]
+    .filter((file) => !/(\.md|LICENSE|NOTICE)$/.test(file))
+    .map((file) => finding("not-rendered", "warning", reason, { file }));
 }

@@ -16,6 +16,8 @@ export class DiskTree implements FileTree {
   readonly #files = new Map<string, TreeFile | undefined>();
   readonly #folders = new Map<string, Stats | undefined>();
   #paths: string[] | undefined;
+  /** The symbolic links that `paths` passed over. */
+  readonly links: string[] = [];
 
   /** `unlisted` is the absolute path of a folder whose files are not the repository's. */
   constructor(
@@ -41,6 +43,7 @@ export class DiskTree implements FileTree {
     return entries.flatMap((entry) => {
       if (PASSED_OVER.has(entry.name)) return [];
       if (entry.isDirectory()) return this.#list(`${folder}${entry.name}/`);
+      if (entry.isSymbolicLink()) this.links.push(folder + entry.name);
       return entry.isFile() ? [folder + entry.name] : [];
     });
   }

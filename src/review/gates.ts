@@ -38,7 +38,7 @@ export interface Gate {
 export function gatesIn(template: string, scope: Scope): Gate[] {
   const variables = new Map<string, Expression>();
   return actionsOf(template).flatMap(({ code, offset }) => {
-    const [, name, value] = /^(\$\w+)\s*:?=([^]*)/.exec(code) ?? [];
+    const [, name, value] = /^(\$\w+)\s*:?=(.*)/s.exec(code) ?? [];
     const source = value ?? code.replace(/^(else\s+)?(if|with)\b/, "");
     const expression = inline(parseExpression(source), variables);
     if (!name) return new Evaluation(scope).gates(expression).map((gate) => ({ ...gate, offset }));

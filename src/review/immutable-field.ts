@@ -1,7 +1,7 @@
 import { isRecord } from "../text/yaml-data.ts";
 import { annotationWords, listAt, recordAt, textAt, valueAt } from "./manifest-data.ts";
 import { about, naming } from "./resource-finding.ts";
-import type { ChartFiles, Resource, Rule } from "./rule.ts";
+import type { Resource, Rule } from "./rule.ts";
 
 const FIXED_FIELDS = new Map([
   ["apps/Deployment", ["selector"]],
@@ -20,7 +20,7 @@ const DEFAULTS = new Map([
   ["protocol", "TCP"],
 ]);
 
-export const immutableField: Rule = ({ pairs, after: { files } }) =>
+export const immutableField: Rule = ({ pairs }) =>
   pairs.flatMap(({ before, after }) => {
     // The operator deletes a provider's workloads before it installs the next version.
     if (!before || !after || after.provider || before.name !== after.name) return [];
@@ -30,7 +30,7 @@ export const immutableField: Rule = ({ pairs, after: { files } }) =>
     ]);
     if (changed.length === 0 || isMadeAnew(before, after)) return [];
     const isJob = after.kind === "Job";
-    if (isJob && isNamedByRevision(after, files)) return [];
+    if (isJob && after.isNamedAfresh) return [];
     const expires = valueAt(before.data, "spec", "ttlSecondsAfterFinished") !== undefined;
     const severity = expires ? "warning" : "error";
     const advice = isJob
@@ -88,14 +88,5 @@ function isMadeAnew(before: Resource, after: Resource): boolean {
   return (
     !events.some((event) => event.endsWith("-upgrade")) ||
     deletesFirst("helm.sh/hook-delete-policy", "before-hook-creation", "hook-succeeded")
-  );
-}
-
-/** `helm template` always renders revision 1, so such a name only seems to stay the same. */
-function isNamedByRevision({ name, file }: Resource, files: ChartFiles): boolean {
-  if (!/(?<!\d)1(?!\d)/.test(name)) return false;
-  return [...files].some(
-    ([path, { bytes }]) =>
-      (path === file || path.endsWith(".tpl")) && bytes.includes(".Release.Revision"),
   );
 }

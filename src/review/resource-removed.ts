@@ -15,11 +15,11 @@ const LOSSES = new Map([
   ["Namespace", "all that is in it"],
 ]);
 
-export const resourceRemoved: Rule = ({ pairs }) => {
+export const resourceRemoved: Rule = ({ pairs, counted }) => {
   const renamed = renames(pairs);
   const findings: Finding[] = [];
   const harmless: Resource[] = [];
-  for (const resource of removed(pairs)) {
+  for (const resource of removed(pairs).filter(({ label }) => !counted.has(label))) {
     const successor = renamed.get(resource);
     const loss = LOSSES.get(resource.kind);
     if (successor) findings.push(rename(resource, successor));

@@ -9,9 +9,9 @@ import { parseVersion } from "../model/version.ts";
 import { nameMatcher } from "../text/glob.ts";
 import { containersOf } from "./containers.ts";
 import { notRendered } from "./not-rendered.ts";
-import { pairUp } from "./pairs.ts";
+import { added, pairUp, removed } from "./pairs.ts";
 import type { Parsed } from "./resources.ts";
-import type { ChartFiles, Comparison, Resource, Review, ReviewOptions } from "./rule.ts";
+import type { ChartFiles, Pair, Resource, Review, ReviewOptions } from "./rule.ts";
 import { RULES } from "./rules.ts";
 import { type Loaded, load, mayHide, readSide, type Side } from "./side.ts";
 
@@ -23,6 +23,12 @@ interface ValuesSet {
   file?: string;
   before: string;
   after: string;
+}
+
+interface Run {
+  file: string | undefined;
+  sides: [before: Side, after: Side];
+  pairs: Pair[];
 }
 
 /** What going from one version of a chart to another does to a cluster. An empty map is no chart. */
@@ -44,16 +50,9 @@ export async function reviewCharts(
     readSide(loaded, { ...installation, values: fillMacros(values, options.macros) }, parsed);
   const runs = await pLimit(2).map(valuesSets(before, after, options), async (set) => {
     const sides = await Promise.all([read(old, set.before), read(fresh, set.after)]);
-    return { file: set.file, sides, comparison: compare(...sides) };
+    return { file: set.file, sides, pairs: pairsOf(...sides) };
   });
-  const isCovered = runs.some(({ sides }) => sides.every(({ failure }) => !failure));
-  const findings = merge(
-    runs.map(({ file, sides, comparison }) => ({
-      file,
-      findings: [...notRendered(...sides, isCovered), ...RULES.flatMap((rule) => rule(comparison))],
-    })),
-  );
-  return { findings, images: newImages(runs.map(({ comparison }) => comparison)) };
+  return { findings: findingsOf(runs), images: newImages(runs) };
 }
 
 function isSame(a: ChartFiles, b: ChartFiles): boolean {
@@ -94,27 +93,40 @@ function valuesSets(before: ChartFiles, after: ChartFiles, options: ReviewOption
   return [{ before: "", after: "" }, ...sets];
 }
 
-function compare(before: Side, after: Side): Comparison {
+/** What only one side shows counts only if the other side cannot be hiding it. */
+function pairsOf(before: Side, after: Side): Pair[] {
   const [mayHaveHad, mayHave] = [mayHide(before), mayHide(after)];
-  const pairs = pairUp(before.resources, after.resources).filter((pair) => {
+  return pairUp(before.resources, after.resources).filter((pair) => {
     if (!pair.before) return pair.after && !mayHaveHad(pair.after);
     return pair.after || !mayHave(pair.before);
   });
-  return { before, after, pairs };
 }
 
-/** A cause is reported for the first set of values that shows it, whatever the others call it. */
-function merge(runs: { file?: string; findings: Finding[] }[]): Finding[] {
-  const cause = ({ rule, message, resource }: Finding): string =>
-    `${rule} ${resource ? message.replace(resource, resource.split("/")[0] ?? "") : message}`;
-  const seen = new Set<string>();
-  const merged = runs.flatMap(({ file, findings }) => {
-    const unseen = distinct(findings).filter((found) => !seen.has(cause(found)));
-    for (const found of unseen) seen.add(cause(found));
+/** A cause is reported for the first set of values that shows it. */
+function findingsOf(runs: readonly Run[]): Finding[] {
+  const isCovered = runs.some(({ sides }) => sides.every(({ failure }) => !failure));
+  const counted = new Set<string>();
+  const earlier: Finding[] = [];
+  const findings = runs.flatMap(({ file, sides: [before, after], pairs }) => {
+    const all = distinct([
+      ...notRendered(before, after, isCovered),
+      ...RULES.flatMap((rule) => rule({ before, after, pairs, counted })),
+    ]);
+    const labels = new Set([...before.resources, ...after.resources].map(({ label }) => label));
+    // Values can rename a resource, so one that is absent here may be here by another name.
+    const renamed = earlier.filter(({ resource }) => resource && !labels.has(resource));
+    const known = new Set([...earlier.map(({ message }) => message), ...renamed.map(nameless)]);
+    const unseen = all.filter((found) => !known.has(found.message) && !known.has(nameless(found)));
+    for (const found of unseen) earlier.push(found);
+    for (const { label } of [...added(pairs), ...removed(pairs)]) counted.add(label);
     if (!file) return unseen;
     return unseen.map((found) => ({ ...found, message: `${found.message} (With ${file}.)` }));
   });
-  return bySeverity(merged);
+  return bySeverity(findings);
+}
+
+function nameless({ message, file, resource = "" }: Finding): string {
+  return `${file} ${resource.split("/")[0]} ${message.replace(resource, "")}`;
 }
 
 export function bySeverity(findings: readonly Finding[]): Finding[] {
@@ -123,10 +135,10 @@ export function bySeverity(findings: readonly Finding[]): Finding[] {
   );
 }
 
-function newImages(comparisons: readonly Comparison[]): string[] {
+function newImages(runs: readonly Run[]): string[] {
   const imagesOf = (resources: Resource[]): string[] =>
     resources.flatMap(containersOf).flatMap(({ image }) => image || []);
-  const old = new Set(imagesOf(comparisons.flatMap(({ before }) => before.resources)));
-  const fresh = comparisons.flatMap(({ pairs }) => pairs.flatMap(({ after }) => after ?? []));
+  const old = new Set(imagesOf(runs.flatMap(({ sides: [before] }) => before.resources)));
+  const fresh = runs.flatMap(({ pairs }) => pairs.flatMap(({ after }) => after ?? []));
   return [...new Set(imagesOf(fresh))].filter((image) => !old.has(image)).sort();
 }

@@ -44,6 +44,8 @@ export interface Comparison {
   after: Rendered;
   /** Every resource that could be read on both sides. What failed to render is in none. */
   pairs: Pair[];
+  /** The labels of what an earlier set of values already added or removed. */
+  counted: ReadonlySet<string>;
 }
 
 /** A finding's `file` is its path in the chart, and its message does not repeat it. */
