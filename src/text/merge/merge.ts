@@ -35,14 +35,14 @@ export function mergeText(path: string, sides: Three<string>): Merged {
     () => (isYaml ? mergeByKey(lines) : undefined),
     () => mergeLines(lines),
   ];
-  const checks = [isSelfContained, ...(isYaml ? [(text: string) => parses(path, text)] : [])];
   for (const way of ways) {
     const merged = way();
     const text = merged && written(merged.lines);
     if (!merged || text === undefined) continue;
-    const isWorse = checks.some(
-      (check) => !check(text) && check(sides.ours) && check(sides.theirs),
-    );
+    const { ours, theirs } = sides;
+    const isWorse =
+      (!isSelfContained(text) && isSelfContained(ours) && isSelfContained(theirs)) ||
+      (isYaml && !parses(path, text, theirs) && parses(path, ours) && parses(path, theirs));
     if (!isWorse) return { text, dropped: merged.losses.map(quote) };
   }
   return { text: written(lines.theirs), dropped: [quote({ at: [], ...lines })] };
@@ -68,10 +68,14 @@ function formOf(text: string): { bom: string; eol: string; endsLine: boolean; li
   return { bom: text.slice(0, text.length - body.length), eol, endsLine, lines };
 }
 
-function parses(path: string, text: string): boolean {
+/** Documents that `known` has too are not read again: in a file of CRDs, that is nearly all. */
+function parses(path: string, text: string, known = ""): boolean {
+  const documents = (whole: string): string[] =>
+    (isTemplatePath(path) ? maskActions(whole) : whole).split(/^(?=---\s)/m);
   try {
-    const masked = isTemplatePath(path) ? maskActions(text) : text;
-    loadDocuments(masked.replace(/%(?=%?\w+%)/g, "_"), path, "strict");
+    const old = new Set(documents(known));
+    const fresh = documents(text).filter((document) => !old.has(document));
+    loadDocuments(fresh.join("").replace(/%(?=%?\w+%)/g, "_"), path, "strict");
     return true;
   } catch {
     return false;
