@@ -3,7 +3,7 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { startGitHub } from "../test/stand-in/github.ts";
 import { CHARTWRIGHT, type Figures, type Job, measure } from "./measure.ts";
-import { assets, type Files, HELD, NEXT, repository } from "./provider.ts";
+import { assets, HELD, NEXT, repository } from "./provider.ts";
 
 /** A provider release is applied to two charts. Both releases' assets are read and compared. */
 export async function bump(folder: string): Promise<Figures[]> {
@@ -35,7 +35,7 @@ export async function bump(folder: string): Promise<Figures[]> {
   }
 }
 
-export function write(root: string, files: Files): void {
+export function write(root: string, files: Record<string, string | Buffer>): void {
   for (const [path, content] of Object.entries(files)) {
     mkdirSync(dirname(join(root, path)), { recursive: true });
     writeFileSync(join(root, path), content);

@@ -23,6 +23,8 @@ export interface Job {
   goal?: { timesBareNode: number; megabytes: number };
   /** A goal that is set against another job of the same measurement. */
   rival?: { job: Job; timesFaster: number; timesSmaller: number };
+  /** A goal that is set against the same work on a smaller input. */
+  growth?: { from: Job; times: number; megabytes: number };
 }
 
 export interface Figures {

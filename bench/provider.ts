@@ -55,7 +55,7 @@ function chart(name: string): string {
   return `#!BuildTag: ${name}:0.3.0\napiVersion: v2\nname: ${name}\nversion: 0.3.0\n`;
 }
 
-function configMap(part: string, manifests: string): string {
+export function configMap(part: string, manifests: string): string {
   const block = (text: string): string => text.replace(/^(?=.)/gm, "    ");
   return `apiVersion: v1
 kind: ConfigMap
@@ -68,13 +68,13 @@ ${block(manifests)}  metadata: |
 ${block(metadata(HELD))}`;
 }
 
-function metadata(tag: string): string {
+export function metadata(tag: string): string {
   const series = (minor: number): string => `- major: 0\n  minor: ${minor}\n  contract: v1beta1\n`;
   const count = Number(tag.split(".")[1]) + 1;
   return `apiVersion: clusterctl.cluster.x-k8s.io/v1alpha3\nreleaseSeries:\n${times(count, series)}`;
 }
 
-function components(part: string, tag: string, fields: number): string {
+export function components(part: string, tag: string, fields: number): string {
   const field = (n: number): string => `              setting${n}:
                 description: |-
                   Setting${n} tunes how each machine of a cluster joins it, and is copied as it stands to the node's own
@@ -109,6 +109,6 @@ spec:
 `;
 }
 
-function times(count: number, make: (index: number) => string): string {
+export function times(count: number, make: (index: number) => string): string {
   return Array.from({ length: count }, (_, index) => make(index)).join("");
 }
