@@ -2,11 +2,20 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { availableParallelism, cpus, tmpdir } from "node:os";
 import { join } from "node:path";
 import { bump } from "./bump.ts";
+import { check } from "./check.ts";
+import { diff } from "./diff.ts";
 import type { Figures } from "./measure.ts";
 import { outdated } from "./outdated.ts";
+import { vendor } from "./vendor.ts";
 
 /** Each is given an empty folder to work in. */
-const BENCHMARKS: Record<string, (folder: string) => Promise<Figures[]>> = { bump, outdated };
+const BENCHMARKS: Record<string, (folder: string) => Promise<Figures[]>> = {
+  bump,
+  diff,
+  check,
+  vendor,
+  outdated,
+};
 
 const asked = process.argv.slice(2);
 const unknown = asked.find((name) => !Object.hasOwn(BENCHMARKS, name));
@@ -23,7 +32,10 @@ for (const [name, benchmark] of Object.entries(BENCHMARKS)) {
   const folder = mkdtempSync(join(tmpdir(), "chartwright-bench-"));
   try {
     const results = await benchmark(folder);
-    const contests = results.flatMap((figures) => contest(figures, results));
+    const contests = results.flatMap((figures) => [
+      ...contest(figures, results),
+      ...growth(figures, results),
+    ]);
     console.log([`\n${name}`, ...results.map(row), ...contests.map(({ line }) => line)].join("\n"));
     if (!results.every(meetsGoal) || !contests.every(({ isMet }) => isMet)) process.exitCode = 1;
   } finally {
@@ -45,6 +57,16 @@ function contest(ours: Figures, all: readonly Figures[]): { line: string; isMet:
   const verdict = `${isMet ? "meets" : "MISSES"} ${rival.timesFaster} ×, 1/${rival.timesSmaller}`;
   const line = `  ${name}: ${faster.toFixed(1)} × as fast, in 1/${smaller.toFixed(1)} of the memory   ${verdict}`;
   return [{ line, isMet }];
+}
+
+function growth(ours: Figures, all: readonly Figures[]): { line: string; isMet: boolean }[] {
+  const { name, growth: goal } = ours.job;
+  const small = all.find(({ job }) => job === goal?.from);
+  if (!goal || !small) return [];
+  const times = ours.milliseconds / small.milliseconds;
+  const isMet = times <= goal.times && ours.megabytes < goal.megabytes;
+  const verdict = `${isMet ? "meets" : "MISSES"} ${goal.times} ×, ${goal.megabytes} MB`;
+  return [{ line: `  ${name}: ${times.toFixed(1)} × as long   ${verdict}`, isMet }];
 }
 
 function row(figures: Figures): string {
