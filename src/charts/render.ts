@@ -26,6 +26,7 @@ export interface Rendering {
   unread: string[];
   /** What helm said, if it failed. */
   failure?: string;
+  isByHelm?: boolean;
 }
 
 export interface Installation {
@@ -51,7 +52,7 @@ export async function render(files: Files, chart: Part, how: Installation): Prom
   try {
     const values = withoutChance(how.values, how.draw);
     const output = await helmTemplate(how.helm, forHelm(files, chart, how.draw), values, args);
-    return { manifests: splitOutput(output, chart), unread: [] };
+    return { manifests: splitOutput(output, chart), unread: [], isByHelm: true };
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     return { ...plain, failure: error.reason };

@@ -5,8 +5,9 @@ import type { Resource, Rule } from "./rule.ts";
 
 const APPLY = "Apply it with kubectl apply --server-side before upgrading.";
 
-export const crdNotUpgraded: Rule = ({ pairs }) =>
-  pairs.flatMap(({ before, after }) => (after ? judge(before, after) : []));
+export const crdNotUpgraded: Rule = ({ pairs, before: { files } }) =>
+  // A new chart is installed, not upgraded.
+  files.size === 0 ? [] : pairs.flatMap(({ before, after }) => (after ? judge(before, after) : []));
 
 function judge(before: Resource | undefined, after: Resource): Finding[] {
   const say = (severity: Severity, predicate: string): Finding[] => [

@@ -70,7 +70,7 @@ function toResource(data: Record<string, unknown>, file: string): Resource | und
   // Only `helm test` creates these.
   if (/^test(-success|-failure)?$/.test(hookOf(data) ?? "")) return undefined;
   const name = String(
-    valueAt(data, "metadata", "name") ?? valueAt(data, "metadata", "generateName") ?? "",
+    valueAt(data, "metadata", "name") ?? valueAt(data, "metadata", "generateName") ?? "(no name)",
   );
   const namespace = valueAt(data, "metadata", "namespace");
   return {

@@ -2,6 +2,7 @@ import {
   allParts,
   chartContents,
   isVendored,
+  mapIn,
   type Part,
   readPart,
   textOf,
@@ -9,6 +10,7 @@ import {
 import type { Macros } from "../charts/macros.ts";
 import { type Installation, leavesToChance, render } from "../charts/render.ts";
 import { findingOf } from "../model/finding.ts";
+import { TextFault } from "../text/fault.ts";
 import { type Parsed, type Reading, readResources } from "./resources.ts";
 import type { ChartFiles, Resource } from "./rule.ts";
 
@@ -43,15 +45,30 @@ export async function readSide(loaded: Loaded, how: Installation, parsed: Parsed
   const { files, chart } = loaded;
   const { values } = how;
   if (!chart) return { ...loaded, values, resources: [], faults: [], unread: [], absent: [] };
-  const { manifests, unread, failure } = await render(files, chart, how);
+  const { manifests, unread, failure, isByHelm } = await render(files, chart, how);
   const { resources, faults } = readResources(manifests, parsed);
-  if (unread.length === 0) await markFreshNames(resources, files, chart, how, parsed);
+  if (isByHelm) await markFreshNames(resources, files, chart, how, parsed);
+  else faults.push(...valuesFaults(files, chart));
   const absent = allParts(chart).flatMap((part) =>
     part.dependencies
       .filter((dependency) => !isVendored(dependency, part))
       .map(({ name }) => `${part.prefix}charts/${name}/`),
   );
   return { files, chart, values, resources, faults, unread, failure, absent };
+}
+
+/** Helm would refuse the chart for these, though no template reads them. */
+function valuesFaults(files: ChartFiles, chart: Part): Reading["faults"] {
+  return allParts(chart).flatMap(({ prefix }) => {
+    const file = `${prefix}values.yaml`;
+    try {
+      mapIn(textOf(files, file), file);
+      return [];
+    } catch (error) {
+      if (!(error instanceof TextFault)) throw error;
+      return [{ file, reason: error.message }];
+    }
+  });
 }
 
 async function markFreshNames(

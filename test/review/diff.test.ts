@@ -105,6 +105,7 @@ const PLAIN: Row[] = [
   ["a renamed, compressed provider", provider("v1.0.0", pod("a:1")), provider("v1.1.0", pod("a:2"), true), "Pod/owl runs a:2"],
   ["a broken provider", provider("v1.0.0", pod("a:1")), provider("v1.1.0", "Not Found"), /^error not-rendered .*no Kubernetes manifests/],
   ["a file that is no longer YAML", template(pod("a")), template("a: ["), /^error not-rendered templates\/a.yaml: is not valid YAML/],
+  ["values that are no longer YAML", values("a: 1"), values("a:\n\tb: 1"), "error not-rendered values.yaml: is not valid YAML"],
   ["a removed value", values("a: { b: { c: 1 }, d: 1 }"), values("a: { d: 2 }"), "warning values-key-removed The value a.b is gone"],
   ["a subchart's value", under("charts/elk", { "Chart.yaml": head("", "elk"), ...values("a: 1") }), { "charts/elk/Chart.yaml": head("", "elk") }, "value elk.a is gone"],
   ["a value that is still read", values("a: 1"), values("# a: 1", "{{ .Values.a }}")],
@@ -209,14 +210,24 @@ test("a user's own values replace the chart's values files", async (context) => 
 });
 
 test("an empty map is a chart that does not exist", async () => {
-  const chart = chartFiles({ ...template(pod("a:1")), "values.yaml": "a: 1" });
+  const chart = chartFiles({
+    ...template(pod("a:1")),
+    "values.yaml": "a: 1",
+    "crds/a.yaml": object("CustomResourceDefinition", "a"),
+  });
   const options = { helm: "", macros: {}, valuesFiles: [] };
   const [born, gone] = [
     await reviewCharts(new Map(), chart, options),
     await reviewCharts(chart, new Map(), options),
   ];
-  expect(born).toMatchObject({ findings: [{ rule: "resource-added" }], images: ["a:1"] });
-  expect(gone).toMatchObject({ findings: [{ rule: "resource-removed" }], images: [] });
+  expect(born).toMatchObject({
+    findings: [{ rule: "resource-added" }, { rule: "resource-added" }],
+    images: ["a:1"],
+  });
+  expect(gone).toMatchObject({
+    findings: [{ rule: "resource-removed" }, { rule: "resource-removed" }],
+    images: [],
+  });
 });
 
 test("an archive is read, and the config gives macros and grades", async () => {
