@@ -52,7 +52,7 @@ function charts(before: Files, after: Files, helm?: string): Workspace {
   const side = (name: string, files: Files): Files =>
     under(name, { "Chart.yaml": head(), ...files });
   const workspace = new Workspace({ ...side("old", before), ...side("new", after) });
-  workspace.env = { CHARTWRIGHT_HELM: helm };
+  workspace.env = helm ? { CHARTWRIGHT_HELM: helm, PATH: process.env.PATH } : {};
   return workspace;
 }
 
