@@ -1,5 +1,7 @@
-import { test } from "vitest";
-import { crd, expectRow, inProvider, manifest, type Row, version } from "./manifests.ts";
+import { expect, test } from "vitest";
+import { needProgram } from "../programs.ts";
+import { Workspace } from "../workspace.ts";
+import { chart, crd, expectRow, inProvider, manifest, type Row, version } from "./manifests.ts";
 
 const claim = (policy?: string, meta = {}): object[] => [
   manifest(
@@ -101,6 +103,17 @@ test.each<Row>([
     inProvider(...selecting({ v: "2" })),
   ],
 ])("immutable-field: %s", (...row) => expectRow("immutable-field", ...row));
+
+test("immutable-field: a Job named after the revision is a new Job each time", async (context) => {
+  const named = { name: "owl-{{ .Release.Revision }}" };
+  const workspace = new Workspace({
+    ...chart("old", job("owl:1", named)),
+    ...chart("new", job("owl:2", named)),
+  });
+  workspace.env = { CHARTWRIGHT_HELM: await needProgram(context, "helm3"), PATH: process.env.PATH };
+  const { json } = await workspace.json("diff", "old", "new");
+  expect(json.findings.map(({ rule }) => rule)).toStrictEqual(["image-changed"]);
+});
 
 const wave = (value?: string, rest = {}): object => ({
   annotations: { "argocd.argoproj.io/sync-wave": value, ...rest },

@@ -52,7 +52,7 @@ export function chart(folder: string, manifests: Manifests): Files {
   ]);
 }
 
-export async function diff(files: Files): Promise<Finding[]> {
+async function diff(files: Files): Promise<Finding[]> {
   const { exit, json } = await new Workspace(files).json("diff", "old", "new");
   expect(exit).toBe(0);
   return json.findings;
