@@ -16,7 +16,7 @@ default_events:
   - status
 
 default_permissions:
-  checks: read # merge only once checks have passed
+  checks: write # report on people's pull requests; merge only once checks have passed
   contents: write # read charts and releases, push our branches, merge
   issues: write # the dashboard, and slash commands
   metadata: read

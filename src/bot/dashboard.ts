@@ -1,6 +1,6 @@
 import type { Issue } from "../github/issues.ts";
 import { Markdown } from "../messages/markdown.ts";
-import { distinct, finding, isWaiting, messageOf } from "../model/finding.ts";
+import { distinct, type Finding, finding, isWaiting, messageOf } from "../model/finding.ts";
 import { DASHBOARD, type DashboardState, sameBody } from "./markers.ts";
 import type { Lane, Lanes } from "./pulls/lane.ts";
 import type { Offers } from "./pulls/offers.ts";
@@ -31,7 +31,12 @@ export class Dashboard {
   }
 
   /** `lasting` are the failures that retries have not mended. */
-  async show(lanes: Lanes, offers: Map<string, Offers>, lasting: unknown[]): Promise<void> {
+  async show(
+    lanes: Lanes,
+    offers: Map<string, Offers>,
+    lasting: unknown[],
+    publishing: Finding[],
+  ): Promise<void> {
     const { visit } = this;
     if (!this.issue && !visit.isConfigured) return;
     const view = {
@@ -39,6 +44,7 @@ export class Dashboard {
       configProblems: visit.configProblems,
       failures: distinct(lasting.map((error) => finding("failed", "error", messageOf(error)))),
       bases: [...offers].map(([name, found]) => baseView(name, found, lanes.on(name))),
+      publishing,
       ignores: this.state.ignores,
       limit: visit.config.pullRequests.limit,
     };

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import type { Finding } from "../model/finding.ts";
 import type { Published } from "../model/release.ts";
 import type { Directory, Fact } from "../queue/directory.ts";
 import { describeOrigin, type Origin } from "../upstreams/source.ts";
@@ -51,6 +52,27 @@ export const HOLDS_CHARTS = new Topic("charts", z.object({}));
 export const FOLLOWS = new Topic(
   "follows",
   z.object({ origin: z.custom<Origin>(), seen: z.string().optional() }),
+);
+
+/** By a repository's job: a person's pull request that has our check run, and on what base. */
+export const CHECKED = new Topic("checked", z.object({ base: z.string(), tip: z.string() }));
+
+/** By a chart's origin and version: the pull request whose merge published it. */
+export const PRODUCED = new Topic(
+  "produced",
+  z.object({ repository: z.string(), private: z.boolean(), number: z.number() }),
+);
+
+/** By a repository's job: the tip up to which a branch has been published, and what that came to. */
+export const SETTLED = new Topic(
+  "settled",
+  z.object({
+    branch: z.string(),
+    tip: z.string(),
+    settings: z.string(),
+    refusals: z.array(z.custom<Finding>()),
+    warnings: z.array(z.custom<Finding>()),
+  }),
 );
 
 /** By owner and release: a pull request of ours that came from it. */

@@ -4,7 +4,8 @@ import { distinct, type Finding } from "../model/finding.ts";
 import type { Fact } from "../queue/directory.ts";
 import { type Inbox, takeCommands } from "./commands/inbox.ts";
 import { Dashboard } from "./dashboard.ts";
-import { FOLLOWS, fingerprint, HOLDS_CHARTS, originKey } from "./facts.ts";
+import { CHECKED, FOLLOWS, fingerprint, HOLDS_CHARTS, originKey } from "./facts.ts";
+import { Publisher } from "./publishing/on-merge.ts";
 import { jobsToTell, pullFacts } from "./pulls/alignment.ts";
 import { mayNeedOnboarding } from "./pulls/chores.ts";
 import { Gate } from "./pulls/gate.ts";
@@ -48,7 +49,10 @@ async function visitOnce(visit: Visit, inbox: Inbox): Promise<Report> {
   const { access } = visit;
   const lanes = new Lanes(visit);
   const dashboard = await Dashboard.find(visit);
-  const answer = await takeCommands({ visit, lanes, dashboard }, inbox);
+  const publisher = new Publisher(visit, inbox);
+  const answer = await takeCommands({ visit, lanes, dashboard, publisher }, inbox);
+  const before = await access.directory.factsOf(access.job);
+  await publisher.publishAll(before);
   const gate = new Gate(dashboard.state, visit.config.pullRequests.minimumReleaseAge);
   const tender = new Tender(visit, lanes, gate);
   await tender.tendAll();
@@ -58,18 +62,28 @@ async function visitOnce(visit: Visit, inbox: Inbox): Promise<Report> {
     ...visit.configProblems.flatMap((problem) => problem.findings),
     ...standings.flatMap(({ problem }) => problem ?? []),
     ...lanes.all().flatMap(({ problems }) => problems),
+    ...publisher.findings,
   ]);
   const failures: unknown[] = lanes.all().flatMap(({ failure }) => failure ?? []);
+  failures.push(...publisher.failures);
   // A date is forgotten only when it is certain that no release needs it.
   const dates = findings.length > 0 ? dashboard.state.firstSeen : {};
   dashboard.state.firstSeen = { ...dates, ...gate.firstSeen };
 
-  const before = await access.directory.factsOf(access.job);
-  const facts = [...(await upstreamFacts(visit)), ...(await pullFacts(visit, lanes, before))];
+  const facts = [
+    ...publisher.facts,
+    ...(await upstreamFacts(visit)),
+    ...(await pullFacts(visit, lanes, before)),
+  ];
   await access.directory.remember(access.job, facts);
   await inbox.wake(await jobsToTell(access, before, facts));
+  await publisher.tellFollowers();
+  const checked = await CHECKED.recall(access.directory, access.job);
+  await inbox.wake(
+    checked.filter(({ base, tip }) => visit.tips.get(base) !== tip).map(({ job }) => job),
+  );
   if (failures.length === 0 || inbox.isLastTry)
-    await dashboard.show(lanes, tender.offers, failures);
+    await dashboard.show(lanes, tender.offers, failures, publisher.findings);
   failures.push(...(await answer()));
 
   const pulls = lanes.all().flatMap(({ pull }) => pull ?? []);

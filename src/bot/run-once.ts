@@ -7,10 +7,13 @@ import { Clone } from "../github/clone.ts";
 import { type Identity, identity, Repository } from "../github/repository.ts";
 import type { Templates } from "../messages/templates.ts";
 import { Refusal } from "../model/finding.ts";
+import type { Login } from "../net/credentials.ts";
 import { Http } from "../net/http.ts";
+import { Registry } from "../net/registry.ts";
 import { memoryDirectory } from "../queue/directory.ts";
 import type { Outside } from "../upstreams/source.ts";
 import { type Report, reconcile } from "./reconcile.ts";
+import { Reviews } from "./reviews.ts";
 
 /** A merge, or a sibling on another branch, calls for another round. */
 const MAX_ROUNDS = 10;
@@ -23,6 +26,8 @@ export interface Run {
   writeIntervalMs: number;
   outside: Outside;
   templates: Templates;
+  helm: string;
+  logins: Login[];
 }
 
 /** Reconciles one repository with a token, and keeps nothing. */
@@ -35,9 +40,10 @@ export async function runOnce({
   ...run
 }: Run): Promise<Report> {
   const token = async (): Promise<string> => run.token;
+  const http = new Http();
   const octokit = createClient({
     apiUrl,
-    http: new Http(),
+    http,
     token,
     pace: new Pace(run.writeIntervalMs),
   });
@@ -55,6 +61,9 @@ export async function runOnce({
     clone: new Clone(join(folder, "clone"), repository.data.clone_url, token),
     reader: async () => octokit,
     directory: memoryDirectory(),
+    http,
+    registry: new Registry(http, run.logins),
+    reviews: new Reviews(run.helm),
     outside,
     templates,
   };
@@ -79,7 +88,7 @@ export async function runOnce({
 }
 
 /** REST's `/user` refuses the token of a workflow or an App; GraphQL answers for every kind. */
-async function whoIs({ graphql }: Octokit): Promise<Identity> {
+export async function whoIs({ graphql }: Octokit): Promise<Identity> {
   const { viewer } = await graphql<{ viewer: { login: string; databaseId: number } }>(
     "query { viewer { login databaseId } }",
   );

@@ -9,11 +9,14 @@ import { type Identity, type Repository, sameLogin } from "../github/repository.
 import type { Templates } from "../messages/templates.ts";
 import type { Finding } from "../model/finding.ts";
 import type { FileTree } from "../model/tree.ts";
+import type { Http } from "../net/http.ts";
+import type { Registry } from "../net/registry.ts";
 import { Survey } from "../plan/survey.ts";
 import type { Directory } from "../queue/directory.ts";
 import { nameMatcher } from "../text/glob.ts";
 import type { Outside } from "../upstreams/source.ts";
 import { SAID } from "./markers.ts";
+import type { Reviews } from "./reviews.ts";
 
 export const BRANCH_PREFIX = "chartwright/";
 
@@ -25,9 +28,13 @@ export interface Access {
   us: Identity;
   clone: Clone;
   outside: Outside;
+  /** For hosts that the config names. The registry client has this repository's logins. */
+  http: Http;
+  registry: Registry;
   /** A client for another repository, which sees only what this one may see. */
   reader(fullName: string): Promise<Octokit>;
   templates: Templates;
+  reviews: Reviews;
   directory: Directory;
 }
 
@@ -89,12 +96,13 @@ export class Visit {
   }
 
   /** Any branch as a base, whether or not it is one of `branches`. */
-  async base(name: string): Promise<Base | undefined> {
+  async base(name: string, { withoutConfig = false } = {}): Promise<Base | undefined> {
     const tip = this.tips.get(name);
     if (!tip || this.bases.has(name)) return this.bases.get(name);
     const tree = await this.access.clone.tree(tip);
-    const config =
-      name === this.defaultBranch ? this.config : onBranch(this.config, await loadConfig(tree));
+    const isDefault = name === this.defaultBranch;
+    const own = isDefault || withoutConfig ? undefined : await loadConfig(tree);
+    const config = isDefault ? this.config : onBranch(this.config, own);
     return { name, tip, survey: new Survey(tree, config, this.access.outside) };
   }
 

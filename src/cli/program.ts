@@ -98,6 +98,15 @@ function defineCommands({ stdout, stderr }: Surroundings, perform: Perform): Com
       perform(command, async (terminal) => (await import("./diff.ts")).diff(terminal, from, to)),
     );
   program
+    .command("publish")
+    .description("publish each committed chart version that is not published yet")
+    .option("--dry-run", "say what would be published, and write nothing")
+    .action((options, command) =>
+      perform(command, async (terminal) =>
+        (await import("./publish.ts")).publish(terminal, options),
+      ),
+    );
+  program
     .command("run")
     .description("make one repository's pull requests right, with GITHUB_TOKEN and no server")
     .argument("OWNER/REPO")

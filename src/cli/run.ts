@@ -1,27 +1,25 @@
 import { resolve } from "node:path";
 import { runOnce } from "../bot/run-once.ts";
-import { duration } from "../config/pull-requests.ts";
 import { Templates } from "../messages/templates.ts";
 import { finding, isError, isWaiting, messageOf } from "../model/finding.ts";
 import { githubApiUrl } from "../upstreams/network.ts";
 import { EXIT, type Outcome, printable, type Terminal, WrongCall } from "./terminal.ts";
-import { openOutside } from "./workspace.ts";
+import { openOutside, operatorLogins, writeInterval } from "./workspace.ts";
 
 export async function run(terminal: Terminal, fullName: string): Promise<Outcome> {
   const { env, cwd } = terminal;
   const [, owner, repo] = /^([\w-]+)\/([\w.-]+)$/.exec(fullName) ?? [];
   const token = env.GITHUB_TOKEN || env.GH_TOKEN;
-  const interval = duration.safeParse(env.CHARTWRIGHT_WRITE_INTERVAL || "1s");
   if (!owner || !repo) throw new WrongCall(`${fullName} is not of the form OWNER/REPO.`);
   if (!token) throw new WrongCall("Set GITHUB_TOKEN to a token that may write to the repository.");
-  if (!interval.success)
-    throw new WrongCall("CHARTWRIGHT_WRITE_INTERVAL must be a time such as 1s.");
   const report = await runOnce({
     owner,
     repo,
     token,
+    helm: env.CHARTWRIGHT_HELM || "helm",
     apiUrl: githubApiUrl(env),
-    writeIntervalMs: interval.data,
+    writeIntervalMs: writeInterval(terminal),
+    logins: await operatorLogins(terminal),
     outside: await openOutside(terminal),
     templates: new Templates(env.CHARTWRIGHT_TEMPLATES && resolve(cwd, env.CHARTWRIGHT_TEMPLATES)),
   });

@@ -1,9 +1,11 @@
 import { statSync } from "node:fs";
 import { resolve } from "node:path";
 import { CONFIG_PATH, ConfigError, loadConfig } from "../config/load.ts";
+import { duration } from "../config/pull-requests.ts";
 import type { Config } from "../config/schema.ts";
 import { finding } from "../model/finding.ts";
 import type { FileTree } from "../model/tree.ts";
+import type { Login } from "../net/credentials.ts";
 import { mirror } from "../upstreams/mirror.ts";
 import type { Outside } from "../upstreams/source.ts";
 import { DiskTree } from "./disk-tree.ts";
@@ -28,23 +30,33 @@ export async function openOutside({ cwd, env, options }: Terminal): Promise<Outs
     if (statSync(folder, { throwIfNoEntry: false })?.isDirectory()) return mirror(folder);
     throw new WrongCall(`--mirror ${options.mirror} is not a folder.`);
   }
-  const [{ Http }, { githubApiUrl, network }, { ownLogins }] = await Promise.all([
+  const [{ Http }, { githubApiUrl, network }] = await Promise.all([
     import("../net/http.ts"),
     import("../upstreams/network.ts"),
-    import("../net/credentials.ts"),
   ]);
-  const { data: logins, error } = ownLogins.safeParse(env.CHARTWRIGHT_CREDENTIALS);
-  const [issue] = error?.issues ?? [];
-  if (issue) {
-    throw new WrongCall(`${["CHARTWRIGHT_CREDENTIALS", ...issue.path].join(".")} ${issue.message}`);
-  }
   return network({
     http: new Http(),
     github: {
       apiUrl: githubApiUrl(env),
       token: async () => (env.GITHUB_TOKEN || env.GH_TOKEN)?.trim(),
     },
-    logins,
+    logins: await operatorLogins({ env }),
     githubComToken: env.GITHUB_COM_TOKEN?.trim(),
   });
+}
+
+export async function operatorLogins({ env }: Pick<Terminal, "env">): Promise<Login[]> {
+  const { ownLogins } = await import("../net/credentials.ts");
+  const { data: logins, error } = ownLogins.safeParse(env.CHARTWRIGHT_CREDENTIALS);
+  const [issue] = error?.issues ?? [];
+  if (issue) {
+    throw new WrongCall(`${["CHARTWRIGHT_CREDENTIALS", ...issue.path].join(".")} ${issue.message}`);
+  }
+  return logins ?? [];
+}
+
+export function writeInterval({ env }: Terminal): number {
+  const { data } = duration.safeParse(env.CHARTWRIGHT_WRITE_INTERVAL || "1s");
+  if (data !== undefined) return data;
+  throw new WrongCall("CHARTWRIGHT_WRITE_INTERVAL must be a time such as 1s.");
 }

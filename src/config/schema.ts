@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { BUMPS } from "../model/plan.ts";
 import { repositoryPath, section } from "../model/schema.ts";
+import { publishSchema } from "../publish/destination.ts";
 import { ensureRule } from "../targets/ensure.ts";
 import { didYouMean } from "../text/nearest.ts";
 import { pullRequests } from "./pull-requests.ts";
@@ -46,6 +47,7 @@ export const configSchema = section({
   pullRequests,
   review,
   macros,
+  publish: publishSchema.optional(),
 });
 
 export type Config = z.infer<typeof configSchema>;

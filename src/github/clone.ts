@@ -81,6 +81,49 @@ export class Clone {
     );
   }
 
+  /** Fetches one branch, and gives its tip if it exists. */
+  async fetchBranch(name: string): Promise<string | undefined> {
+    if (!this.exists) await this.#create();
+    const ref = `refs/heads/${name}`;
+    try {
+      await this.#remote(["fetch", "--quiet", "--no-tags", "--", this.url, `+${ref}:${ref}`]);
+    } catch (error) {
+      if (/couldn't find remote ref/.test(String(error))) return undefined;
+      throw error;
+    }
+    return (await this.#git(["rev-parse", "--verify", ref])).out.trim();
+  }
+
+  /** The first-parent commits that change what the pathspecs name, newest first. */
+  async firstParents(
+    range: string,
+    pathspecs: string[],
+  ): Promise<{ id: string; parent?: string; paths: string[] }[]> {
+    const shown = ["-z", "--name-only", "--no-renames", "--format=%x01%H %P"];
+    const args = [
+      "log",
+      "--first-parent",
+      "--diff-merges=first-parent",
+      ...shown,
+      range,
+      "--",
+      ...pathspecs,
+    ];
+    const { out } = await this.#git(args, { hasPathspecs: true });
+    return out
+      .split("\x01")
+      .slice(1)
+      .map((record) => {
+        const [head = "", ...paths] = record.split("\0");
+        const [id = "", parent] = head.split(" ");
+        return {
+          id,
+          parent: parent || undefined,
+          paths: paths.map((path) => path.replace(/^\n/, "")).filter((path) => path),
+        };
+      });
+  }
+
   readonly tree = memo(
     async (id): Promise<GitTree> =>
       new GitTree((await this.#git(["ls-tree", "-r", "-l", "-z", id])).out, this.#objects),

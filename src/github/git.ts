@@ -7,6 +7,8 @@ const PASSED_ON =
 export interface GitOptions {
   input?: Buffer | string;
   token?: string;
+  /** Paths are literal, unless this lets them carry git's `:(magic)`. */
+  hasPathspecs?: boolean;
   /** Exit statuses that are an answer, not a failure. */
   tolerate?: number[];
 }
@@ -33,6 +35,7 @@ export async function git(
   const basic = options.token && Buffer.from(`x-access-token:${options.token}`).toString("base64");
   const env = {
     ...gitEnvironment(),
+    ...(options.hasPathspecs && { GIT_LITERAL_PATHSPECS: "0" }),
     ...(basic && {
       GIT_CONFIG_COUNT: "1",
       GIT_CONFIG_KEY_0: "http.extraHeader",

@@ -64,6 +64,30 @@ export class Issues {
     await unless([403], octokit.rest.issues.createComment({ ...at, issue_number, body }));
   }
 
+  /** Makes our one comment of a kind, or rewrites it if it says something else. */
+  async keepComment(
+    issue_number: number,
+    body: string,
+    isOfKind: (old: string) => boolean,
+    isSame: (a: string, b: string) => boolean,
+  ): Promise<void> {
+    const { octokit, at } = this.repository;
+    const all = await octokit.paginate(octokit.rest.issues.listComments, {
+      ...at,
+      issue_number,
+      per_page: 100,
+    });
+    const old = all.find(
+      (found) => sameLogin(found.user?.login, this.us.login) && isOfKind(found.body ?? ""),
+    );
+    if (!old) await this.comment(issue_number, body);
+    else if (!isSame(old.body ?? "", body))
+      await unless(
+        [403],
+        octokit.rest.issues.updateComment({ ...at, comment_id: Number(old.id), body }),
+      );
+  }
+
   /** Shows that a comment has been seen, unless it is gone or its conversation is locked. */
   async acknowledge(comment_id: number): Promise<void> {
     const { octokit, at } = this.repository;

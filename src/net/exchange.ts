@@ -30,6 +30,7 @@ export class Answer {
 interface Options {
   method: string;
   headers: Record<string, string>;
+  body?: Buffer;
   signal: AbortSignal;
   maxBytes: number;
 }
@@ -40,7 +41,7 @@ export async function exchange(url: URL, options: Options): Promise<Answer | und
   const headers = { "user-agent": "chartwright", "accept-encoding": "gzip", ...options.headers };
   const request = url.protocol === "https:" ? secureRequest : plainRequest;
   const response = await new Promise<IncomingMessage>((resolve, reject) => {
-    request(url, { method, headers, signal }, resolve).on("error", reject).end();
+    request(url, { method, headers, signal }, resolve).on("error", reject).end(options.body);
   });
   const { statusCode: status = 0 } = response;
   const isPacked =

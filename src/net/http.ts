@@ -8,7 +8,9 @@ import { lookupFailure, shown } from "./failure.ts";
 export type { Answer };
 
 export interface Question {
-  method?: "GET" | "HEAD";
+  /** Only a registry is written to, where doing a request twice does no harm. */
+  method?: "GET" | "HEAD" | "POST" | "PUT";
+  body?: Buffer;
   headers?: Record<string, string>;
 }
 
@@ -48,27 +50,31 @@ export class Http {
   }
 
   /** A kept answer is given only after its server has confirmed it to this very caller. */
-  async get(url: string, { method = "GET", headers = {} }: Question = {}): Promise<Answer> {
+  async get(url: string, { method = "GET", headers = {}, body }: Question = {}): Promise<Answer> {
     if (!/^https?:$/.test(URL.parse(url)?.protocol ?? "")) {
       const reason = `${url.replace(/[^/]*@|\?.*/g, "")} is not a valid HTTP address; correct its host.`;
       throw new Refusal("lookup-failed", reason);
     }
     const key = `${method} ${url} ${headers.accept}`;
     const kept = this.#cache?.get(key);
-    const answer = await this.#retrying(url, method, { ...headers, ...conditions(kept) });
+    const answer = await this.#retrying(url, {
+      method,
+      body,
+      headers: { ...headers, ...conditions(kept) },
+    });
     if (answer.status === 304 && kept) return confirmed(kept, answer);
     if (answer.status === 200 && conditions(answer)) this.#cache?.set(key, answer);
     return answer;
   }
 
-  async #retrying(url: string, method: string, headers: Record<string, string>): Promise<Answer> {
+  async #retrying(url: string, question: Question): Promise<Answer> {
     const { host } = new URL(url);
     const limit = this.#hosts.get(host) ?? pLimit(this.#limits.perHost);
     this.#hosts.set(host, limit);
     for (let attempt = 0; ; attempt += 1) {
       let delay = this.#limits.retryDelaysMs[attempt];
       try {
-        const answer = await limit(() => this.#following(new URL(url), method, headers));
+        const answer = await limit(() => this.#following(new URL(url), question));
         if (delay === undefined || !isPassing(answer)) return answer;
         delay = Math.max(delay, retryAfterMs(answer));
         if (delay > MAX_RETRY_AFTER_MS) return answer;
@@ -81,7 +87,10 @@ export class Http {
     }
   }
 
-  async #following(first: URL, method: string, sent: Record<string, string>): Promise<Answer> {
+  async #following(
+    first: URL,
+    { method = "GET", headers: sent = {}, body }: Question,
+  ): Promise<Answer> {
     const { timeoutMs, maxBytes } = this.#limits;
     const signal = AbortSignal.timeout(timeoutMs);
     const { authorization: _secret, ...anonymous } = sent;
@@ -91,10 +100,12 @@ export class Http {
         throw lookupFailure(first.href, "redirects from HTTPS to plain HTTP");
       }
       const headers = url.origin === first.origin ? sent : anonymous;
-      const answer = await exchange(url, { method, headers, signal, maxBytes }).catch((error) => {
-        if (!signal.aborted) throw error;
-        throw lookupFailure(first.href, `did not answer within ${timeoutMs / 1000} s`);
-      });
+      const answer = await exchange(url, { method, headers, body, signal, maxBytes }).catch(
+        (error) => {
+          if (!signal.aborted) throw error;
+          throw lookupFailure(first.href, `did not answer within ${timeoutMs / 1000} s`);
+        },
+      );
       if (!answer) {
         const reason = `is larger than ${maxBytes / MIB} MiB, the most that is downloaded.`;
         throw new Refusal("too-large", `${shown(first.href)} ${reason}`);

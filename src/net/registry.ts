@@ -13,6 +13,8 @@ const MANIFEST_TYPES = [
   "application/vnd.oci.image.manifest.v1+json",
   "application/vnd.docker.distribution.manifest.v2+json",
 ].join(", ");
+const OCI_MANIFEST = "application/vnd.oci.image.manifest.v1+json";
+const CHART_CONFIG = "application/vnd.cncf.helm.config.v1+json";
 // The second is what Helm wrote before 3.7.
 const CHART_LAYERS = [
   "application/vnd.cncf.helm.chart.content.v1.tar+gzip",
@@ -70,6 +72,49 @@ export class Registry {
     const blob = `${apiUrl(repository)}/blobs/${found.digest}`;
     const { body } = requireSuccess(await this.#get(repository, blob), blob);
     return requireDigest(body, found.digest, `The archive of ${repository}:${tag}`);
+  }
+
+  /** Uploads a chart as Helm does. The tag appears only with the last request. */
+  async pushChart(
+    repository: string,
+    tag: string,
+    { config, archive }: { config: Buffer; archive: Buffer },
+  ): Promise<void> {
+    const manifest = {
+      schemaVersion: 2,
+      mediaType: OCI_MANIFEST,
+      config: { mediaType: CHART_CONFIG, ...(await this.#pushBlob(repository, config)) },
+      layers: [{ mediaType: CHART_LAYERS[0], ...(await this.#pushBlob(repository, archive)) }],
+    };
+    const url = `${apiUrl(repository)}/manifests/${encodeURIComponent(toRegistryTag(tag))}`;
+    const body = Buffer.from(JSON.stringify(manifest));
+    await this.#write(repository, url, {
+      method: "PUT",
+      body,
+      headers: { "content-type": OCI_MANIFEST },
+    });
+  }
+
+  async #pushBlob(repository: string, body: Buffer): Promise<{ digest: string; size: number }> {
+    const [digest, uploads] = [sha256(body), `${apiUrl(repository)}/blobs/uploads/`];
+    const begun = await this.#write(repository, uploads, { method: "POST", body: Buffer.alloc(0) });
+    const url = new URL(begun.header("location") ?? "", uploads);
+    url.searchParams.set("digest", digest);
+    await this.#write(repository, url.href, {
+      method: "PUT",
+      body,
+      headers: { "content-type": "application/octet-stream" },
+    });
+    return { digest, size: body.length };
+  }
+
+  async #write(repository: string, url: string, question: Question): Promise<Answer> {
+    // A registry may have blobs sent to other storage, which is not given its login.
+    const isOwn = new URL(url).origin === new URL(apiUrl(repository)).origin;
+    const answer = await (isOwn
+      ? this.#get(repository, url, question)
+      : this.http.get(url, question));
+    return answer.status === 201 || answer.status === 202 ? answer : requireSuccess(answer, url);
   }
 
   async #get(repository: string, url: string, question: Question = {}): Promise<Answer> {

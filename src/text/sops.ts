@@ -26,6 +26,6 @@ export function sopsSet(path: string, at: YamlPath, value: unknown): string {
   return ["sops", "set", path, index, JSON.stringify(value)].map(shellWord).join(" ");
 }
 
-function shellWord(word: string): string {
+export function shellWord(word: string): string {
   return /^\w[\w./-]*$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }

@@ -1,3 +1,4 @@
+import { fullRepository } from "../model/image.ts";
 import type { Published } from "../model/release.ts";
 import type { TreeFile } from "../model/tree.ts";
 
@@ -45,6 +46,14 @@ export function helmRepository(text: string): string | undefined {
   const url = /^https?:\/\/[^\s?#]+$/i.test(text) ? URL.parse(text) : undefined;
   if (!url || url.username || url.password) return undefined;
   return url.href.replace(/\/index\.yaml$|(?<!\/)\/+$/, "");
+}
+
+/** Where a dependency's `repository` leads, if to an upstream. */
+export function chartOrigin(repository: string, chart: string): Origin | undefined {
+  const [, registry] = /^oci:\/\/(.+?)\/?$/.exec(repository) ?? [];
+  if (registry) return { kind: "oci", repository: fullRepository(`${registry}/${chart}`) };
+  const url = helmRepository(repository);
+  return url ? { kind: "helm", repository: url, chart } : undefined;
 }
 
 export function describeOrigin(origin: Origin): string {

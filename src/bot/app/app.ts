@@ -7,6 +7,7 @@ import { Templates } from "../../messages/templates.ts";
 import { messageOf, Refusal } from "../../model/finding.ts";
 import { Http } from "../../net/http.ts";
 import { EmbeddedQueue } from "../../queue/embedded.ts";
+import { Reviews } from "../reviews.ts";
 import { listen } from "./events.ts";
 import { Installations } from "./installations.ts";
 import { JOBS } from "./job-names.ts";
@@ -43,7 +44,16 @@ export async function startApp(settings: Settings): Promise<RunningApp> {
   );
   const http = new Http({ cacheBytes: CACHE_BYTES });
   const installations = new Installations(probot, settings, http, queue);
-  const worker = new Worker({ settings, queue, directory: queue, installations, templates, log });
+  const reviews = new Reviews(settings.CHARTWRIGHT_HELM);
+  const worker = new Worker({
+    reviews,
+    settings,
+    queue,
+    directory: queue,
+    installations,
+    templates,
+    log,
+  });
   const reactions = new Set<Promise<unknown>>();
   listen(probot, queue, (job, comment) => {
     // If this fails, the job reacts in its turn.

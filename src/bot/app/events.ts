@@ -43,6 +43,24 @@ export function listen(
     ],
     ({ payload }) => queue.add(isOurs(payload.pull_request.head.ref) ? jobOf(payload) : []),
   );
+  probot.on(
+    [
+      "pull_request.opened",
+      "pull_request.synchronize",
+      "pull_request.reopened",
+      "pull_request.edited",
+    ],
+    ({ payload }) => {
+      const { installation, repository, pull_request: pull } = payload;
+      const isNews = payload.action !== "edited" || !!payload.changes.base;
+      const isPersons = !isOurs(pull.head.ref) || pull.head.repo?.id !== repository.id;
+      return queue.add(
+        installation && isNews && isPersons
+          ? [JOBS.check(installation.id, repository.id, pull.number)]
+          : [],
+      );
+    },
+  );
   probot.on("pull_request_review.submitted", ({ payload }) =>
     queue.add(isOurs(payload.pull_request.head.ref) ? jobOf(payload) : []),
   );

@@ -6,6 +6,7 @@ import { createClient, Pace, type TokenSource, unless } from "../../github/clien
 import { type Identity, identity, Repository, sameLogin } from "../../github/repository.ts";
 import { loginsFor } from "../../net/credentials.ts";
 import type { Http } from "../../net/http.ts";
+import { Registry } from "../../net/registry.ts";
 import type { Directory } from "../../queue/directory.ts";
 import { network } from "../../upstreams/network.ts";
 import type { Outside } from "../../upstreams/source.ts";
@@ -23,7 +24,9 @@ interface Scope {
   permissions?: Partial<typeof READ_ONLY> & { metadata?: "read" };
 }
 
-export type Connection = Pick<Access, "repository" | "outside" | "reader"> & { token: TokenSource };
+export type Connection = Pick<Access, "repository" | "outside" | "reader" | "http" | "registry"> & {
+  token: TokenSource;
+};
 
 /** The App's ways into GitHub. Each token is narrowed to what one job needs. */
 export class Installations {
@@ -77,6 +80,11 @@ export class Installations {
     return {
       repository,
       token,
+      http: this.http,
+      registry: new Registry(
+        this.http,
+        loginsFor(this.settings.CHARTWRIGHT_CREDENTIALS, repository.fullName),
+      ),
       reader: async (fullName) => this.#client(installation, await tokenFor(fullName)),
       outside: this.#outside(data.full_name, tokenFor),
     };

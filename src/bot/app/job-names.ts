@@ -6,12 +6,15 @@ export const JOBS = {
   poll: "poll",
   installation: (id: number | bigint): string => `installation/${id}`,
   repository: (installation: number, id: number): string => `repository/${installation}/${id}`,
+  /** Reports on a person's pull request. */
+  check: (installation: number, id: number, pull: number): string =>
+    `check/${installation}/${id}/${pull}`,
   /** Tells the followers of `owner/repo` that it has news. */
   release: (fullName: string): string => `release/${fullName.toLowerCase()}`,
 };
 
-/** The installation and the repository that a job is about. */
-export function idsOf(job: string): { installation: number; repository: number } {
-  const [, installation, repository] = job.split("/");
-  return { installation: Number(installation), repository: Number(repository) };
+/** The installation, repository and pull request that a job is about. */
+export function idsOf(job: string): { installation: number; repository: number; pull: number } {
+  const [, installation, repository, pull] = job.split("/");
+  return { installation: Number(installation), repository: Number(repository), pull: Number(pull) };
 }

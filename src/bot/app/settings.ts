@@ -21,6 +21,7 @@ const variables = z.object({
   GITHUB_COM_TOKEN: z.string().optional(),
   CHARTWRIGHT_CREDENTIALS: sharedLogins,
   CHARTWRIGHT_DATA: z.string().default(".chartwright"),
+  CHARTWRIGHT_HELM: z.string().default("helm"),
   CHARTWRIGHT_TEMPLATES: z.string().optional(),
   CHARTWRIGHT_POLL_INTERVAL: duration
     .refine((ms) => ms > 0, "must be more than 0s.")

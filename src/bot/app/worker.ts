@@ -7,8 +7,11 @@ import type { Templates } from "../../messages/templates.ts";
 import { isWaiting, messageOf } from "../../model/finding.ts";
 import type { Directory } from "../../queue/directory.ts";
 import { MAX_ATTEMPTS, type Queue } from "../../queue/queue.ts";
+import { checkPull } from "../check-pull.ts";
 import { FOLLOWS, fingerprint, INSTALLED, originKey } from "../facts.ts";
 import { type Report, reconcile } from "../reconcile.ts";
+import type { Reviews } from "../reviews.ts";
+import type { Access } from "../visit.ts";
 import type { Installations } from "./installations.ts";
 import { idsOf, JOBS } from "./job-names.ts";
 import type { Settings } from "./settings.ts";
@@ -25,6 +28,7 @@ export interface Services {
   directory: Directory;
   installations: Installations;
   templates: Templates;
+  reviews: Reviews;
   log: Logger;
 }
 
@@ -42,6 +46,7 @@ export class Worker {
       else if (job === JOBS.poll) await this.#poll(log);
       else if (job.startsWith("release/")) await this.#tellFollowers(job);
       else if (job.startsWith("installation/")) await this.#listRepositories(job);
+      else if (job.startsWith("check/")) await this.#check(job);
       else await this.#reconcile(job, attempt, log);
     } catch (error) {
       // Only the message: a failed request carries its headers.
@@ -120,34 +125,49 @@ export class Worker {
     }
   }
 
-  async #reconcile(job: string, attempt: number, log: Logger): Promise<void> {
-    const { queue, directory, installations, templates, settings } = this.services;
-    const ids = idsOf(job);
-    const folder = join(
-      settings.CHARTWRIGHT_DATA,
-      "clones",
-      `${ids.installation}-${ids.repository}`,
-    );
-    const notes = await queue.notes(job);
-    const connection = await installations.connect(ids.installation, ids.repository);
+  /** Nothing, once the App has lost the repository; what was kept for it is then dropped. */
+  async #access(job: string): Promise<Access | undefined> {
+    const { queue, directory, installations, templates, reviews, settings } = this.services;
+    const { installation, repository: id } = idsOf(job);
+    const folder = join(settings.CHARTWRIGHT_DATA, "clones", `${installation}-${id}`);
+    const connection = await installations.connect(installation, id);
     if (!connection) {
-      for (const { id } of notes) await queue.settle(id);
+      for (const note of await queue.notes(job)) await queue.settle(note.id);
       await directory.remember(job, []);
-      return rm(folder, { recursive: true, force: true });
+      await rm(folder, { recursive: true, force: true });
+      return undefined;
     }
     const { repository, token } = connection;
     const clone = new Clone(folder, repository.data.clone_url, token);
     const us = await installations.identity(repository);
-    const report = await reconcile(
-      { ...connection, job, us, clone, templates, directory },
-      {
-        notes,
-        settle: (id) => queue.settle(id),
-        wake: (jobs) => queue.add(jobs),
-        isLastTry: attempt >= MAX_ATTEMPTS,
-      },
-    );
-    log.info({ repository: repository.fullName, pulls: report.pulls.length }, "Reconciled");
+    return {
+      ...connection,
+      job: JOBS.repository(installation, id),
+      us,
+      clone,
+      templates,
+      reviews,
+      directory,
+    };
+  }
+
+  async #check(job: string): Promise<void> {
+    const access = await this.#access(job);
+    if (access) await checkPull(access, idsOf(job).pull, job);
+  }
+
+  async #reconcile(job: string, attempt: number, log: Logger): Promise<void> {
+    const { queue } = this.services;
+    const notes = await queue.notes(job);
+    const access = await this.#access(job);
+    if (!access) return;
+    const report = await reconcile(access, {
+      notes,
+      settle: (id) => queue.settle(id),
+      wake: (jobs) => queue.add(jobs),
+      isLastTry: attempt >= MAX_ATTEMPTS,
+    });
+    log.info({ repository: access.repository.fullName, pulls: report.pulls.length }, "Reconciled");
     await this.#awaitIncomplete(job, report);
     if (report.wakeAt) await queue.add([job], report.wakeAt - Date.now());
     const lookup = report.findings.find(({ rule }) => rule === "lookup-failed");

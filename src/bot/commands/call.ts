@@ -1,6 +1,7 @@
 import type { Pull } from "../../github/pulls.ts";
 import { Refusal } from "../../model/finding.ts";
 import type { Dashboard } from "../dashboard.ts";
+import type { Publisher } from "../publishing/on-merge.ts";
 import type { Lane, Lanes } from "../pulls/lane.ts";
 import type { Base, Visit } from "../visit.ts";
 
@@ -9,6 +10,7 @@ export interface Desk {
   visit: Visit;
   lanes: Lanes;
   dashboard: Dashboard;
+  publisher: Publisher;
 }
 
 /** One command, where it was given. With no `pull`, that is the dashboard. */
@@ -28,6 +30,8 @@ export interface Reply {
   /** The part of the `answer` template that words it. */
   says: string;
   view?: object;
+  /** More of the view, which is known only once the job's work is done. */
+  later?(): object;
   /** The lanes to report on. */
   lanes?: Lane[];
 }

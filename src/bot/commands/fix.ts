@@ -1,4 +1,5 @@
 import { planEnsure } from "../../plan/ensure.ts";
+import { planFix } from "../../plan/fix.ts";
 import { ENSURE } from "../pulls/chores.ts";
 import { commitTo } from "./bump.ts";
 import { baseOf, type Call, type Reply } from "./call.ts";
@@ -7,9 +8,7 @@ import { baseOf, type Call, type Reply } from "./call.ts";
 export async function fix(call: Call): Promise<Reply> {
   const { visit, lanes, lane, pull } = call;
   if (pull && !lane) {
-    return commitTo(call, pull, (base, branch) =>
-      planEnsure(branch, { released: base.survey.tree }),
-    );
+    return commitTo(call, pull, (base, branch) => planFix(branch, { base: base.survey.tree }));
   }
   const [first = visit.defaultBranch] = visit.bases.keys();
   const base = await baseOf(call, lane?.base ?? first);

@@ -137,9 +137,16 @@ async function attempt(call: Call, mayWrite: boolean, isLastTry: boolean): Promi
   }
 }
 
-function replyView({ says, command, view, lanes = [] }: Taken["replies"][number]): object {
+function replyView({ says, command, view, later, lanes = [] }: Taken["replies"][number]): object {
   const hasFailed = lanes.some(({ failure, problems }) => failure || problems.length > 0);
-  return { ...view, command, says: { [says]: true }, hasFailed, pulls: lanes.map(laneView) };
+  return {
+    ...view,
+    ...later?.(),
+    command,
+    says: { [says]: true },
+    hasFailed,
+    pulls: lanes.map(laneView),
+  };
 }
 
 function laneView({ pull, base, state, problems, failure }: Lane): object {

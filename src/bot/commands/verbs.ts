@@ -1,6 +1,9 @@
+import { finding, messageOf } from "../../model/finding.ts";
 import { movesKey } from "../markers.ts";
+import { shippedView } from "../publishing/on-merge.ts";
 import { addCommit, backport, bump } from "./bump.ts";
 import { type Call, oneOf, ourLane, plain, type Reply, refusal, type Verb } from "./call.ts";
+import { diff } from "./diff.ts";
 import { fix } from "./fix.ts";
 import { ignore, unignore } from "./ignore.ts";
 
@@ -39,6 +42,19 @@ function approval(field: "accepted" | "merge"): Verb {
   });
 }
 
+const publish: Verb = ({ visit, publisher }) => {
+  if (!visit.config.publish) throw refusal("Publishing is off, since the config has no `publish`.");
+  publisher.isAsked = true;
+  const later = (): object => ({
+    charts: publisher.shipped.filter(({ state }) => state !== "present").map(shippedView),
+    findings:
+      publisher.shipped.length > 0
+        ? []
+        : publisher.failures.map((error) => finding("failed", "error", messageOf(error))),
+  });
+  return { says: "publish", later };
+};
+
 const status: Verb = ({ lane, lanes }) => ({
   says: "status",
   lanes: lane ? [lane] : lanes.open(),
@@ -47,6 +63,7 @@ const status: Verb = ({ lane, lanes }) => ({
 export const VERBS: ReadonlyMap<string, Verb> = new Map<string, Verb>([
   ["bump", bump],
   ["fix", plain(fix)],
+  ["diff", plain(diff)],
   ["level", level],
   ["rebase", order("rebase")],
   ["recreate", order("recreate")],
@@ -57,6 +74,7 @@ export const VERBS: ReadonlyMap<string, Verb> = new Map<string, Verb>([
   ["unhold", hold(false)],
   ["accept", approval("accepted")],
   ["merge", approval("merge")],
+  ["publish", plain(publish)],
   ["status", status],
   ["help", () => ({ says: "help" })],
 ]);

@@ -1,10 +1,12 @@
 import { unless } from "../../github/client.ts";
 import type { Pull } from "../../github/pulls.ts";
+import { sameLogin } from "../../github/repository.ts";
 import { Markdown } from "../../messages/markdown.ts";
 import type { Move, Plan } from "../../model/plan.ts";
+import { bareVersion } from "../../model/version.ts";
 import type { Fact } from "../../queue/directory.ts";
 import type { Origin } from "../../upstreams/source.ts";
-import { CAME_FROM, HOLDS_CHARTS, originKey } from "../facts.ts";
+import { CAME_FROM, HOLDS_CHARTS, originKey, PRODUCED } from "../facts.ts";
 import { stateOf } from "../markers.ts";
 import type { Access, Base, Visit } from "../visit.ts";
 import type { Lanes } from "./lane.ts";
@@ -52,6 +54,17 @@ export async function relatives(
 
 /** Where the upstream is a chart repository of ours: the pull request whose merge was tagged. */
 async function producers(access: Access, origin: Origin, { release }: Move): Promise<Markdown[]> {
+  const published = await PRODUCED.recall(
+    access.directory,
+    `${originKey(origin)}@${bareVersion(release.version)}`,
+  );
+  const isOwnOwner = (name: string): boolean =>
+    sameLogin(name.split("/")[0], access.repository.at.owner);
+  // Another owner could claim to publish at this address. Several charts share a GitHub repository.
+  const known = published.find(
+    (fact) => isOwnOwner(fact.repository) && (!fact.private || access.repository.data.private),
+  );
+  if (known && origin.kind !== "github") return [reference(known.repository, known.number)];
   if (origin.kind !== "github" || origin.host) return [];
   if ((await HOLDS_CHARTS.recall(access.directory, origin.repository)).length === 0) return [];
   const [owner = "", repo = ""] = origin.repository.split("/");

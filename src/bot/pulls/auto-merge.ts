@@ -1,5 +1,6 @@
 import { compareVersions, levelBetween } from "../../model/version.ts";
 import { movesKey, shortDigest } from "../markers.ts";
+import { blocksMerge } from "../reviews.ts";
 import type { Visit } from "../visit.ts";
 import type { Proposal } from "./deliver.ts";
 import type { Lane } from "./lane.ts";
@@ -9,7 +10,7 @@ import { awaitsPerson } from "./wording.ts";
 export async function mergeIfDue(
   visit: Visit,
   lane: Lane,
-  { base, plan }: Proposal,
+  { base, plan, review }: Proposal,
   isShared: boolean,
 ): Promise<void> {
   const { pull, state } = lane;
@@ -18,6 +19,7 @@ export async function mergeIfDue(
   if (pull?.state !== "open" || !head || pull.draft || state.hold || awaitsPerson(plan, state))
     return;
   if (lane.hasCommandsWaiting) return;
+  if (review && blocksMerge(review) && state.accepted !== movesKey(state)) return;
   const isRoutine =
     plan.moves.length > 0 &&
     plan.moves.every(

@@ -4,6 +4,7 @@ import { failedPlan, hasFailed, type Plan } from "../../model/plan.ts";
 import { compareVersions } from "../../model/version.ts";
 import type { Choice } from "../../plan/choose.ts";
 import { planOnBranch } from "../../plan/on-branch.ts";
+import type { ChangeReview } from "../../plan/review.ts";
 import type { Survey } from "../../plan/survey.ts";
 import type { Base, Visit } from "../visit.ts";
 import { type Authorship, authorship, planDigest } from "./authorship.ts";
@@ -19,6 +20,8 @@ export interface Proposal {
   choices: Choice[];
   plan: Plan;
   chore?: Chore;
+  /** Of the branch, once it holds the plan. */
+  review?: ChangeReview;
 }
 
 export interface Delivered {

@@ -9,11 +9,8 @@ import type { Lane } from "./lane.ts";
 import { awaitsPerson, pullWording } from "./wording.ts";
 
 /** Opens or updates the pull request of a branch that holds the proposal. */
-export async function present(
-  visit: Visit,
-  lane: Lane,
-  { base, plan, chore }: Proposal,
-): Promise<void> {
+export async function present(visit: Visit, lane: Lane, proposal: Proposal): Promise<void> {
+  const { base, plan, chore } = proposal;
   const { state } = lane;
   const { labels, reviewers } = visit.config.pullRequests;
   state.moves = plan.moves.map(({ upstream, release, pinnedBy }) => ({
@@ -28,7 +25,7 @@ export async function present(
   if (state.accepted !== key) state.accepted = undefined;
   if (state.merge !== key) state.merge = undefined;
   const draft = awaitsPerson(plan, state) ? key : undefined;
-  const { title, body } = await pullWording(visit, base, plan, lane, chore);
+  const { title, body } = await pullWording(visit, proposal, lane);
   if (!lane.pull) {
     Object.assign(state, { title, draft });
     // Noted first, so that a crash cannot leave the pull request without them.

@@ -103,6 +103,20 @@ export class Tender {
 
     const { isShared, obstacles } = await deliver(visit, lane, proposal, ended);
     if (obstacles.length > 0) return block(visit, lane, obstacles);
+    if (lane.slug !== ONBOARDING)
+      proposal.review = await visit.access.reviews.of(
+        visit,
+        base,
+        visit.tips.get(lane.branch) ?? "",
+      );
+    if (proposal.review?.isIncomplete)
+      lane.problems.push(
+        finding(
+          "lookup-failed",
+          "warning",
+          `The review of ${lane.branch} lacks an upstream's chart, and will be tried again.`,
+        ),
+      );
     await present(visit, lane, proposal);
     if (isShared && lane.pull?.state === "open")
       await visit.sayOnce(lane.pull.number, "shared", "notice", { shared: true });

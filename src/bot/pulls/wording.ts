@@ -1,18 +1,20 @@
 import type { Wording } from "../../github/pulls.ts";
 import { inertNotes } from "../../messages/release-notes.ts";
-import { needsPerson } from "../../model/finding.ts";
+import { isError, needsPerson } from "../../model/finding.ts";
 import type { Move, Plan } from "../../model/plan.ts";
 import { bareVersion, formatVersion } from "../../model/version.ts";
 import { shorten } from "../../text/lines.ts";
 import { fillPattern } from "../../text/pattern.ts";
 import { movesKey, type PullState } from "../markers.ts";
+import { reviewView } from "../reviews.ts";
 import type { Base, Visit } from "../visit.ts";
 import { relatives } from "./alignment.ts";
 import type { Chore } from "./chores.ts";
+import type { Proposal } from "./deliver.ts";
 
 const MAX_TITLE = 200;
 /** The release notes of one pull request share this many characters. */
-const NOTES_ROOM = 24_000;
+const NOTES_ROOM = 14_000;
 const MAX_ROWS = 40;
 
 function moveView({ upstream, from, release, pinnedBy }: Move): object {
@@ -69,10 +71,8 @@ export function commitMessage(visit: Visit, base: Base, plan: Plan, chore?: Chor
 
 export async function pullWording(
   visit: Visit,
-  base: Base,
-  plan: Plan,
+  { base, plan, chore, review }: Proposal,
   { branch, state }: { branch: string; state: PullState },
-  chore?: Chore,
 ): Promise<Wording> {
   const noted = plan.moves.filter(({ release }) => release.notes?.trim());
   const body = visit.access.templates.markdown("pull-request", {
@@ -81,6 +81,8 @@ export async function pullWording(
     ...(await relatives(visit, base, plan, branch)),
     base: base.name,
     chore: chore?.view,
+    review: review && reviewView(review),
+    isBlocked: review?.findings.some(isError) && state.accepted !== movesKey(state),
     findings: plan.findings.slice(0, MAX_ROWS).map(({ detail, ...rest }) => ({
       ...rest,
       // A command to run is shown once, where it can be copied.

@@ -1,0 +1,113 @@
+import { posix } from "node:path";
+import { chartsAround } from "../charts/chart.ts";
+import { CONFIG_PATHS, ConfigError, loadConfig } from "../config/load.ts";
+import { type Annotation, reportCheck } from "../github/check-runs.ts";
+import { type Pull, Pulls } from "../github/pulls.ts";
+import { distinct, type Finding, isError } from "../model/finding.ts";
+import { foldersAbove } from "../model/tree.ts";
+import { checkTree } from "../plan/check.ts";
+import type { Change } from "../plan/review.ts";
+import { CHECKED } from "./facts.ts";
+import { shortDigest } from "./markers.ts";
+import { changeOf, reviewView } from "./reviews.ts";
+import { type Access, BRANCH_PREFIX, Visit } from "./visit.ts";
+
+const MENDABLE = ["buildtag-mismatch", "lock-stale", "version-not-bumped", "ensure-missing"];
+const LEVELS = { error: "failure", warning: "warning", note: "notice" } as const;
+const RANK = Object.keys(LEVELS);
+
+/** Gives a person's pull request `check` and the review, as a check run. `job` is this job's name. */
+export async function checkPull(access: Access, number: number, job: string): Promise<void> {
+  const { repository, clone, directory } = access;
+  const pull = await new Pulls(repository).get(number);
+  const isOurs = !pull.isFromFork && pull.branch.startsWith(BRANCH_PREFIX);
+  if (pull.state !== "open" || isOurs || !(await mayConcernUs(access, pull)))
+    return directory.remember(job, []);
+  try {
+    const visit = await Visit.begin(access);
+    const base = await visit.base(pull.base).catch((error) => {
+      if (!(error instanceof ConfigError)) throw error;
+      return visit.base(pull.base, { withoutConfig: true });
+    });
+    if (!base) return;
+    if (!(await clone.treeId(pull.head))) await clone.fetchCommit(pull.head);
+    const change = await changeOf(visit, base, pull.head);
+    const review = await access.reviews.of(visit, base, pull.head);
+    const checked = await misalignments(change);
+    if (!checked && review.findings.length === 0) return await directory.remember(job, []);
+    const findings = distinct([...(checked ?? []), ...review.findings]).sort(
+      (a, b) => RANK.indexOf(a.severity) - RANK.indexOf(b.severity),
+    );
+    const view = reviewView({ findings, images: review.images });
+    const isMendable = !pull.isFromFork && findings.some(({ rule }) => MENDABLE.includes(rule));
+    const summary = access.templates.markdown("check-run", { review: view, isMendable });
+    await reportCheck(repository, pull.head, {
+      id: shortDigest(summary),
+      conclusion: findings.some(isError) ? "failure" : "success",
+      title: access.templates.plain("check-run-title", view),
+      summary,
+      annotations: findings.flatMap((found) => annotation(found, change)),
+    });
+    // A push to the base may take the chart version that this one counts on.
+    await directory.remember(job, [CHECKED.fact(access.job, { base: base.name, tip: base.tip })]);
+    if (review.isIncomplete) throw new Error("An upstream's chart could not be had for the review");
+  } finally {
+    await clone.close();
+  }
+}
+
+/** Told without a clone, since most pull requests of an organisation have nothing to do with charts. */
+async function mayConcernUs({ repository }: Access, { number }: Pull): Promise<boolean> {
+  const { octokit, at } = repository;
+  const files = await octokit.paginate(octokit.rest.pulls.listFiles, {
+    ...at,
+    pull_number: number,
+    per_page: 100,
+  });
+  const touched = files.map(({ filename }) => filename);
+  const paths = await repository.paths();
+  if (!paths) return true;
+  const known = new Set([...paths, ...touched]);
+  const isConfigured = CONFIG_PATHS.some((path) => known.has(path));
+  return touched.some(
+    (path) =>
+      (isConfigured && /\.ya?ml$/.test(path)) ||
+      foldersAbove(path).some((folder) => known.has(posix.join(folder, "Chart.yaml"))),
+  );
+}
+
+/** What `check` finds in the charts and the config that a change touches. Nothing, if it touches none. */
+async function misalignments({ base, after, paths }: Change): Promise<Finding[] | undefined> {
+  const charts = new Set<string>();
+  for (const path of paths)
+    for (const folder of await chartsAround(after, path)) charts.add(folder);
+  const touchesConfig = paths.some((path) => CONFIG_PATHS.includes(path));
+  const findings = await checkTree(after, base.config, {
+    base: base.tree,
+    within: [...charts, ...paths],
+  });
+  try {
+    if (touchesConfig) await loadConfig(after);
+  } catch (error) {
+    if (!(error instanceof ConfigError)) throw error;
+    findings.unshift(...error.findings);
+  }
+  return charts.size > 0 || touchesConfig || findings.length > 0 ? findings : undefined;
+}
+
+function annotation(
+  { rule, severity, message, file, line = 1 }: Finding,
+  { after }: Change,
+): Annotation[] {
+  if (!file || !after.paths().includes(file)) return [];
+  return [
+    {
+      path: file,
+      start_line: line,
+      end_line: line,
+      annotation_level: LEVELS[severity],
+      title: rule,
+      message,
+    },
+  ];
+}

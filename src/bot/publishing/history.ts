@@ -1,0 +1,131 @@
+import { posix } from "node:path";
+import { chartFile, chartFolders } from "../../charts/chart.ts";
+import { isPlaceholder } from "../../charts/chart-version.ts";
+import { CONFIG_PATHS, loadConfig } from "../../config/load.ts";
+import type { Config } from "../../config/schema.ts";
+import type { Clone } from "../../github/clone.ts";
+import { type Finding, findingOf } from "../../model/finding.ts";
+import { type FileTree, foldersAbove, readYaml, withoutPaths } from "../../model/tree.ts";
+import { memo } from "../../net/memo.ts";
+import type { ChartId } from "../../publish/destination.ts";
+import { fillMacros } from "../../publish/package.ts";
+import { nameMatcher } from "../../text/glob.ts";
+
+/** With no commit that turned publishing on, history is read this far back. */
+const MAX_COMMITS_WITHOUT_START = 100;
+
+/** A chart version, at the first-parent commit that introduced it. */
+export interface Introduced extends ChartId {
+  folder: string;
+  commit: string;
+  macros: Config["macros"];
+  /** The commit that introduced the chart's version before it, or else the commit's parent. */
+  previous: string | undefined;
+  /** It is older than publishing, so another tool may have released it from another commit. */
+  predates: boolean;
+  /** The branch still holds it. */
+  isCurrent: boolean;
+  /** An earlier run has dealt with it. */
+  isSettled?: boolean;
+}
+
+export interface Line {
+  clone: Clone;
+  tip: string;
+  config: Config;
+  /** Whether it is the default branch, whose own configs of the past count. */
+  isMainLine: boolean;
+}
+
+export interface History {
+  /** Oldest first. */
+  versions: Introduced[];
+  /** Whether the branch's own history shows when publishing was turned on. */
+  hasStart: boolean;
+  findings: Finding[];
+}
+
+/** The chart versions of a branch since publishing was turned on or, if given, since `done`. */
+export async function versionsOf(line: Line, done?: string): Promise<History> {
+  const { clone, tip, config } = line;
+  const configAt = memo(async (commit) => loadConfig(await clone.tree(commit)).catch(() => config));
+  const all = await clone.firstParents(tip, [":(glob)**/Chart.yaml", ...CONFIG_PATHS]);
+  const edits = all.filter(({ paths }) => paths.some((path) => CONFIG_PATHS.includes(path)));
+  let start: (typeof all)[number] | undefined;
+  for (const commit of edits) {
+    if (!(await configAt(commit.id))?.publish) break;
+    start = commit;
+  }
+  const commits = all
+    .slice(0, start ? all.indexOf(start) + 1 : MAX_COMMITS_WITHOUT_START)
+    .reverse();
+  const found = new Map<string, Introduced>();
+  const latest = new Map<string, Introduced>();
+  const faults = new Map<string, Finding>();
+  let { macros } = config;
+  for (const [index, { id, parent, paths }] of commits.entries()) {
+    const isWhole = index === 0 || paths.some((path) => CONFIG_PATHS.includes(path));
+    if (isWhole && start && line.isMainLine)
+      macros = { ...config.macros, ...(await configAt(id))?.macros };
+    const tree = withoutPaths(await clone.tree(id), config.ignore);
+    for (const folder of publishedFolders(tree, config)) {
+      if (!isWhole && !paths.includes(chartFile(folder))) continue;
+      faults.delete(folder);
+      const chart = await idOf(tree, folder, macros).catch(
+        (error) => void faults.set(folder, findingOf(error)),
+      );
+      if (!chart || isPlaceholder(chart.version)) continue;
+      const key = `${chart.name} ${chart.version}`;
+      const previous = latest.get(folder)?.commit ?? parent;
+      const predates = index === 0 && !paths.includes(chartFile(folder));
+      const first = found.get(key) ?? {
+        ...chart,
+        folder,
+        commit: id,
+        macros,
+        previous,
+        predates,
+        isCurrent: false,
+      };
+      found.set(key, first);
+      latest.set(folder, first);
+    }
+  }
+  const current = publishedFolders(withoutPaths(await clone.tree(tip), config.ignore), config);
+  for (const folder of current) Object.assign(latest.get(folder) ?? {}, { isCurrent: true });
+  const isPast = new Set(
+    done
+      ? (await clone.firstParents(done, [":(glob)**/Chart.yaml", ...CONFIG_PATHS])).map(
+          ({ id }) => id,
+        )
+      : [],
+  );
+  return {
+    versions: [...found.values()]
+      .filter(({ commit, isCurrent }) => isCurrent || !isPast.has(commit))
+      .map((version) => ({ ...version, isSettled: isPast.has(version.commit) })),
+    hasStart: !!start,
+    findings: current.flatMap((folder) => faults.get(folder) ?? []),
+  };
+}
+
+/** Not a subchart, which goes out inside its parent, nor a package, which charts-build-scripts builds. */
+function publishedFolders(tree: FileTree, { publish }: Config): string[] {
+  const [folders, paths] = [new Set(chartFolders(tree)), new Set(tree.paths())];
+  const isWanted = publish?.charts ? nameMatcher(publish.charts) : undefined;
+  const isInside = (above: string): boolean =>
+    folders.has(above) || paths.has(posix.join(above, "package.yaml"));
+  return [...folders].filter(
+    (folder) => isWanted?.(folder) ?? !foldersAbove(folder).some(isInside),
+  );
+}
+
+async function idOf(tree: FileTree, folder: string, macros: Config["macros"]): Promise<ChartId> {
+  const { root } = await readYaml(tree, chartFile(folder));
+  const field = (key: string): string => {
+    const text = root.textAt(key);
+    if (text) return fillMacros(text, macros);
+    throw root.file.fault(`has no ${key}, so it cannot be published.`, 0);
+  };
+  return { name: field("name"), version: field("version") };
+}

@@ -1,0 +1,218 @@
+import { chartFile } from "../../charts/chart.ts";
+import { declaredDependencies } from "../../charts/dependencies.ts";
+import { chartFiles } from "../../charts/repack.ts";
+import { sameFile } from "../../model/draft.ts";
+import {
+  type Finding,
+  finding,
+  findingOf,
+  isError,
+  isWaiting,
+  messageOf,
+  Refusal,
+} from "../../model/finding.ts";
+import { withoutPaths } from "../../model/tree.ts";
+import { checkTree } from "../../plan/check.ts";
+import type { Destination } from "../../publish/destination.ts";
+import { firstDifference } from "../../publish/metadata.ts";
+import { type Packing, packageChart } from "../../publish/package.ts";
+import { RetryLater } from "../../queue/queue.ts";
+import { TextFault } from "../../text/fault.ts";
+import { shellWord } from "../../text/sops.ts";
+import { describeOrigin } from "../../upstreams/source.ts";
+import { Upstream } from "../../upstreams/upstream.ts";
+import { type Introduced, type Line, versionsOf } from "./history.ts";
+import { releaseNotes } from "./notes.ts";
+import { destinationsOf, type Press } from "./press.ts";
+
+export interface Shipped {
+  chart: Introduced;
+  /** `present` was there before, `due` is a dry run's, and `failed` is worth another try. */
+  state: "published" | "present" | "due" | "refused" | "failed";
+  /** The destinations that it was, or would be, added to. */
+  added: string[];
+  install: string[];
+  findings: Finding[];
+}
+
+export interface Published {
+  shipped: Shipped[];
+  /** Those that belong to no one version. */
+  findings: Finding[];
+}
+
+/** Publishes each version of a branch that some destination lacks. One that fails holds up no other. */
+export async function publishLine(
+  press: Press,
+  line: Line,
+  options: { dryRun?: boolean; done?: string } = {},
+): Promise<Published> {
+  if (!line.config.publish) return { shipped: [], findings: [] };
+  const destinations = destinationsOf(press, line.config.publish);
+  const { versions, hasStart, findings } = await versionsOf(line, options.done);
+  const open = versions.filter(({ isSettled }) => !isSettled);
+  const due = hasStart || options.done ? open : await sinceLastPublished(open, destinations);
+  const shipped: Shipped[] = [];
+  for (const chart of await inDependencyOrder(line, due)) {
+    const result: Shipped = { chart, state: "present", added: [], install: [], findings: [] };
+    shipped.push(result);
+    try {
+      await ship({ press, line, destinations, dryRun: options.dryRun }, result);
+    } catch (error) {
+      if (error instanceof RetryLater) throw error;
+      const isExpected = error instanceof Refusal || error instanceof TextFault;
+      const found = isExpected ? findingOf(error) : finding("failed", "error", messageOf(error));
+      result.state =
+        !isExpected || found.rule === "lookup-failed" || isWaiting(found) ? "failed" : "refused";
+      result.findings.push(found);
+    }
+  }
+  for (const chart of versions.filter(({ isCurrent }) => isCurrent))
+    findings.push(...(await laterEdits(line, chart)));
+  return { shipped, findings };
+}
+
+/** Where history does not show when publishing began: what follows a chart's last published version. */
+async function sinceLastPublished(
+  versions: Introduced[],
+  destinations: Destination[],
+): Promise<Introduced[]> {
+  const due = new Set<Introduced>();
+  for (const current of versions.filter(({ isCurrent }) => isCurrent)) {
+    const earlier = versions
+      .slice(0, versions.indexOf(current))
+      .filter(({ name }) => name === current.name);
+    due.add(current);
+    for (const [index, chart] of [...earlier.entries()].reverse()) {
+      if (!(await Promise.all(destinations.map((place) => place.has(chart)))).includes(true))
+        continue;
+      for (const later of earlier.slice(index)) due.add(later);
+      break;
+    }
+  }
+  return versions.filter((chart) => due.has(chart));
+}
+
+/** Oldest first, but each after those of its commit that it depends on. */
+async function inDependencyOrder({ clone }: Line, versions: Introduced[]): Promise<Introduced[]> {
+  const ordered: Introduced[] = [];
+  const entered = new Set<Introduced>();
+  const visit = async (chart: Introduced): Promise<void> => {
+    if (entered.has(chart)) return;
+    entered.add(chart);
+    const beside = versions.filter((other) => other !== chart && other.commit === chart.commit);
+    // A list of dependencies that cannot be read is refused when the chart is packed.
+    const declared =
+      beside.length > 0
+        ? await declaredDependencies(await clone.tree(chart.commit), chart.folder).catch(
+            () => undefined,
+          )
+        : undefined;
+    for (const other of beside)
+      if (declared?.dependencies.some(({ name }) => name === other.name)) await visit(other);
+    ordered.push(chart);
+  };
+  for (const chart of versions) await visit(chart);
+  return ordered;
+}
+
+interface Run {
+  press: Press;
+  line: Line;
+  destinations: Destination[];
+  dryRun: boolean | undefined;
+}
+
+async function ship({ press, line, destinations, dryRun }: Run, result: Shipped): Promise<void> {
+  const { chart } = result;
+  const missing: Destination[] = [];
+  for (const place of destinations) if (!(await place.has(chart))) missing.push(place);
+  // An old version that is everywhere is not packed again only to be compared.
+  if (missing.length > 0 || (chart.isCurrent && !chart.predates)) {
+    const tree = withoutPaths(await line.clone.tree(chart.commit), line.config.ignore);
+    const faults =
+      missing.length > 0
+        ? (await checkTree(tree, line.config, { within: [chart.folder] })).filter(isError)
+        : [];
+    if (faults.length > 0)
+      return void Object.assign(result, { state: "refused", findings: faults });
+    const packed = await packageChart(
+      { tree, macros: chart.macros, fetch: fetcher(press, line) },
+      chart.folder,
+    );
+    const archive = await agreedArchive(packed, chart, destinations);
+    const shipment = {
+      ...chart,
+      archive,
+      isMainLine: line.isMainLine,
+      notes: () => releaseNotes(press, line, chart),
+    };
+    for (const place of missing) {
+      if (!dryRun) await place.put(shipment);
+      result.added.push(place.label);
+      result.state = dryRun ? "due" : "published";
+    }
+  }
+  for (const place of destinations.toReversed()) {
+    const words = await place.installArguments(chart);
+    if (words)
+      result.install.push(["helm", "install", chart.name, ...words].map(shellWord).join(" "));
+  }
+}
+
+/** Once any destination has this version, those very bytes are what the others get. */
+async function agreedArchive(
+  packed: Buffer,
+  chart: Introduced,
+  destinations: Destination[],
+): Promise<Buffer> {
+  let agreed: Buffer | undefined;
+  for (const place of destinations) {
+    const held = await place.fetch(chart, agreed ?? packed);
+    const path =
+      held && (agreed || !chart.predates) && (await firstDifference(agreed ?? packed, held));
+    if (path) {
+      const reason = `${chart.name} ${chart.version} is already in ${place.label} with another ${path}, and a published version is never replaced; raise the version.`;
+      throw new Refusal("version-taken", reason, { file: chartFile(chart.folder) });
+    }
+    agreed ??= held;
+  }
+  return agreed ?? packed;
+}
+
+function fetcher({ outside }: Press, { config }: Line): Packing["fetch"] {
+  return async (origin, name, version) => {
+    // A mirror knows a chart by the name that the config gives it.
+    const [known = name] =
+      [...config.upstreams].find(
+        ([, own]) => describeOrigin(own.origin) === describeOrigin(origin),
+      ) ?? [];
+    const upstream = new Upstream(known, origin, undefined, outside);
+    const release = await upstream.find(version);
+    if (release) return upstream.requireChart(release);
+    throw new Refusal("asset-missing", `${describeOrigin(origin)} has no version ${version} yet.`);
+  };
+}
+
+async function laterEdits(
+  { clone, tip }: Line,
+  { name, version, folder, commit }: Introduced,
+): Promise<Finding[]> {
+  const [then, now] = [await clone.tree(commit), await clone.tree(tip)];
+  if (!now.differences(then).some((path) => folder === "." || path.startsWith(`${folder}/`)))
+    return [];
+  const [before, after] = await Promise.all(
+    [then, now].map((tree) =>
+      chartFiles(tree, folder).catch((error) => findingOf(error) && undefined),
+    ),
+  );
+  const edited =
+    before &&
+    after &&
+    [...before.keys(), ...after.keys()].find(
+      (path) => !sameFile(before.get(path), after.get(path)),
+    );
+  if (!edited) return [];
+  const message = `${name} has changed (${edited}) since ${commit.slice(0, 7)} made it ${version}, and that is not published; raise the version.`;
+  return [finding("version-not-bumped", "warning", message, { file: chartFile(folder) })];
+}

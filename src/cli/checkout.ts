@@ -1,0 +1,66 @@
+import { resolve } from "node:path";
+import { whoIs } from "../bot/run-once.ts";
+import { createClient, Pace, type TokenSource, unless } from "../github/client.ts";
+import { git } from "../github/git.ts";
+import { type Identity, Repository } from "../github/repository.ts";
+import type { Http } from "../net/http.ts";
+import { githubApiUrl } from "../upstreams/network.ts";
+import { type Terminal, WrongCall } from "./terminal.ts";
+import { writeInterval } from "./workspace.ts";
+
+/** The git checkout at the working folder, and the GitHub repository that it is of, if any. */
+export interface Checkout {
+  head: string;
+  /** Empty on a detached head. */
+  branch: string;
+  defaultBranch: string | undefined;
+  remote: string;
+  repository: Repository | undefined;
+  us: Identity;
+  /** Gives an empty token where the remote is not GitHub's. */
+  token: TokenSource;
+}
+
+export async function readCheckout(terminal: Terminal, http: Http): Promise<Checkout> {
+  const { cwd, env } = terminal;
+  const ask = async (...args: string[]): Promise<string> => {
+    const { out, status } = await git(cwd, args, { tolerate: [1, 2, 128] });
+    return status === 0 ? out.trim() : "";
+  };
+  const head = await ask("rev-parse", "--verify", "HEAD");
+  if (!head || (await ask("rev-parse", "--show-prefix")))
+    throw new WrongCall("Run this at the root of a git checkout that has a commit.");
+  if ((await ask("rev-parse", "--is-shallow-repository")) === "true")
+    throw new WrongCall(
+      "The checkout is shallow, so it cannot show which commit introduced a version; run `git fetch --unshallow`.",
+    );
+  const origin = await ask("remote", "get-url", "origin");
+  const apiUrl = githubApiUrl(env);
+  const secret = (env.GITHUB_TOKEN || env.GH_TOKEN)?.trim() ?? "";
+  const [, host, owner, repo] =
+    /^(?:\w+:\/\/)?(?:[^@/]+@)?([^/:]+)(?::\d+)?[:/]([\w-]+)\/([\w.-]+?)(?:\.git)?\/?$/.exec(
+      origin,
+    ) ?? [];
+  const token = async (): Promise<string> => secret;
+  const octokit = createClient({ apiUrl, http, token, pace: new Pace(writeInterval(terminal)) });
+  const isGitHub = !!secret && host === new URL(apiUrl).hostname.replace(/^api\./, "");
+  const found =
+    isGitHub && owner && repo
+      ? await unless([401, 403, 404], octokit.rest.repos.get({ owner, repo }))
+      : undefined;
+  if (isGitHub && !found)
+    throw new WrongCall(`${owner}/${repo} does not exist, or the token is not valid for it.`);
+  const originHead = (await ask("symbolic-ref", "--short", "refs/remotes/origin/HEAD")).replace(
+    /^origin\//,
+    "",
+  );
+  return {
+    head,
+    branch: await ask("branch", "--show-current"),
+    defaultBranch: found?.data.default_branch ?? (originHead || undefined),
+    remote: found?.data.clone_url ?? (origin.includes(":") ? origin : resolve(cwd, origin)),
+    repository: found && new Repository(octokit, found.data),
+    us: found ? await whoIs(octokit) : { login: "chartwright", email: "chartwright@localhost" },
+    token: found ? token : async () => "",
+  };
+}

@@ -1,0 +1,121 @@
+import { isUtf8 } from "node:buffer";
+import { posix } from "node:path";
+import { packArchive, readArchive, requireChartOf } from "../charts/archive.ts";
+import { chartFile } from "../charts/chart.ts";
+import { declaredDependencies, localFolder } from "../charts/dependencies.ts";
+import { fits, readLock, repositoryUrl } from "../charts/lock.ts";
+import { exactVersion } from "../charts/pin.ts";
+import { chartFiles } from "../charts/repack.ts";
+import { Refusal } from "../model/finding.ts";
+import { type FileTree, insidePath, type TreeFile } from "../model/tree.ts";
+import { chartOrigin, type Origin } from "../upstreams/source.ts";
+import { readMetadata } from "./metadata.ts";
+
+type Files = Map<string, TreeFile>;
+
+/** OBS's macros are in capitals; `%%host%%` and its like are other programs'. */
+const MACRO = /%%([A-Z][A-Z0-9_]*)%%/g;
+const MAX_NESTING = 10;
+
+export interface Packing {
+  tree: FileTree;
+  macros: Readonly<Record<string, string>>;
+  /** The archive of a dependency, with its digest checked. */
+  fetch(origin: Origin, name: string, version: string): Promise<Buffer>;
+}
+
+export function fillMacros(text: string, macros: Packing["macros"]): string {
+  return text.replace(/%%(\w+)%%/g, (macro, name: string) =>
+    Object.hasOwn(macros, name) ? (macros[name] ?? "") : macro,
+  );
+}
+
+/** The archive that `helm dependency build` and `helm package` would make, the same bytes every time. */
+export async function packageChart(packing: Packing, folder: string): Promise<Buffer> {
+  const files = await gather(packing, folder, 0);
+  return packArchive(readMetadata(files.get("Chart.yaml"), chartFile(folder)).name, files);
+}
+
+async function gather(packing: Packing, folder: string, depth: number): Promise<Files> {
+  const { tree, macros } = packing;
+  const own = await chartFiles(tree, folder);
+  const filled = [...own].map(([path, file]): [string, TreeFile] => [
+    path,
+    withMacros(file, posix.join(folder, path), macros),
+  ]);
+  const files = await unpackSubcharts(new Map(filled), folder, depth);
+  const declared = await declaredDependencies(tree, folder);
+  const locked = await readLock(tree, declared);
+  for (const [index, dependency] of declared.dependencies.entries()) {
+    const { name, node } = dependency;
+    const refuse = (reason: string): Refusal =>
+      new Refusal("dependency-missing", `${name} ${reason}`, {
+        file: declared.file,
+        line: node.line,
+      });
+    const local = localFolder(folder, dependency.repository);
+    const wanted = fillMacros(locked?.[index]?.version ?? dependency.version, macros);
+    if (!files.has(`charts/${name}/Chart.yaml`)) {
+      if (depth >= MAX_NESTING) throw refuse("depends, in the end, on itself.");
+      const origin = !local && chartOrigin(repositoryUrl(dependency, locked?.[index]?.entry), name);
+      if (!origin && !(local && insidePath(local) && (await tree.read(chartFile(local)))))
+        throw refuse("is not under charts/, and its repository names no place to take it from.");
+      if (origin && !exactVersion(wanted))
+        throw refuse(
+          "has a range and no lock, so two runs could pack different charts; commit Chart.lock.",
+        );
+      const archive = origin && (await packing.fetch(origin, name, wanted));
+      if (archive) await requireChartOf(archive, name, wanted);
+      const subchart = archive
+        ? await unpackSubcharts(await readArchive(archive, `${name} ${wanted}`), name, depth + 1)
+        : await gather(packing, local ?? "", depth + 1);
+      for (const [path, file] of subchart) files.set(`charts/${name}/${path}`, file);
+    }
+    const { version } = readMetadata(files.get(`charts/${name}/Chart.yaml`), `${name}/Chart.yaml`);
+    const range = fillMacros(dependency.version, macros);
+    if (range && !fits(version, range))
+      throw refuse(`is ${version}, which ${range} does not admit.`);
+  }
+  return files;
+}
+
+function withMacros(file: TreeFile, path: string, macros: Packing["macros"]): TreeFile {
+  if (!file.bytes.includes("%%") || !isUtf8(file.bytes)) return file;
+  // BuildTags are for OBS alone, and Helm would drop them with all other comments.
+  const source = /(^|\/)Chart\.yaml$/.test(path)
+    ? file.bytes.toString().replace(/^\uFEFF?#.*\r?\n/gm, "")
+    : file.bytes.toString();
+  const text = fillMacros(source, macros);
+  const [unfilled] = text.matchAll(MACRO);
+  if (!unfilled) return { ...file, bytes: Buffer.from(text) };
+  throw new Refusal(
+    "macro-unfilled",
+    `has the macro ${unfilled[0]}; give its value under \`macros\`.`,
+    { file: path },
+  );
+}
+
+/** Helm packs each subchart as a folder with the subchart's own name, however it was kept. */
+async function unpackSubcharts(files: Files, label: string, depth: number): Promise<Files> {
+  if (depth > MAX_NESTING)
+    throw new Refusal("too-large", `${label} nests subcharts more than ${MAX_NESTING} deep.`);
+  const result: Files = new Map();
+  const subcharts = new Map<string, Files>();
+  for (const [path, file] of files) {
+    const [, entry, inside] = /^charts\/([^/]+)(?:\/(.+))?$/s.exec(path) ?? [];
+    if (!entry) result.set(path, file);
+    else if (/^[._]/.test(entry)) continue;
+    else if (inside) subcharts.set(entry, (subcharts.get(entry) ?? new Map()).set(inside, file));
+    else if (entry.endsWith(".tgz"))
+      subcharts.set(entry, await readArchive(file.bytes, `${label}/${path}`));
+  }
+  for (const [entry, content] of subcharts) {
+    const at = `${label}/charts/${entry}`;
+    const { name } = readMetadata(content.get("Chart.yaml"), `${at}/Chart.yaml`);
+    if (result.has(`charts/${name}/Chart.yaml`))
+      throw new Refusal("chart-invalid", `is a second copy of ${name}; keep one.`, { file: at });
+    for (const [path, file] of await unpackSubcharts(content, at, depth + 1))
+      result.set(`charts/${name}/${path}`, file);
+  }
+  return result;
+}
