@@ -25,6 +25,7 @@ export interface MirroredRelease {
   source?: Files;
   images?: Record<string, string>;
   notes?: string;
+  commit?: string;
   publishedAt?: string;
 }
 

@@ -78,6 +78,8 @@ export function pinSite(pin: Pin, reading: Movable, upstream: Upstream): Site {
     line: (automatedPart(pin) ?? node).line,
     version,
     isHint: reading.form === "digest",
+    floatsTo:
+      reading.form === "range" && !needsDigest ? (next) => reading.range.admits(next) : undefined,
     async rewrite({ release, spell }: Step) {
       if (pin.digest && pin.digest.file !== node.file) {
         throw new Refusal(

@@ -41,7 +41,7 @@ export class PreparedPackage {
     }
     return new PreparedPackage(
       found,
-      await fetchOriginal(scope, found, readPin(found, scope.upstream)),
+      await fetchOriginal(scope, found, await readPin(found, scope.upstream)),
       patches,
       await readStored(scope.tree, found, "exclude"),
       await readStored(scope.tree, found, "overlay"),

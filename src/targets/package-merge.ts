@@ -21,7 +21,7 @@ export async function mergePackage(
   found: Package,
   release: Release,
 ): Promise<Rewrite> {
-  const pin = readPin(found, scope.upstream);
+  const pin = await readPin(found, scope.upstream);
   const next = pin.at(release);
   if (found.root.get("additionalCharts")?.items.some((chart) => chart.get("upstreamOptions"))) {
     const reason =

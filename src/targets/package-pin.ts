@@ -2,7 +2,7 @@ import { type Package, unsupported } from "../charts/package-file.ts";
 import { fromRegistryTag, toRegistryTag } from "../model/image.ts";
 import type { Release } from "../model/release.ts";
 import { insidePath } from "../model/tree.ts";
-import { bareVersion, type Version } from "../model/version.ts";
+import { bareVersion, compareVersions, parseTag, type Version } from "../model/version.ts";
 import { escapeRegExp } from "../text/pattern.ts";
 import type { YamlNode } from "../text/yaml-node.ts";
 import { describeOrigin } from "../upstreams/source.ts";
@@ -14,7 +14,7 @@ export interface Pin {
   node: YamlNode;
   /** A tag, or the id of a commit. */
   ref: string;
-  /** Nothing for a commit's id. */
+  /** Nothing for a commit that is no release's. */
   version: Version | undefined;
   /** Where the chart is, unless the upstream is one of charts: an asset, or a folder of the source. */
   asset?: string;
@@ -25,7 +25,7 @@ export interface Pin {
 
 type Place = Pick<Pin, "ref" | "asset" | "folder">;
 
-export function readPin(found: Package, upstream: Upstream): Pin {
+export async function readPin(found: Package, upstream: Upstream): Promise<Pin> {
   const isGit = found.url.endsWith(".git");
   const key = isGit ? "commit" : "url";
   const node = found.root.get(key);
@@ -35,19 +35,15 @@ export function readPin(found: Package, upstream: Upstream): Pin {
       "url",
       "follows a branch, which names no release; give it a `commit`.",
     );
+  if (isGit && /^[0-9a-f]{40}$/.test(node.text)) return pinById(found, upstream, node, node.text);
   const pinOf = (text: string): Pin & { text: string } => {
     const place = isGit ? inRepository(found, upstream, text) : atUrl(found, upstream, text);
-    const isId = isGit && /^[0-9a-f]{40}$/.test(text);
-    const version = place && !isId ? upstream.readVersion(place.ref) : undefined;
-    if (!place || (!version && !isId)) {
+    const version = place && upstream.readVersion(place.ref);
+    if (!place || !version) {
       const reason = `${found.url}${isGit ? ` at ${text}` : ""} is not a release of ${upstream.name} (${describeOrigin(upstream.origin)}) in a form that can be followed: a release's asset, a tag's source, or a chart in a Helm repository or a registry.`;
       throw unsupported(found, key, reason);
     }
     const at = (release: Release): Pin & { text: string } => {
-      if (!version) {
-        const reason = `its \`commit\` is an id, and that of ${release.tag} cannot be looked up; make \`url\` the archive of the tag (…/archive/refs/tags/TAG.tar.gz) and remove \`commit\`.`;
-        throw unsupported(found, key, reason);
-      }
       const tag = upstream.origin.kind === "oci" ? toRegistryTag(release.tag) : release.tag;
       const old = text.includes(place.ref) ? place.ref : toRegistryTag(place.ref);
       const moves = { [bareVersion(version)]: bareVersion(release.version), [old]: tag };
@@ -56,6 +52,34 @@ export function readPin(found: Package, upstream: Upstream): Pin {
     return { ...place, node, version, text, at };
   };
   return pinOf(node.text);
+}
+
+/** A commit's id stands for the tag that points at it, and moves to the new tag's commit. */
+async function pinById(
+  found: Package,
+  upstream: Upstream,
+  node: YamlNode,
+  id: string,
+): Promise<Pin> {
+  const place = inRepository(found, upstream, id);
+  if (!place)
+    throw unsupported(found, "url", `${found.url} is not the repository of ${upstream.name}.`);
+  const commits = await upstream.source.commits();
+  const [held] = [...commits]
+    .flatMap(([tag, commit]) => {
+      const version = commit === id && parseTag(tag, upstream.tagPattern);
+      return version ? { ref: tag, version } : [];
+    })
+    .sort((a, b) => compareVersions(b.version, a.version));
+  const at = ({ tag, version }: Release): Pin & { text: string } => {
+    const text = commits.get(tag);
+    if (held && text) return { ...place, ref: tag, node, version, text, at };
+    const cause = held
+      ? `the commit of ${tag} is not known`
+      : `its \`commit\` is an id at which ${upstream.name} has no release`;
+    throw unsupported(found, "commit", `${cause}, so it cannot be moved.`);
+  };
+  return { ...place, node, version: undefined, ...held, at };
 }
 
 /** Replaces whole versions in a URL's path, where they may be percent-encoded. */

@@ -21,7 +21,7 @@ export const chartPackage: TargetKind = {
       async sites(scope): Promise<Site[]> {
         const found = await readPackage(scope.tree, folder);
         if (found.isLocal) return [];
-        const { node, version } = readPin(found, scope.upstream);
+        const { node, version } = await readPin(found, scope.upstream);
         const site: Site = {
           file: found.file,
           line: node.line,

@@ -31,7 +31,7 @@ const release = z.object({
   html_url: z.string(),
   assets: z.array(asset),
 });
-const tagEntry = z.object({ name: z.string() });
+const tagEntry = z.object({ name: z.string(), commit: z.object({ sha: z.string() }) });
 const folderListing = z.array(z.object({ type: z.string(), path: z.string(), sha: z.string() }));
 type GitHubRelease = z.infer<typeof release>;
 
@@ -110,6 +110,11 @@ export class GitHubSource implements Source {
     };
     return new Map(await Promise.all(entries.map(read)));
   }
+
+  readonly commits = once(
+    async () =>
+      new Map((await this.#all("tags", tagEntry)).map(({ name, commit }) => [name, commit.sha])),
+  );
 
   readonly chart = NO_FILES.chart;
 

@@ -14,6 +14,10 @@ const RELEASE_PARTS = ["release.json", "assets", "source"];
 const releaseJson = z.object({
   publishedAt: z.string().optional(),
   notes: z.string().optional(),
+  commit: z
+    .string()
+    .regex(/^[0-9a-f]{40}$/)
+    .optional(),
   images: z.record(z.string(), z.string().regex(/^sha256:[0-9a-f]{64}$/)).default({}),
 });
 
@@ -59,6 +63,13 @@ function mirroredSource(folder: string): Source {
     },
     asset: async (tag, name) => read(tag, "assets", name),
     file: async (tag, path) => read(tag, "source", path),
+    commits: async () =>
+      new Map(
+        (isFolder(folder) ? tagsIn(folder) : []).flatMap((tag): [string, string][] => {
+          const { commit } = readRelease(join(folder, tag));
+          return commit ? [[tag, commit]] : [];
+        }),
+      ),
     files: async (tag, isWanted) => sourceFiles(join(folder, tag, "source"), isWanted),
   };
 }

@@ -21,6 +21,8 @@ export interface Source {
   file(tag: string, path: string): Promise<Buffer | undefined>;
   /** The files of its source at a tag whose paths are wanted. A link among them is refused. */
   files(tag: string, isWanted: (path: string) => boolean): Promise<Map<string, TreeFile>>;
+  /** The id of each tag's commit, where the origin is a git repository. */
+  commits(): Promise<ReadonlyMap<string, string>>;
   /** A release's chart archive, where the origin is one of charts. */
   chart(tag: string): Promise<Buffer | undefined>;
 }
@@ -63,10 +65,14 @@ export function describeOrigin(origin: Origin): string {
     : origin.repository;
 }
 
-export const NO_FILES: Pick<Source, "assetNames" | "asset" | "file" | "files" | "chart"> = {
+export const NO_FILES: Pick<
+  Source,
+  "assetNames" | "asset" | "file" | "files" | "commits" | "chart"
+> = {
   assetNames: async () => [],
   asset: async () => undefined,
   file: async () => undefined,
   files: async () => new Map(),
+  commits: async () => new Map(),
   chart: async () => undefined,
 };

@@ -98,6 +98,18 @@ describe("a package that moves", () => {
     expect(run.json.charts).toEqual([{ path: "p", name: "p", from: "0.8.0", to: "0.8.1" }]);
   });
 
+  it("moves a commit's id to that of the new tag", async () => {
+    const [old, next] = ["a1".repeat(20), "b2".repeat(20)];
+    const source = (id: string, version: string) =>
+      `url: https://github.com/acme/owl.git\ncommit: ${id}\nsubdirectory: chart\nversion: ${version}\n`;
+    const workspace = packaged({ files: { [PACKAGE]: source(old, "0.8.0"), [PATCH]: OURS } });
+    workspace.publish({ owl: { "v1.0.0": { commit: old }, "v1.1.0": { commit: next } } });
+    expect((await workspace.run("bump", "owl")).changed).toEqual({
+      [PACKAGE]: source(next, "0.8.1"),
+    });
+    expect((await workspace.run("bump", "owl")).changed).toEqual({});
+  });
+
   it("gets patches that GNU patch applies exactly, with another upstream's pin", async (context) => {
     const values = `top: 0\n${VALUES.replace("b: 2", "b: theirs").trimEnd()}`;
     const run = await packaged({ next: { "values.yaml": values } }).run("bump");

@@ -5,13 +5,13 @@ import { Draft } from "../../model/draft.ts";
 import { findingOf } from "../../model/finding.ts";
 import { failedPlan, type Plan } from "../../model/plan.ts";
 import { compareVersions, formatVersion, lowest } from "../../model/version.ts";
-import { finish } from "../../plan/assemble.ts";
 import { addEnsured, fieldNames, planEnsure } from "../../plan/ensure.ts";
 import { type Followed, Survey } from "../../plan/survey.ts";
 import { shortDigest, stateOf } from "../markers.ts";
 import type { Base, Visit } from "../visit.ts";
 import type { Proposal } from "./deliver.ts";
 import type { Lane } from "./lane.ts";
+import { pastSpentVersions } from "./spent-versions.ts";
 
 // No upstream's name starts with an underscore.
 export const ENSURE = "_ensure";
@@ -35,7 +35,7 @@ export async function proposeChore(
   lane: Lane,
 ): Promise<Proposal | undefined> {
   try {
-    if (lane.slug === ENSURE) return await ensuring(base, lane);
+    if (lane.slug === ENSURE) return await ensuring(visit, base, lane);
     return lane.slug === ONBOARDING ? await onboarding(visit, base) : undefined;
   } catch (error) {
     return { base, choices: [], plan: failedPlan([findingOf(error)]) };
@@ -48,9 +48,10 @@ export function declinesChore({ body, state }: Pull, subject: string): boolean {
   return chore === subject && !(retired && state === "closed");
 }
 
-async function ensuring(base: Base, { state: { level } }: Lane): Promise<Proposal> {
-  const moved = await addEnsured(base.survey);
-  const added = moved.added.map((gap) => ({
+async function ensuring(visit: Visit, base: Base, { state: { level } }: Lane): Promise<Proposal> {
+  const planOn = (survey: Survey): Promise<Plan> =>
+    pastSpentVersions(visit, base, ({ tree: released }) => planEnsure(survey, { released, level }));
+  const added = (await addEnsured(base.survey)).added.map((gap) => ({
     file: gap.file,
     resource: gap.resource,
     fields: fieldNames(gap),
@@ -59,9 +60,9 @@ async function ensuring(base: Base, { state: { level } }: Lane): Promise<Proposa
     kind: "ensure",
     subject: shortDigest(JSON.stringify(added)),
     view: { added: added.slice(0, MAX_ROWS), more: Math.max(added.length - MAX_ROWS, 0) },
-    onBranch: (branch) => planEnsure(branch, { released: base.survey.tree, level }),
+    onBranch: planOn,
   };
-  return { base, choices: [], plan: await finish(base.survey, moved, { level }), chore };
+  return { base, choices: [], plan: await planOn(base.survey), chore };
 }
 
 /** Whether a repository with these files and no config is worth a clone. */

@@ -1,9 +1,8 @@
-import { chartFile } from "../../charts/chart.ts";
 import { type Finding, finding } from "../../model/finding.ts";
 import type { Plan } from "../../model/plan.ts";
 import type { Base, Visit } from "../visit.ts";
 import type { Lane } from "./lane.ts";
-import { versionOn } from "./spent-versions.ts";
+import { versionFile, versionOn } from "./spent-versions.ts";
 
 /** For a branch that cannot be planned again: the charts whose version the base has moved since. */
 export async function overtakenCharts(visit: Visit, { base, branch }: Lane): Promise<Finding[]> {
@@ -13,7 +12,7 @@ export async function overtakenCharts(visit: Visit, { base, branch }: Lane): Pro
   if (!tip || !head || !fork || fork === tip) return [];
   const changed = (await clone.tree(head)).differences(await clone.tree(fork));
   const overtaken: Finding[] = [];
-  for (const file of changed.filter((path) => /(^|\/)Chart\.yaml$/.test(path))) {
+  for (const file of changed.filter((path) => /(^|\/)(Chart|package)\.yaml$/.test(path))) {
     if (!(await clone.linesAdded(fork, tip, file)).some(versionOn)) continue;
     const reason = `${base} has moved this chart's version since, and the change cannot be planned again for now; the dashboard says why.`;
     overtaken.push(finding("version-taken", "error", reason, { file }));
@@ -31,7 +30,7 @@ export class VersionClaims {
   async claim(base: Base, { charts }: Plan): Promise<Finding[]> {
     const clashes: Finding[] = [];
     for (const { path, name, to } of charts) {
-      const file = chartFile(path);
+      const file = await versionFile(base.survey.tree, path);
       const other = this.#baseOf.get(`${path}@${to}`) ?? (await this.#shipper(base, file, to));
       if (!other || other === base.name) continue;
       const reason = `${name} would become ${to} on ${base.name}, a version that ${other} has taken. Give each branch a version line of its own, or choose another \`bump\`.`;

@@ -1,6 +1,8 @@
-import { chartFile, readChart } from "../../charts/chart.ts";
+import { posix } from "node:path";
+import { chartFile } from "../../charts/chart.ts";
 import { Draft } from "../../model/draft.ts";
 import type { Plan } from "../../model/plan.ts";
+import { type FileTree, readYaml } from "../../model/tree.ts";
 import type { Survey } from "../../plan/survey.ts";
 import { setScalar } from "../../text/yaml-splice.ts";
 import type { Base, Visit } from "../visit.ts";
@@ -8,6 +10,13 @@ import type { Base, Visit } from "../visit.ts";
 /** The chart version that a line of a Chart.yaml gives. */
 export function versionOn(line: string): string | undefined {
   return /^version:\s*["']?([^\s"']+)/.exec(line)?.[1];
+}
+
+/** A package keeps its chart's version in its package.yaml. */
+export async function versionFile(tree: FileTree, folder: string): Promise<string> {
+  return (await tree.read(chartFile(folder)))
+    ? chartFile(folder)
+    : posix.join(folder, "package.yaml");
 }
 
 /**
@@ -25,10 +34,11 @@ export async function pastSpentVersions(
     let isSpent = false;
     for (const { path, from, to } of made.charts) {
       if (!held.has(path)) held.set(path, from);
-      const lines = await visit.access.clone.linesOnceHeld(base.tip, chartFile(path));
+      const file = await versionFile(released, path);
+      const lines = await visit.access.clone.linesOnceHeld(base.tip, file);
       if (!lines.some((line) => versionOn(line) === to)) continue;
-      const { file, versionNode } = await readChart(released, path);
-      if (await released.edit(file, [setScalar(versionNode, to)])) isSpent = true;
+      const node = (await readYaml(released, file)).root.get("version");
+      if (node && (await released.edit(file, [setScalar(node, to)]))) isSpent = true;
     }
     if (isSpent) continue;
     const charts = made.charts.map((chart) => ({

@@ -30,6 +30,7 @@ const NOWHERE: Outside = {
     list: refuse,
     find: refuse,
     assetNames: refuse,
+    commits: refuse,
     asset: refuse,
     file: refuse,
     files: refuse,

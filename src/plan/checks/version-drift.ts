@@ -1,7 +1,7 @@
 import { CONFIG_PATH } from "../../config/load.ts";
 import { type Finding, finding } from "../../model/finding.ts";
 import { formatVersion, highest, type Version } from "../../model/version.ts";
-import { ifReadable, isSameVersion } from "../../targets/image-inventory.ts";
+import { isSameVersion } from "../../targets/image-inventory.ts";
 import { findSites, heldVersions, type PlacedSite } from "../sites.ts";
 import type { Followed } from "../survey.ts";
 import type { Check, Inspection } from "./inspection.ts";
@@ -38,8 +38,7 @@ async function drift(inspection: Inspection, followed: Followed): Promise<Findin
   const top = highest(held.map(({ version }) => version));
   const leader = held.find(({ version }) => version === top);
   if (!top || !leader) return undefined;
-  const lagging: Holding[] = [];
-  for (const holding of held) if (!(await takes(holding, top))) lagging.push(holding);
+  const lagging = held.filter((holding) => !takes(holding, top));
   const [first] = lagging;
   const here = [...lagging, ...held].find(({ site }) => inspection.covers(site.file));
   if (!first || !here) return undefined;
@@ -62,18 +61,13 @@ function holdings(sites: readonly PlacedSite[]): Holding[] {
   return held.some(hasUp) ? held.filter((holding) => !holding.site.isCopy || hasUp(holding)) : held;
 }
 
-async function takes({ site, version }: Holding, top: Version): Promise<boolean> {
+function takes({ site, version }: Holding, top: Version): boolean {
   if (isSameVersion(version, top)) return true;
   if (site.floatsTo) return site.floatsTo(top);
   if (site.isCopy) return false;
   // A tag such as `1.2` follows its patch releases.
   const isShort = version.numbers.length < top.numbers.length;
-  if (isShort && version.numbers.every((part, at) => part === top.numbers[at])) return true;
-  // A range in a Flux or Argo CD resource shows that it takes a release by needing no edit.
-  const tag = formatVersion(top);
-  const step = { release: { tag, version: top }, spell: (): string => tag };
-  const rewrite = await ifReadable(() => site.rewrite(step));
-  return rewrite?.edits.length === 0 && !rewrite.lock;
+  return isShort && version.numbers.every((part, at) => part === top.numbers[at]);
 }
 
 function describe({ site, version }: Holding): string {
