@@ -1,0 +1,71 @@
+import { existsSync, readFileSync } from "node:fs";
+import { posix } from "node:path";
+import { expect, test } from "vitest";
+import { parse } from "yaml";
+import { parseConfig } from "../src/config/load.ts";
+import { readFolder } from "./read-folder.ts";
+
+const within = (folder: string) =>
+  Object.entries(readFolder(folder)).map(([path, text]) => ({ path: `${folder}/${path}`, text }));
+const pages = [{ path: "README.md", text: readFileSync("README.md", "utf8") }, ...within("docs")];
+
+// A YAML block that is no config says so after its language, as in "yaml workflow".
+const examples = pages.flatMap(({ path, text }) =>
+  Array.from(text.matchAll(/^( *)```yaml\n([\s\S]*?)^\1```/gm), ([, margin = "", block = ""]) => ({
+    path,
+    block: block.replace(new RegExp(`^${margin}`, "gm"), ""),
+  })),
+);
+
+test("the manual has config examples to load", () => {
+  expect(examples.length).toBeGreaterThan(10);
+});
+
+test.each(examples)("a config example in $path loads (%#)", ({ block }) => {
+  const data = parse(block);
+  // A list is an upstream's `updates`.
+  const whole = Array.isArray(data)
+    ? JSON.stringify({ upstreams: { owl: { github: "acme/owl", updates: data } } })
+    : block;
+  expect(() => parseConfig(whole)).not.toThrow();
+});
+
+test("every link in the manual leads to a page and a heading that exist", () => {
+  const anchors = (path: string) =>
+    Array.from(readFileSync(path, "utf8").matchAll(/^#+ (.*)/gm), ([, title = ""]) =>
+      title
+        .toLowerCase()
+        .replace(/[^\w -]/g, "")
+        .replaceAll(" ", "-"),
+    );
+  const broken = pages.flatMap(({ path, text }) =>
+    [...text.matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]+))?\)/g)].flatMap(
+      ([link, file, anchor]) => {
+        const target = file ? posix.join(posix.dirname(path), file) : path;
+        return existsSync(target) && (!anchor || anchors(target).includes(anchor))
+          ? []
+          : `${path}: ${link}`;
+      },
+    ),
+  );
+  expect(broken).toEqual([]);
+});
+
+test("each folder imports only from the rows above it in the architecture's table", () => {
+  const table =
+    /\| Folder in `src\/`.*?\n\n/s.exec(readFileSync("docs/architecture.md", "utf8"))?.[0] ?? "";
+  const rows = table.split("\n").map((line) => line.split("|")[1] ?? "");
+  const rank = (path: string) => rows.findIndex((row) => row.includes(`\`${path.split("/")[1]}\``));
+  const upward = within("src").flatMap(({ path, text }) =>
+    Array.from(text.matchAll(/(?:from |import\()"(\.[^"]+)"/g), ([, name = ""]) =>
+      posix.join(posix.dirname(path), name),
+    )
+      .filter(
+        (used) =>
+          used.split("/")[1] !== path.split("/")[1] &&
+          !(rank(used) >= 0 && rank(used) < rank(path)),
+      )
+      .map((used) => `${path} imports ${used}`),
+  );
+  expect(upward).toEqual([]);
+});
