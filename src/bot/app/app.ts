@@ -11,7 +11,9 @@ import { Reviews } from "../reviews.ts";
 import { listen } from "./events.ts";
 import { Installations } from "./installations.ts";
 import { JOBS } from "./job-names.ts";
+import { Metrics } from "./metrics.ts";
 import type { Settings } from "./settings.ts";
+import { Trail } from "./trail.ts";
 import { webhookServer } from "./webhook-server.ts";
 import { Worker } from "./worker.ts";
 
@@ -45,7 +47,9 @@ export async function startApp(settings: Settings): Promise<RunningApp> {
   const http = new Http({ cacheBytes: CACHE_BYTES });
   const installations = new Installations(probot, settings, http, queue);
   const reviews = new Reviews(settings.CHARTWRIGHT_HELM);
+  const [trail, metrics] = [new Trail(), new Metrics()];
   const worker = new Worker({
+    trail,
     reviews,
     settings,
     queue,
@@ -55,20 +59,20 @@ export async function startApp(settings: Settings): Promise<RunningApp> {
     log,
   });
   const reactions = new Set<Promise<unknown>>();
-  listen(probot, queue, (job, comment) => {
+  listen(probot, trail.intake(queue), (job, comment) => {
     // If this fails, the job reacts in its turn.
     const reaction = Promise.allSettled([worker.acknowledge(job, comment)]);
     reactions.add(reaction);
     void reaction.then(() => reactions.delete(reaction));
   });
-  const server = webhookServer(probot);
+  const server = webhookServer(probot, trail, { queue, metrics });
   const port = await listenOn(server, settings).catch(async (error) => {
     await queue.close();
     throw error;
   });
   await queue.add([JOBS.sweep]);
   await queue.add([JOBS.poll], settings.CHARTWRIGHT_POLL_INTERVAL);
-  queue.work((job, attempt) => worker.handle(job, attempt));
+  queue.work(metrics.counting((job, attempt) => worker.handle(job, attempt)));
   log.info({ port }, "Listening for webhooks");
   return {
     port,

@@ -1,11 +1,11 @@
 import type { Context, Probot } from "probot";
 import { CONFIG_PATHS } from "../../config/load.ts";
-import type { Queue } from "../../queue/queue.ts";
 import type { CommentNote } from "../commands/inbox.ts";
 import { parseCommands } from "../commands/parse.ts";
 import { DASHBOARD, movesKey, PULL } from "../markers.ts";
 import { BRANCH_PREFIX } from "../visit.ts";
 import { JOBS } from "./job-names.ts";
+import type { Intake } from "./trail.ts";
 
 interface About {
   installation?: { id: number } | null;
@@ -23,7 +23,7 @@ function isOurs(branch: string | null | undefined): boolean {
 /** Turns deliveries into jobs. A handler only writes to the queue, so GitHub is answered at once. */
 export function listen(
   probot: Probot,
-  queue: Queue,
+  queue: Intake,
   acknowledge: (job: string, comment: number) => void,
 ): void {
   probot.on(["installation", "installation_repositories"], ({ payload }) =>

@@ -15,6 +15,7 @@ import type { Access } from "../visit.ts";
 import type { Installations } from "./installations.ts";
 import { idsOf, JOBS } from "./job-names.ts";
 import type { Settings } from "./settings.ts";
+import type { Trail } from "./trail.ts";
 
 const SWEEP_INTERVAL_MS = 24 * 3_600_000;
 /** A release that is not all there is looked at again after this many retry delays. */
@@ -30,6 +31,7 @@ export interface Services {
   templates: Templates;
   reviews: Reviews;
   log: Logger;
+  trail: Trail;
 }
 
 /** Does the queue's jobs. */
@@ -40,14 +42,16 @@ export class Worker {
   constructor(private readonly services: Services) {}
 
   async handle(job: string, attempt: number): Promise<void> {
-    const log = this.services.log.child({ job });
+    const delivery = this.services.trail.deliveryOf(job);
+    const log = this.services.log.child({ job, delivery });
     try {
       if (job === JOBS.sweep) await this.#sweep();
       else if (job === JOBS.poll) await this.#poll(log);
       else if (job.startsWith("release/")) await this.#tellFollowers(job);
       else if (job.startsWith("installation/")) await this.#listRepositories(job);
-      else if (job.startsWith("check/")) await this.#check(job);
+      else if (job.startsWith("check/")) await this.#check(job, log);
       else await this.#reconcile(job, attempt, log);
+      this.services.trail.end(job, delivery);
     } catch (error) {
       // Only the message: a failed request carries its headers.
       log.warn({ attempt, cause: messageOf(error) }, "The job failed");
@@ -88,7 +92,8 @@ export class Worker {
         }),
       ),
     );
-    await queue.add([...ids].map((id) => JOBS.repository(installation, id)));
+    const jobs = [...ids].map((id) => JOBS.repository(installation, id));
+    await queue.add(this.services.trail.passOn(job, jobs));
   }
 
   async #tellFollowers(job: string): Promise<void> {
@@ -96,7 +101,8 @@ export class Worker {
     const followers = (await FOLLOWS.recall(directory, "")).filter(
       ({ origin }) => origin.kind === "github" && JOBS.release(origin.repository) === job,
     );
-    await queue.add(followers.map((follower) => follower.job));
+    const jobs = followers.map((follower) => follower.job);
+    await queue.add(this.services.trail.passOn(job, jobs));
   }
 
   /** Asks each upstream once, as one of its followers, and wakes those that have not seen its news. */
@@ -126,7 +132,7 @@ export class Worker {
   }
 
   /** Nothing, once the App has lost the repository; what was kept for it is then dropped. */
-  async #access(job: string): Promise<Access | undefined> {
+  async #access(job: string, log: Logger): Promise<Access | undefined> {
     const { queue, directory, installations, templates, reviews, settings } = this.services;
     const { installation, repository: id } = idsOf(job);
     const folder = join(settings.CHARTWRIGHT_DATA, "clones", `${installation}-${id}`);
@@ -138,6 +144,7 @@ export class Worker {
       return undefined;
     }
     const { repository, token } = connection;
+    log.setBindings({ repository: repository.fullName });
     const clone = new Clone(folder, repository.data.clone_url, token);
     const us = await installations.identity(repository);
     return {
@@ -151,15 +158,15 @@ export class Worker {
     };
   }
 
-  async #check(job: string): Promise<void> {
-    const access = await this.#access(job);
+  async #check(job: string, log: Logger): Promise<void> {
+    const access = await this.#access(job, log);
     if (access) await checkPull(access, idsOf(job).pull, job);
   }
 
   async #reconcile(job: string, attempt: number, log: Logger): Promise<void> {
     const { queue } = this.services;
     const notes = await queue.notes(job);
-    const access = await this.#access(job);
+    const access = await this.#access(job, log);
     if (!access) return;
     const report = await reconcile(access, {
       notes,
@@ -167,7 +174,7 @@ export class Worker {
       wake: (jobs) => queue.add(jobs),
       isLastTry: attempt >= MAX_ATTEMPTS,
     });
-    log.info({ repository: access.repository.fullName, pulls: report.pulls.length }, "Reconciled");
+    log.info({ pulls: report.pulls.length }, "Reconciled");
     await this.#awaitIncomplete(job, report);
     if (report.wakeAt) await queue.add([job], report.wakeAt - Date.now());
     const lookup = report.findings.find(({ rule }) => rule === "lookup-failed");
