@@ -1,0 +1,6 @@
+apiVersion: v2
+name: chartwright
+description: The GitHub App that keeps Helm charts in step with the projects they package
+type: application
+version: 0.1.0
+appVersion: 0.1.0
