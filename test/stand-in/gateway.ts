@@ -6,6 +6,7 @@ import type { Exchange, Traffic } from "./http/traffic.ts";
 import { identify } from "./model/access.ts";
 import { Refusal } from "./model/refusal.ts";
 import type { Site } from "./model/site.ts";
+import { record } from "./openapi/record.ts";
 import { Call } from "./rest/call.ts";
 import { findRoute } from "./rest/router.ts";
 
@@ -23,7 +24,7 @@ export interface GitHubRequest extends Exchange {
 
 type Route = ReturnType<typeof findRoute>;
 
-export function answer(
+export async function answer(
   site: Site,
   traffic: Traffic<GitHubRequest>,
   incoming: Incoming,
@@ -52,10 +53,12 @@ export function answer(
     ...(git?.pushing && { push: true }),
     ...(route?.prefix === "" && { download: true }),
   };
-  return traffic.pass(request, async () => {
+  const outcome = await traffic.pass(request, async () => {
     if (git) return serveGit(site, incoming, git, token);
     return finish(request, await serveApi(site, incoming, route, request));
   });
+  record(request, route?.params ?? {}, outcome);
+  return outcome;
 }
 
 function parseBody({ bytes }: Incoming): unknown {

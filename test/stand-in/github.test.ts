@@ -1,6 +1,7 @@
 import { App } from "octokit";
 import { describe, expect, it } from "vitest";
 import { git } from "./git/run.ts";
+import { WRONG_ON_PURPOSE } from "./openapi/record.ts";
 import { at, refused, setUp } from "./trial.ts";
 
 const first = { ...at, pull_number: 1 };
@@ -152,7 +153,8 @@ describe("pull requests", () => {
       "check_suite completed by github-actions[bot]",
     ]);
     const output = { title: "t", summary: "x".repeat(65_536) };
-    await refused(rest.checks.create({ ...at, name: "lint", head_sha, output }), 422);
+    const headers = { [WRONG_ON_PURPOSE]: "true" };
+    await refused(rest.checks.create({ ...at, name: "lint", head_sha, output, headers }), 422);
     await repo.status(head_sha, "error");
     const { data } = await rest.repos.getCombinedStatusForRef({ ...at, ref: head_sha });
     expect(data.state).toBe("failure");

@@ -76,6 +76,7 @@ export function checkSuiteShape(repo: HostedRepository, last: CheckRun, runs: Ch
     created_at: last.startedAt,
     updated_at: last.completedAt,
     latest_check_runs_count: runs.length,
+    repository: repositoryShape(repo),
   };
 }
 

@@ -12,6 +12,8 @@ export function labelShape(repo: HostedRepository, name: string) {
     description: "",
     color: "ededed",
     default: false,
+    archived_at: null,
+    archived_by: null,
   };
 }
 
