@@ -25,7 +25,7 @@ export const name = z
 
 const github = parsedString((text): Origin | undefined => {
   const form =
-    /^(?:https:\/\/)?(?:([\w-]+(?:\.[\w-]+)+(?::\d+)?)\/)?([\w-]+\/(?!\.\.?$)[\w.-]+?)(?:\.git|\/)?$/;
+    /^(?:https:\/\/)?(?:([\w-]+(?:\.[\w-]+)+(?::\d+)?)\/)?([\w-]+\/(?!\.\.?(?:\.git|\/)?$)[\w.-]+?)(?:\.git|\/)?$/;
   const [, host, repository] = form.exec(text) ?? [];
   return repository ? { kind: "github", host, repository } : undefined;
 }, "owner/repo");

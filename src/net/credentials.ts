@@ -40,9 +40,12 @@ export const ownLogins = loginList(login);
 export const sharedLogins = loginList(login.extend({ for: users }));
 
 export function loginsFor(logins: readonly Login[], fullName: string): Login[] {
-  const name = fullName.toLowerCase();
-  const isNamed = (user: string): boolean => `${name}/`.startsWith(`${user.toLowerCase()}/`);
-  return logins.filter((entry) => entry.for?.some(isNamed));
+  return logins.filter((entry) => isAmong(entry.for ?? [], fullName));
+}
+
+/** Whether a list of `owner` and `owner/repo` names a repository. */
+export function isAmong(names: readonly string[], fullName: string): boolean {
+  return names.some((name) => `${fullName.toLowerCase()}/`.startsWith(`${name.toLowerCase()}/`));
 }
 
 /**

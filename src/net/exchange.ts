@@ -1,4 +1,4 @@
-import { type IncomingMessage, request as plainRequest } from "node:http";
+import { type Agent, type IncomingMessage, request as plainRequest } from "node:http";
 import { request as secureRequest } from "node:https";
 import { pipeline, type Readable } from "node:stream";
 import { createGunzip } from "node:zlib";
@@ -33,15 +33,16 @@ interface Options {
   body?: Buffer;
   signal: AbortSignal;
   maxBytes: number;
+  agent?: Agent;
 }
 
 /** One request. Gives nothing if the body, once unpacked, is past `maxBytes`. */
 export async function exchange(url: URL, options: Options): Promise<Answer | undefined> {
-  const { method, signal, maxBytes } = options;
+  const { method, signal, maxBytes, agent } = options;
   const headers = { "user-agent": "chartwright", "accept-encoding": "gzip", ...options.headers };
   const request = url.protocol === "https:" ? secureRequest : plainRequest;
   const response = await new Promise<IncomingMessage>((resolve, reject) => {
-    request(url, { method, headers, signal }, resolve).on("error", reject).end(options.body);
+    request(url, { method, headers, signal, agent }, resolve).on("error", reject).end(options.body);
   });
   const { statusCode: status = 0 } = response;
   const isPacked =

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
 import pLimit, { type LimitFunction } from "p-limit";
 import { messageOf, Refusal } from "../model/finding.ts";
+import type { AddressGuard } from "./address-guard.ts";
 import { type Answer, exchange } from "./exchange.ts";
 import { lookupFailure, shown } from "./failure.ts";
 
@@ -39,8 +40,9 @@ const MAX_RETRY_AFTER_MS = 10_000;
 /** Reads from other people's servers, within limits of size, time and load per host. */
 export class Http {
   readonly #limits: HttpLimits;
-  readonly #hosts = new LRUCache<string, LimitFunction>({ max: 1000 });
-  readonly #cache: LRUCache<string, Answer> | undefined;
+  #hosts = new LRUCache<string, LimitFunction>({ max: 1000 });
+  #cache: LRUCache<string, Answer> | undefined;
+  #guard: AddressGuard | undefined;
 
   constructor(limits: Partial<HttpLimits> = {}) {
     this.#limits = { ...DEFAULTS, ...limits };
@@ -49,13 +51,22 @@ export class Http {
     if (maxSize > 0) this.#cache = new LRUCache({ maxSize, sizeCalculation });
   }
 
+  /** A client with this one's limits and cache, every request and redirect of which is guarded. */
+  behind(guard: AddressGuard): Http {
+    const guarded = new Http({ ...this.#limits, cacheBytes: 0 });
+    guarded.#hosts = this.#hosts;
+    guarded.#cache = this.#cache;
+    guarded.#guard = guard;
+    return guarded;
+  }
+
   /** A kept answer is given only after its server has confirmed it to this very caller. */
   async get(url: string, { method = "GET", headers = {}, body }: Question = {}): Promise<Answer> {
     if (!/^https?:$/.test(URL.parse(url)?.protocol ?? "")) {
       const reason = `${url.replace(/[^/]*@|\?.*/g, "")} is not a valid HTTP address; correct its host.`;
       throw new Refusal("lookup-failed", reason);
     }
-    const key = `${method} ${url} ${headers.accept}`;
+    const key = `${method} ${url} ${headers.accept} ${callerOf(headers)}`;
     const kept = this.#cache?.get(key);
     const answer = await this.#retrying(url, {
       method,
@@ -100,7 +111,8 @@ export class Http {
         throw lookupFailure(first.href, "redirects from HTTPS to plain HTTP");
       }
       const headers = url.origin === first.origin ? sent : anonymous;
-      const answer = await exchange(url, { method, headers, body, signal, maxBytes }).catch(
+      const agent = this.#guard?.agentFor(url);
+      const answer = await exchange(url, { method, headers, body, signal, maxBytes, agent }).catch(
         (error) => {
           if (!signal.aborted) throw error;
           throw lookupFailure(first.href, `did not answer within ${timeoutMs / 1000} s`);
@@ -117,6 +129,14 @@ export class Http {
     }
     throw lookupFailure(first.href, "redirects without end");
   }
+}
+
+/**
+ * A plain web server may date two logins' files alike, so each login has its own answers. Tokens
+ * change hourly, and those who issue them check a token before they confirm anything.
+ */
+function callerOf({ authorization = "" }: Record<string, string>): string {
+  return authorization.startsWith("Bearer ") ? "Bearer" : authorization;
 }
 
 /** Whether another try, soon, may be answered differently. */

@@ -227,5 +227,11 @@ function published(found: GitHubRelease): Published {
 }
 
 function encodePath(path: string): string {
+  // A URL resolves these, which would take the token to another part of the API.
+  if (/(^|\/)\.\.(\/|$)/.test(path))
+    throw new Refusal(
+      "path-unsafe",
+      `${path} is no tag or file of a repository; remove the \`..\`.`,
+    );
   return path.split("/").map(encodeURIComponent).join("/");
 }

@@ -12,6 +12,8 @@ export interface NetworkOptions {
   http: Http;
   /** The GitHub that a plain `owner/repo` is on. Its token goes to no other host. */
   github: GitHubAccess;
+  /** For `github` alone, which may be at an address that `http` does not reach. */
+  githubHttp?: Http;
   /** For `github.com/owner/repo`, where `github` is an Enterprise server. */
   githubComToken?: string;
   /** For private Helm repositories and registries. */
@@ -22,7 +24,7 @@ const GITHUB_COM = "https://api.github.com";
 
 /** The real upstreams. Each is asked once, however many targets follow it. */
 export function network(options: NetworkOptions): Outside {
-  const { http, logins = [] } = options;
+  const { http, githubHttp = http, logins = [] } = options;
   const registry = new Registry(http, logins);
   const helm = new HelmRepositories(http, registry, logins);
   const sources = new Map<string, Source>();
@@ -33,7 +35,12 @@ export function network(options: NetworkOptions): Outside {
   const open = (origin: Origin): Source => {
     if (origin.kind === "helm") return helm.source(origin.repository, origin.chart);
     if (origin.kind === "oci") return ociSource(registry, origin.repository);
-    return new GitHubSource(http, accessTo(origin.host, options), origin.repository);
+    const access = accessTo(origin.host, options);
+    return new GitHubSource(
+      access === options.github ? githubHttp : http,
+      access,
+      origin.repository,
+    );
   };
   return {
     source(_name, origin): Source {

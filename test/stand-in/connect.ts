@@ -15,6 +15,7 @@ export function appEnvironment(github: GitHub, data: string): Record<string, str
     PORT: "0",
     LOG_LEVEL: process.env.LOG_LEVEL ?? "fatal",
     CHARTWRIGHT_DATA: data,
+    CHARTWRIGHT_ALLOWED_HOSTS: "127.0.0.1,localhost",
     CHARTWRIGHT_RETRY_DELAY: "0.02s",
     CHARTWRIGHT_WRITE_INTERVAL: "0s",
   };
