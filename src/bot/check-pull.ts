@@ -7,6 +7,7 @@ import { distinct, type Finding, isError } from "../model/finding.ts";
 import { foldersAbove } from "../model/tree.ts";
 import { checkTree } from "../plan/check.ts";
 import type { Change } from "../plan/review.ts";
+import { bySeverity } from "../review/review.ts";
 import { CHECKED } from "./facts.ts";
 import { shortDigest } from "./markers.ts";
 import { changeOf, reviewView } from "./reviews.ts";
@@ -14,7 +15,6 @@ import { type Access, BRANCH_PREFIX, Visit } from "./visit.ts";
 
 const MENDABLE = ["buildtag-mismatch", "lock-stale", "version-not-bumped", "ensure-missing"];
 const LEVELS = { error: "failure", warning: "warning", note: "notice" } as const;
-const RANK = Object.keys(LEVELS);
 
 /** Gives a person's pull request `check` and the review, as a check run. `job` is this job's name. */
 export async function checkPull(access: Access, number: number, job: string): Promise<void> {
@@ -35,9 +35,7 @@ export async function checkPull(access: Access, number: number, job: string): Pr
     const review = await access.reviews.of(visit, base, pull.head);
     const checked = await misalignments(change);
     if (!checked && review.findings.length === 0) return await directory.remember(job, []);
-    const findings = distinct([...(checked ?? []), ...review.findings]).sort(
-      (a, b) => RANK.indexOf(a.severity) - RANK.indexOf(b.severity),
-    );
+    const findings = bySeverity(distinct([...(checked ?? []), ...review.findings]));
     const view = reviewView({ findings, images: review.images });
     const isMendable = !pull.isFromFork && findings.some(({ rule }) => MENDABLE.includes(rule));
     const summary = access.templates.markdown("check-run", { review: view, isMendable });

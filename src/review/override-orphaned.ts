@@ -1,6 +1,9 @@
+import { chartContents } from "../charts/contents.ts";
 import { type Finding, finding } from "../model/finding.ts";
 import { isRecord } from "../text/yaml-data.ts";
 import { formatYamlPath } from "../text/yaml-path.ts";
+import type { ChartFiles } from "./rule.ts";
+import { removedValuePaths } from "./values-key-removed.ts";
 
 /** The values that a parent chart, HelmRelease or Application gives a chart. */
 export interface Overrides {
@@ -9,6 +12,11 @@ export interface Overrides {
   file: string;
   values: Record<string, unknown>;
   lineOf(path: readonly string[]): number | undefined;
+}
+
+/** The values that the first version has and the second lacks, those of packed subcharts included. */
+export async function droppedValues(before: ChartFiles, after: ChartFiles): Promise<string[][]> {
+  return removedValuePaths(await chartContents(before, {}), await chartContents(after, {}));
 }
 
 /** Helm ignores a value that no template reads, so the setting is lost without a word. */
