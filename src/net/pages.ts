@@ -2,6 +2,7 @@ import { lookupFailure } from "./failure.ts";
 import type { Answer } from "./http.ts";
 
 const MAX_PAGES = 1000;
+const MAX_ITEMS = 1_000_000;
 
 export interface Page<Item> {
   items: Item[];
@@ -15,9 +16,12 @@ export async function allPages<Item>(
   read: (url: string) => Promise<Page<Item>>,
 ): Promise<Item[]> {
   const pages = new Map<string, Item[]>();
+  let count = 0;
   for (let url = first; pages.size < MAX_PAGES; ) {
     const { items, next } = await read(url);
     pages.set(url, items);
+    count += items.length;
+    if (count > MAX_ITEMS) throw lookupFailure(first, "lists more than a million entries");
     if (!next) return [...pages.values()].flat();
     const target = URL.parse(next, url);
     if (target?.origin !== new URL(first).origin) throw lookupFailure(url, "links to another host");

@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import type * as z from "zod";
 import { Refusal } from "../model/finding.ts";
+import { hasTooManyValues } from "../text/yaml-limits.ts";
 import { lookupFailure } from "./failure.ts";
 import type { Answer } from "./http.ts";
 
@@ -21,8 +22,10 @@ export function requireLogin(answer: Answer, url: string, hasLogin: boolean): An
 
 export function parseJson<Value>(answer: Answer, url: string, schema: z.ZodType<Value>): Value {
   const { body } = requireSuccess(answer, url);
+  const text = body.toString();
+  if (hasTooManyValues(text)) throw lookupFailure(url, "answered with more JSON than is read");
   try {
-    return schema.parse(JSON.parse(body.toString()));
+    return schema.parse(JSON.parse(text));
   } catch {
     throw lookupFailure(url, "did not answer with the JSON that was expected");
   }

@@ -9,6 +9,7 @@ import { argoUses } from "../targets/argo-resources.ts";
 import { fluxUses } from "../targets/flux-resources.ts";
 import type { ChartUse } from "../targets/gitops-use.ts";
 import { isRecord, loadDocuments } from "../text/yaml-data.ts";
+import { MAX_DEPTH, TOO_DEEP } from "../text/yaml-limits.ts";
 import type { YamlNode } from "../text/yaml-node.ts";
 import { chartOrigin, type Origin } from "../upstreams/source.ts";
 
@@ -66,8 +67,11 @@ function gitOpsUser({ kind, name, file, line, chart, origin, pin, values }: Char
   const overrides = async (): Promise<Overrides> => {
     const { map, text, parameters } = values;
     const data = map ? dataOf(map) : parsed(text?.text ?? "", file);
-    for (const item of parameters?.items ?? [])
-      setValue(data, (item.textAt("name") ?? "").split(/(?<!\\)\./), item.textAt("value") ?? "");
+    for (const item of parameters?.items ?? []) {
+      const steps = (item.textAt("name") ?? "").split(/(?<!\\)\./);
+      if (steps.length > MAX_DEPTH) throw item.file.fault(TOO_DEEP, item.start);
+      setValue(data, steps, item.textAt("value") ?? "");
+    }
     const lineOf = (path: readonly string[]): number =>
       map?.get(...path)?.key?.line ?? (text ?? parameters)?.line ?? line;
     return { label: `${kind}/${name}`, file, values: data, lineOf };

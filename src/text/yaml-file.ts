@@ -1,8 +1,31 @@
-import { type Alias, type Document, isAlias, type Node, parseAllDocuments, visit } from "yaml";
+import {
+  type Alias,
+  Composer,
+  type CST,
+  type Document,
+  isAlias,
+  isMap,
+  isScalar,
+  isSeq,
+  Lexer,
+  type Node,
+  Parser,
+  visit,
+} from "yaml";
 import { TextFault } from "./fault.ts";
 import { isTemplatePath, maskActions } from "./go-template.ts";
 import { lineEnd, lineNumbers, lineStart } from "./lines.ts";
+import {
+  MAX_DEPTH,
+  requireBoundedAliases,
+  requireFewValues,
+  type Shape,
+  TOO_DEEP,
+} from "./yaml-limits.ts";
 import { YamlNode } from "./yaml-node.ts";
+
+/** A line of `key: value` is about eight, and each takes some 200 bytes to parse. */
+const MAX_TOKENS = 2_000_000;
 
 /**
  * A YAML file whose nodes know where they stand in the text. Every scalar is read as a string,
@@ -19,22 +42,25 @@ export class YamlFile {
     readonly path: string,
     readonly text: string,
   ) {
+    requireFewValues(text, path);
     this.lineAt = lineNumbers(text);
     const bareReturn = text.search(/\r(?!\n)/);
     if (bareReturn !== -1)
       throw this.fault("ends a line with CR alone; use LF or CRLF.", bareReturn);
     this.masked = (isTemplatePath(path) ? maskActions(text) : text).replace(/%(?=%?\w+%)/g, "_");
-    this.#parsed = parseAllDocuments(this.masked, {
+    const composer = new Composer({
       schema: "failsafe",
       // The parser's own check is quadratic; YamlNode refuses a repeated key when asked for it.
       uniqueKeys: false,
-      prettyErrors: false,
     });
+    this.#parsed = [...composer.compose(this.#tokens())];
     const [error] = this.#parsed.flatMap((document) => document.errors);
     if (error) {
       const [at] = error.pos;
       throw this.fault(`is not valid YAML: ${error.message}.${likelyCause(text, at)}`, at);
     }
+    const roots: unknown[] = this.#parsed.map(({ contents }) => contents);
+    requireBoundedAliases({ text, file: path }, roots, (node) => this.#shapeOf(node));
     this.documents = this.#parsed.flatMap(({ contents }) =>
       contents && contents.range[1] > contents.range[0] ? [new YamlNode(this, contents)] : [],
     );
@@ -54,14 +80,43 @@ export class YamlFile {
 
   resolve(node: Node): Node {
     if (!isAlias(node)) return node;
-    this.#anchored ??= anchoredNodes(this.#parsed);
-    const anchored = this.#anchored.get(node);
+    const anchored = this.#anchorOf(node);
     if (anchored) return anchored;
     const at = node.range?.[0] ?? 0;
     throw this.fault(
       `has no anchor for the alias *${node.source}.${likelyCause(this.text, at)}`,
       at,
     );
+  }
+
+  #anchorOf(alias: Alias): Node | undefined {
+    this.#anchored ??= anchoredNodes(this.#parsed);
+    return this.#anchored.get(alias);
+  }
+
+  #shapeOf(node: unknown): Shape<unknown> {
+    const resolved = (item: unknown): unknown => (isAlias(item) ? this.#anchorOf(item) : item);
+    if (isSeq(node)) return node.items.map(resolved);
+    if (isMap(node)) return node.items.flatMap(({ key, value }) => [key, value]).map(resolved);
+    return isScalar(node) ? String(node.value).length : 0;
+  }
+
+  /** The parser has no limits of its own, so it is fed by hand. */
+  *#tokens(): Generator<CST.Token> {
+    const parser = new Parser();
+    let count = 0;
+    for (const lexeme of new Lexer().lex(this.masked)) {
+      yield* parser.next(lexeme);
+      count += 1;
+      // The document itself is on the stack too.
+      if (parser.stack.length > MAX_DEPTH + 1) throw this.fault(TOO_DEEP, parser.offset);
+      if (count > MAX_TOKENS)
+        throw this.fault(
+          "has over 2 million YAML tokens, the most that is read; split or `ignore` it.",
+          parser.offset,
+        );
+    }
+    yield* parser.end();
   }
 }
 

@@ -1,0 +1,97 @@
+import { spawnSync } from "node:child_process";
+import { fileURLToPath } from "node:url";
+import { gzipSync } from "node:zlib";
+import { Header } from "tar/header";
+import { expect, test } from "vitest";
+import { loadDocuments } from "../../src/text/yaml-data.ts";
+import { YamlFile } from "../../src/text/yaml-file.ts";
+import { CONFIG, type Files, Workspace } from "../workspace.ts";
+
+const MAIN = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
+const MIB = 1024 * 1024;
+const CHART = "apiVersion: v2\nname: owl\nversion: 1.0.0\n";
+const lines = (count: number, line: (index: number) => string) =>
+  Array.from({ length: count }, (_, index) => `${line(index)}\n`).join("");
+
+const INPUTS: [string, string, string][] = [
+  ["an alias in its own anchor", "template: &a {x: *a}\n", "inside its own anchor"],
+  ["a list that holds itself", "template: && [1, [*&]]\n", "inside its own anchor"],
+  [
+    "aliases of aliases",
+    `a0: &a0 x\n${lines(40, (n) => `a${n + 1}: &a${n + 1} [*a${n}, *a${n}, *a${n}]`)}`,
+    "aliases that make it",
+  ],
+  [
+    "many aliases of a long text",
+    `a: &a ${"x".repeat(200_000)}\nb: [${"*a,".repeat(9000)}]\n`,
+    "aliases that make it",
+  ],
+  [
+    "a chain of aliases",
+    `a0: &a0 x\n${lines(9000, (n) => `a${n + 1}: &a${n + 1} [*a${n}]`)}`,
+    "100 levels",
+  ],
+  ["nested brackets", `a: ${"[".repeat(200_000)}${"]".repeat(200_000)}\n`, "100 levels"],
+  ["nested lists", `a:\n${"- ".repeat(200_000)}x\n`, "100 levels"],
+];
+
+/** Runs the built command with little memory; a child that runs out, or on, has no status. */
+function capped(files: Files, ...args: string[]) {
+  const { root } = new Workspace(files);
+  const node = ["--max-old-space-size=128", MAIN, ...args];
+  const { status, stdout, stderr } = spawnSync(process.execPath, node, {
+    cwd: root,
+    env: {},
+    encoding: "utf8",
+    timeout: 60_000,
+  });
+  return { status, said: stdout + stderr };
+}
+
+function expectRefused({ status, said }: ReturnType<typeof capped>, cause: string) {
+  expect(said).toContain(cause);
+  expect(said).not.toMatch(/\bat .*:\d+:\d+|\[failed\]/);
+  expect([0, 1, 2]).toContain(status);
+}
+
+const diff = (files: Files) =>
+  capped({ "a/Chart.yaml": CHART, "b/Chart.yaml": CHART, ...files }, "diff", "a", "b");
+
+test.each(INPUTS)("%s is refused in a config, a chart and a manifest", (_name, text, cause) => {
+  const manifest = `apiVersion: v1\nkind: Pod\nmetadata: { name: owl }\n${text}`;
+  expectRefused(capped({ [CONFIG]: text }, "check"), cause);
+  expectRefused(capped({ "a/Chart.yaml": CHART + text }, "check"), cause);
+  expectRefused(diff({ "b/templates/a.yaml": manifest }), cause);
+});
+
+test("a config of a megabyte is refused", () => {
+  expectRefused(capped({ [CONFIG]: `ignore: [${"a,".repeat(MIB / 2)}]` }, "check"), "512 KiB");
+});
+
+test("millions of tiny values are refused before they are parsed", () => {
+  const text = `${CHART}a: [${"1,".repeat(10_000_000)}]\n`;
+  expectRefused(capped({ "a/Chart.yaml": text }, "check"), "3 million");
+  expectRefused(diff({ "b/Chart.yaml": text }), "3 million");
+});
+
+test.each([
+  [1, 6 * MIB, "more than 5 MiB"],
+  [500, 4 * MIB, "more than 100 MiB"],
+])("an archive of %i files of %i bytes is refused", (count, size, cause) => {
+  const zeros = gzipSync(Buffer.alloc(size));
+  const members = Array.from({ length: count }, (_, index) => {
+    const header = Buffer.alloc(512);
+    new Header({ path: `owl/${index}`, size, type: "File", mode: 0o644 }).encode(header);
+    return [gzipSync(header), zeros];
+  });
+  const files = { "a/Chart.yaml": CHART, "b.tgz": Buffer.concat(members.flat()) };
+  expectRefused(capped(files, "diff", "a", "b.tgz"), cause);
+});
+
+test("anchors and nesting as people use them are read", () => {
+  const shared = `base: &base\n${lines(40, (n) => `  key${n}: some value`)}`;
+  const users = lines(200, (n) => `service${n}: { <<: *base, name: n${n} }`);
+  const text = `${shared}${users}deep: ${"[".repeat(90)}${"]".repeat(90)}\n`;
+  expect(loadDocuments(text, "a.yaml")).toMatchObject([{ service199: { key39: "some value" } }]);
+  expect(new YamlFile("a.yaml", text).root.textAt("service199", "key39")).toBe("some value");
+});
