@@ -1,6 +1,7 @@
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtemp, rm, writeFile } from "node:fs/promises";
+import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
@@ -75,4 +76,36 @@ export async function startRealRegistry(context: TestContext): Promise<string> {
     });
     ended.then(() => reject(new Error(`The registry ended before it listened:\n${log}`)), reject);
   });
+}
+
+/** Runs an empty Redis on loopback. */
+export async function startRedis(program: string): Promise<{ url: string; stop(): Promise<void> }> {
+  // Redis takes port 0 to mean no TCP at all.
+  const probe = createServer().listen(0, "127.0.0.1");
+  await once(probe, "listening");
+  const address = probe.address();
+  const port = typeof address === "object" ? address?.port : undefined;
+  await once(probe.close(), "close");
+  const options = ["--bind", "127.0.0.1", "--port", `${port}`, "--save", ""];
+  const redis = spawn(program, options, { cwd: tmpdir(), stdio: ["ignore", "pipe", "ignore"] });
+  const ended = once(redis, "close");
+  const stop = async (): Promise<void> => {
+    redis.kill();
+    await ended;
+  };
+  return new Promise((resolve, reject) => {
+    let log = "";
+    redis.stdout.on("data", (chunk) => {
+      log += chunk;
+      if (/Ready to accept/i.test(log)) resolve({ url: `redis://127.0.0.1:${port}`, stop });
+    });
+    ended.then(() => reject(new Error(`Redis ended before it listened:\n${log}`)), reject);
+  });
+}
+
+/** A Redis that runs until the test ends. */
+export async function startRealRedis(context: TestContext): ReturnType<typeof startRedis> {
+  const redis = await startRedis(await needProgram(context, "redis-server"));
+  context.onTestFinished(redis.stop);
+  return redis;
 }

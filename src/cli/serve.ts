@@ -5,8 +5,10 @@ import { withDotEnv } from "./dot-env.ts";
 import { EXIT, type Outcome, type Terminal } from "./terminal.ts";
 
 export async function serve(terminal: Terminal): Promise<Outcome> {
+  // Heard from the first, or a signal during the start would end the process with jobs running.
+  const stopped = Promise.race([once(process, "SIGTERM"), once(process, "SIGINT")]);
   const app = await startApp(readSettings(withDotEnv(terminal), terminal.cwd));
-  await Promise.race([once(process, "SIGTERM"), once(process, "SIGINT")]);
+  await stopped;
   await app.close();
   return { exit: EXIT.done, json: {}, text: "", findings: [] };
 }

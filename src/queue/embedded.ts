@@ -1,17 +1,26 @@
 import * as z from "zod";
 import { Store } from "./database.ts";
 import type { Directory, Fact } from "./directory.ts";
-import { backoff, type Handler, MAX_ATTEMPTS, type Note, type Queue, RetryLater } from "./queue.ts";
+import { attempt, type Handler, type Note, type Queue } from "./queue.ts";
+import { Slots } from "./slots.ts";
 
 const jobRow = z.object({ name: z.string(), due: z.number(), failures: z.number() });
 const noteRow = z.object({ id: z.string(), data: z.string() });
 const factRow = z.object({ job: z.string(), topic: z.string(), data: z.string() });
 const countRow = z.object({ count: z.number() });
 
+/** The earliest job whose path, as `Slots` defines it, starts with none of those given. */
+const NEXT = `
+  SELECT * FROM jobs WHERE NOT EXISTS (
+    SELECT 1 FROM json_each(?)
+    WHERE substr(jobs.name || '/', instr(jobs.name, '/') + 1, length(value)) = value
+  ) ORDER BY due, rowid LIMIT 1
+`;
+
 /** The queue of a single server, in one file. A job's row goes only when the job has ended. */
 export class EmbeddedQueue implements Queue, Directory {
   readonly #store: Store;
-  #running: string | undefined;
+  readonly #slots = new Slots();
   #wake: (() => void) | undefined;
   #loop: Promise<void> | undefined;
   #closing = false;
@@ -93,7 +102,7 @@ export class EmbeddedQueue implements Queue, Directory {
   }
 
   #add(job: string, due: number): void {
-    if (job === this.#running) {
+    if (this.#slots.has(job)) {
       this.#store.run(
         "UPDATE jobs SET again = ?2 WHERE name = ?1 AND (again IS NULL OR again > ?2)",
         job,
@@ -110,13 +119,23 @@ export class EmbeddedQueue implements Queue, Directory {
   }
 
   async #work(handler: Handler): Promise<void> {
+    const running = new Set<Promise<void>>();
     while (!this.#closing) {
-      const [job] = this.#store.all(jobRow, "SELECT * FROM jobs ORDER BY due, rowid LIMIT 1");
+      const closed = this.#slots.closedPaths();
+      const [job] = closed.includes("")
+        ? []
+        : this.#store.all(jobRow, NEXT, JSON.stringify(closed));
       const waitMs = job ? job.due - Date.now() : Number.POSITIVE_INFINITY;
       // Even with work due, the event loop gets a turn, so that webhooks are answered.
       await this.#pause(waitMs);
-      if (job && waitMs <= 0 && !this.#closing) await this.#run(job, handler);
+      if (!job || waitMs > 0 || this.#closing || !this.#slots.take(job.name)) continue;
+      const run = this.#run(job, handler).then(() => {
+        running.delete(run);
+        this.#wake?.();
+      });
+      running.add(run);
     }
+    await Promise.all(running);
   }
 
   #pause(waitMs: number): Promise<void> {
@@ -132,16 +151,8 @@ export class EmbeddedQueue implements Queue, Directory {
   }
 
   async #run({ name, failures }: z.infer<typeof jobRow>, handler: Handler): Promise<void> {
-    this.#running = name;
-    let retry: { delayMs: number; failures: number } | undefined;
-    try {
-      await handler(name, failures + 1);
-    } catch (error) {
-      if (error instanceof RetryLater) retry = { delayMs: error.delayMs, failures };
-      else if (failures + 1 < MAX_ATTEMPTS)
-        retry = { delayMs: backoff(failures + 1, this.firstRetryMs), failures: failures + 1 };
-    }
-    this.#running = undefined;
+    const retry = await attempt(handler, name, failures, this.firstRetryMs);
+    this.#slots.free(name);
     this.#store.atomically(() => {
       if (retry) {
         const sql =

@@ -9,7 +9,7 @@ export type Handler = (job: string, attempt: number) => Promise<void>;
 
 /**
  * Durable work. A job is only a name: added while it waits it stays one job, and added while it
- * runs it runs once more. No job runs twice at once.
+ * runs it runs once more. No job runs twice at once, and `Slots` says which run side by side.
  */
 export interface Queue {
   add(jobs: readonly string[], delayMs?: number): Promise<void>;
@@ -20,7 +20,7 @@ export interface Queue {
   work(handler: Handler): void;
   /** How many jobs are running or due. */
   backlog(): Promise<number>;
-  /** Waits for the running job. */
+  /** Waits for the running jobs. */
   close(): Promise<void>;
 }
 
@@ -36,6 +36,19 @@ export class RetryLater extends Error {
 
 export const MAX_ATTEMPTS = 8;
 
-export function backoff(attempt: number, firstDelayMs: number): number {
-  return firstDelayMs * 2 ** (attempt - 1);
+/** Runs a job that has failed so often before, and says when to try again, if at all. */
+export async function attempt(
+  handler: Handler,
+  job: string,
+  failures: number,
+  firstRetryMs: number,
+): Promise<{ delayMs: number; failures: number } | undefined> {
+  try {
+    await handler(job, failures + 1);
+    return undefined;
+  } catch (error) {
+    if (error instanceof RetryLater) return { delayMs: error.delayMs, failures };
+    if (failures + 1 >= MAX_ATTEMPTS) return undefined;
+    return { delayMs: firstRetryMs * 2 ** failures, failures: failures + 1 };
+  }
 }

@@ -1,60 +1,202 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { expect, onTestFinished, test, vi } from "vitest";
+import { setTimeout as sleep } from "node:timers/promises";
+import { Redis } from "ioredis";
+import { describe, expect, type TestContext, test, vi } from "vitest";
 import { EmbeddedQueue } from "../../src/queue/embedded.ts";
-import { type Handler, MAX_ATTEMPTS, RetryLater } from "../../src/queue/queue.ts";
+import { type Handler, MAX_ATTEMPTS, type Queue, RetryLater } from "../../src/queue/queue.ts";
+import { openRedis } from "../../src/queue/redis.ts";
+import { startRealRedis } from "../programs.ts";
 
-function queueFile(): string {
-  const folder = mkdtempSync(join(tmpdir(), "chartwright-queue-"));
-  onTestFinished(() => rmSync(folder, { recursive: true }));
-  return join(folder, "queue.db");
-}
+const HOUR = 3_600_000;
+const REDIS = { name: "1", firstRetryMs: 1, takeoverMs: 60_000, onError() {} };
 
-/** Works until nothing is due, closes the queue, and lists each run as `job attempt`. */
-async function drain(queue: EmbeddedQueue, handler?: Handler): Promise<string[]> {
+/** Each makes an empty store, and gives a way to open it. */
+const STORES = {
+  async embedded(context: TestContext) {
+    const folder = mkdtempSync(join(tmpdir(), "chartwright-queue-"));
+    context.onTestFinished(() => rmSync(folder, { recursive: true }));
+    return async () => {
+      const queue = new EmbeddedQueue(join(folder, "queue.db"), 1);
+      return { queue, directory: queue };
+    };
+  },
+  async BullMQ(context: TestContext) {
+    const { url } = await startRealRedis(context);
+    return () => openRedis(url, REDIS);
+  },
+};
+
+const until = (check: () => unknown) => vi.waitFor(check, 20_000);
+
+/** Starts working, and lists each run as `job attempt`. */
+function work(queue: Queue, handler?: Handler): string[] {
   const runs: string[] = [];
   queue.work(async (job, attempt) => {
     runs.push(`${job} ${attempt}`);
     await handler?.(job, attempt);
   });
-  await vi.waitFor(async () => expect(await queue.backlog()).toBe(0), 20_000);
-  await queue.close();
   return runs;
 }
 
-test("a job that is added while it waits runs once, at the earlier time", async () => {
-  const queue = new EmbeddedQueue(queueFile(), 1);
-  await queue.add(["a", "later"], 3_600_000);
-  await queue.add(["a", "b", "a"]);
-  await queue.add(["b"], 3_600_000);
-  expect(await drain(queue)).toEqual(["a 1", "b 1"]);
+async function finish(queue: Queue): Promise<void> {
+  await until(async () => expect(await queue.backlog()).toBe(0));
+  await queue.close();
+}
+
+/** Jobs that wait for it hang until it is opened. */
+function gate(): { passed: Promise<void>; open(): void } {
+  let open = () => {};
+  const passed = new Promise<void>((resolve) => {
+    open = resolve;
+  });
+  return { passed, open };
+}
+
+describe.each(Object.entries(STORES))("the %s queue", (_name, create) => {
+  const fresh = async (context: TestContext) => (await create(context))();
+
+  test("runs a job that is added while it waits once, at the earlier time", async (context) => {
+    const { queue } = await fresh(context);
+    await queue.add(["a", "soon", "later"], HOUR);
+    await queue.add(["a", "b", "a"]);
+    await queue.add(["soon"], 50);
+    await queue.add(["b", "soon"], HOUR);
+    const runs = work(queue);
+    await until(() => expect(runs).toContain("soon 1"));
+    await finish(queue);
+    expect(runs.sort()).toEqual(["a 1", "b 1", "soon 1"]);
+  });
+
+  test("runs a job that is added while it runs once more, and no later for a later request", async (context) => {
+    const { queue } = await fresh(context);
+    const more = [[0, 0, HOUR]];
+    await queue.add(["a"]);
+    const runs = work(queue, async () => {
+      for (const delayMs of more.pop() ?? []) await queue.add(["a"], delayMs);
+    });
+    await finish(queue);
+    expect(runs).toEqual(["a 1", "a 1"]);
+  });
+
+  test("gives up a job that keeps failing, and counts a rate limit as no failure", async (context) => {
+    const { queue } = await fresh(context);
+    const limits = [new RetryLater("limit", 0)];
+    await queue.add(["a"]);
+    const runs = work(queue, async (job, attempt) => {
+      if (attempt === 3) await queue.add([job]);
+      throw limits.pop() ?? new Error("down");
+    });
+    await finish(queue);
+    const attempts = Array.from({ length: MAX_ATTEMPTS }, (_, index) => `a ${index + 1}`);
+    expect(runs).toEqual(["a 1", ...attempts]);
+  });
+
+  test("keeps jobs and unsettled notes over a restart, and a note once", async (context) => {
+    const open = await create(context);
+    const { queue: before } = await open();
+    for (const id of ["x", "y", "y", "z"]) await before.addNote("a", { id, data: [id] });
+    for (const id of ["x", "x"]) await before.settle(id);
+    await before.close();
+    const { queue } = await open();
+    expect(await queue.notes("a")).toEqual(["y", "z"].map((id) => ({ id, data: [id] })));
+    const runs = work(queue);
+    await finish(queue);
+    expect(runs).toEqual(["a 1"]);
+  });
+
+  test("lets an installation past two that hang, and gives a repository one job at a time", async (context) => {
+    const { queue } = await fresh(context);
+    const { passed, open } = gate();
+    const runs = work(queue, async (job) => (job.includes("/3/") ? undefined : passed));
+    const steps = [
+      ["repository/1/1", "check/1/1/7"],
+      ["repository/1/10", "repository/1/11"],
+      ["repository/2/20", "repository/2/21"],
+      ["repository/3/30"],
+    ];
+    for (const [first = "", ...blocked] of steps) {
+      await queue.add([first]);
+      await until(() => expect(runs).toContain(`${first} 1`));
+      await queue.add(blocked);
+    }
+    expect(runs).toEqual(steps.map(([first]) => `${first} 1`));
+    open();
+    await finish(queue);
+    expect(runs).toHaveLength(steps.flat().length);
+  });
+
+  test("closes only when the running job has ended", async (context) => {
+    const { queue } = await fresh(context);
+    const { passed, open } = gate();
+    await queue.addNote("a", { id: "x", data: 1 });
+    const runs = work(queue, async () => {
+      await passed;
+      await queue.settle("x");
+      runs.push("ended");
+    });
+    await until(() => expect(runs).toHaveLength(1));
+    await Promise.all([queue.close(), sleep(50).then(open)]);
+    expect(runs).toEqual(["a 1", "ended"]);
+  });
+
+  test("has a directory that replaces a job's facts, and finds them by topic", async (context) => {
+    const { queue, directory } = await fresh(context);
+    const facts = ["1", "2"].map((data) => ({ topic: "new", data }));
+    for (const job of ["a", "b", "c"]) await directory.remember(job, [{ topic: "old", data: job }]);
+    await directory.remember("a", facts);
+    await directory.remember("c", []);
+    expect([await directory.factsOf("a"), await directory.factsOf("c")]).toEqual([facts, []]);
+    expect(await directory.recall("old")).toMatchObject([{ job: "b", data: "b" }]);
+    expect(await directory.recall("new")).toMatchObject(
+      facts.map(({ data }) => ({ job: "a", data })),
+    );
+    await queue.close();
+  });
 });
 
-test("a job that is added while it runs runs once more", async () => {
-  const queue = new EmbeddedQueue(queueFile(), 1);
-  const more = [["a", "a"]];
-  await queue.add(["a"]);
-  expect(await drain(queue, () => queue.add(more.pop() ?? []))).toEqual(["a 1", "a 1"]);
+test("the embedded queue refuses a second server", async (context) => {
+  const open = await STORES.embedded(context);
+  const { queue } = await open();
+  await expect(open()).rejects.toThrow("another server is using it");
+  await queue.close();
 });
 
-test("a job that keeps failing is given up, and a rate limit counts as no failure", async () => {
-  const queue = new EmbeddedQueue(queueFile(), 1);
-  const limits = [new RetryLater("limit", 0)];
-  await queue.add(["a"]);
-  const runs = await drain(queue, () => Promise.reject(limits.pop() ?? new Error("down")));
-  const attempts = Array.from({ length: MAX_ATTEMPTS }, (_, index) => `a ${index + 1}`);
-  expect(runs).toEqual(["a 1", ...attempts]);
+test("replicas share the work, and never run one job at once", async (context) => {
+  const open = await STORES.BullMQ(context);
+  const [one, two] = [(await open()).queue, (await open()).queue];
+  const { passed, open: release } = gate();
+  const first = work(one, () => passed);
+  await two.add(["a"]);
+  await until(() => expect(first).toEqual(["a 1"]));
+  const second = work(two);
+  const closed = one.close();
+  await two.add(["a", "b"]);
+  await until(() => expect([...first, ...second]).toContain("b 1"));
+  expect(second).not.toContain("a 1");
+  release();
+  await closed;
+  await finish(two);
+  expect([...first, ...second].sort()).toEqual(["a 1", "a 1", "b 1"]);
 });
 
-test("jobs and unsettled notes outlive a restart, and a note is kept once", async () => {
-  const path = queueFile();
-  const before = new EmbeddedQueue(path, 1);
-  for (const id of ["x", "y", "y"]) await before.addNote("a", { id, data: [id] });
-  await before.settle("x");
-  expect(() => new EmbeddedQueue(path, 1)).toThrow("another server is using it");
-  await before.close();
-  const after = new EmbeddedQueue(path, 1);
-  expect(await after.notes("a")).toEqual([{ id: "y", data: ["y"] }]);
-  expect(await drain(after)).toEqual(["a 1"]);
+test("every key in Redis has the format's version, and a Redis that is away is named", async (context) => {
+  const { url, stop } = await startRealRedis(context);
+  const { queue, directory } = await openRedis(url, REDIS);
+  await queue.addNote("a", { id: "x", data: 1 });
+  await directory.remember("a", [{ topic: "t", data: "1" }]);
+  const client = new Redis(url);
+  const keys = await client.keys("*");
+  client.disconnect();
+  expect(new Set(keys.map((key) => key.split(":", 3).join(":")))).toEqual(
+    new Set(["chartwright:v1:1"]),
+  );
+  work(queue);
+  await stop();
+  await expect(queue.add(["b"])).rejects.toThrow();
+  await queue.close();
+  await expect(openRedis(url.replace("//", "//:hunter2@"), REDIS)).rejects.toThrow(
+    /^Redis at 127[\d.:]+ cannot be used \(connect ECONNREFUSED [\d.:]+\); start it/,
+  );
 });

@@ -1,18 +1,16 @@
 import { once } from "node:events";
-import { mkdirSync } from "node:fs";
 import type { Server } from "node:http";
-import { join } from "node:path";
 import { Probot } from "probot";
 import { Templates } from "../../messages/templates.ts";
 import { messageOf, Refusal } from "../../model/finding.ts";
 import { Http } from "../../net/http.ts";
-import { EmbeddedQueue } from "../../queue/embedded.ts";
 import { Reviews } from "../reviews.ts";
 import { listen } from "./events.ts";
 import { Installations } from "./installations.ts";
 import { JOBS } from "./job-names.ts";
 import { Metrics } from "./metrics.ts";
 import type { Settings } from "./settings.ts";
+import { openStorage } from "./storage.ts";
 import { Trail } from "./trail.ts";
 import { webhookServer } from "./webhook-server.ts";
 import { Worker } from "./worker.ts";
@@ -23,7 +21,7 @@ export interface RunningApp {
   port: number;
   /** How much work is running, due or about to be tried again. */
   backlog(): Promise<number>;
-  /** Stops taking deliveries, and waits for the running job. */
+  /** Stops taking deliveries, and waits for the running jobs. */
   close(): Promise<void>;
 }
 
@@ -39,13 +37,11 @@ export async function startApp(settings: Settings): Promise<RunningApp> {
     logLevelInString: true,
   }).ready();
   const { log } = probot;
-  mkdirSync(settings.CHARTWRIGHT_DATA, { recursive: true, mode: 0o700 });
-  const queue = new EmbeddedQueue(
-    join(settings.CHARTWRIGHT_DATA, "queue.db"),
-    settings.CHARTWRIGHT_RETRY_DELAY,
+  const { queue, directory } = await openStorage(settings, (error) =>
+    log.error({ cause: messageOf(error) }, "The queue failed"),
   );
   const http = new Http({ cacheBytes: CACHE_BYTES });
-  const installations = new Installations(probot, settings, http, queue);
+  const installations = new Installations(probot, settings, http, directory);
   const reviews = new Reviews(settings.CHARTWRIGHT_HELM);
   const [trail, metrics] = [new Trail(), new Metrics()];
   const worker = new Worker({
@@ -53,7 +49,7 @@ export async function startApp(settings: Settings): Promise<RunningApp> {
     reviews,
     settings,
     queue,
-    directory: queue,
+    directory,
     installations,
     templates,
     log,
@@ -70,7 +66,7 @@ export async function startApp(settings: Settings): Promise<RunningApp> {
     await queue.close();
     throw error;
   });
-  await queue.add([JOBS.sweep]);
+  await queue.add([JOBS.recover, JOBS.sweep]);
   await queue.add([JOBS.poll], settings.CHARTWRIGHT_POLL_INTERVAL);
   queue.work(metrics.counting((job, attempt) => worker.handle(job, attempt)));
   log.info({ port }, "Listening for webhooks");

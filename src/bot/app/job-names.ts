@@ -1,9 +1,11 @@
-/** Jobs are stored by name, so these forms are part of the queue's format. */
+/** Jobs are stored by name, so these forms are part of the queue's format; `Slots` reads them too. */
 export const JOBS = {
   /** Finds every installation. */
   sweep: "sweep",
   /** Looks for news at every upstream. */
   poll: "poll",
+  /** Asks for the deliveries that were missed. */
+  recover: "recover",
   installation: (id: number | bigint): string => `installation/${id}`,
   repository: (installation: number, id: number): string => `repository/${installation}/${id}`,
   /** Reports on a person's pull request. */

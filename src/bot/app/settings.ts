@@ -5,10 +5,22 @@ import * as z from "zod";
 import { ConfigError } from "../../config/load.ts";
 import { duration } from "../../config/pull-requests.ts";
 import { finding, messageOf } from "../../model/finding.ts";
+import { allowedHost } from "../../net/address-guard.ts";
 import { sharedLogins } from "../../net/credentials.ts";
 import { githubApiUrl } from "../../upstreams/network.ts";
 
 const REGISTER = "`chartwright register` creates the App and writes it to .env.";
+
+/** Separated by commas or spaces. */
+function listOf<Item>(item: z.ZodType<Item, string>): z.ZodType<Item[], string> {
+  return z
+    .string()
+    .transform((text): string[] => text.match(/[^\s,]+/g) ?? [])
+    .pipe(z.array(item));
+}
+
+const owner = z.string().regex(/^[\w-]+$/, "must be the name of an organisation or a user.");
+const repositories = z.string().regex(/^[\w-]+(\/[\w.-]+)?$/, "must be owner or owner/repo.");
 
 const variables = z.object({
   APP_ID: z.string(`is not set. ${REGISTER}`).regex(/^\d+$/, "must be the App's number."),
@@ -20,7 +32,17 @@ const variables = z.object({
   LOG_LEVEL: z.enum(["trace", "debug", "info", "warn", "error", "fatal"]).default("info"),
   GITHUB_COM_TOKEN: z.string().optional(),
   CHARTWRIGHT_CREDENTIALS: sharedLogins,
+  CHARTWRIGHT_ALLOWED_HOSTS: listOf(allowedHost).prefault(""),
+  CHARTWRIGHT_OWNERS: listOf(owner).optional(),
+  CHARTWRIGHT_PUBLIC_MAY_READ: listOf(repositories).prefault(""),
+  REDIS_URL: z
+    .url({ protocol: /^rediss?$/, error: "must be a redis:// or rediss:// address." })
+    .optional(),
+  CHARTWRIGHT_TAKEOVER_DELAY: duration
+    .refine((ms) => ms >= 1000, "must be 1s or more.")
+    .prefault("1m"),
   CHARTWRIGHT_DATA: z.string().default(".chartwright"),
+  CHARTWRIGHT_CLONES_MB: z.coerce.number("must be a number of megabytes.").min(0).default(10_000),
   CHARTWRIGHT_HELM: z.string().default("helm"),
   CHARTWRIGHT_TEMPLATES: z.string().optional(),
   CHARTWRIGHT_POLL_INTERVAL: duration

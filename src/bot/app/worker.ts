@@ -1,19 +1,24 @@
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
+import { LRUCache } from "lru-cache";
 import type { Logger } from "probot";
 import { Clone } from "../../github/clone.ts";
 import { Issues } from "../../github/issues.ts";
 import type { Templates } from "../../messages/templates.ts";
 import { isWaiting, messageOf } from "../../model/finding.ts";
 import type { Directory } from "../../queue/directory.ts";
-import { MAX_ATTEMPTS, type Queue } from "../../queue/queue.ts";
+import { MAX_ATTEMPTS, type Queue, RetryLater } from "../../queue/queue.ts";
 import { checkPull } from "../check-pull.ts";
 import { FOLLOWS, fingerprint, INSTALLED, originKey } from "../facts.ts";
+import { announce, forgetNews } from "../news.ts";
 import { type Report, reconcile } from "../reconcile.ts";
 import type { Reviews } from "../reviews.ts";
+import { showStoppage } from "../stoppage.ts";
 import type { Access } from "../visit.ts";
+import { Clones } from "./clones.ts";
 import type { Installations } from "./installations.ts";
 import { idsOf, JOBS } from "./job-names.ts";
+import { recoverDeliveries } from "./recovery.ts";
 import type { Settings } from "./settings.ts";
 import type { Trail } from "./trail.ts";
 
@@ -37,20 +42,25 @@ export interface Services {
 /** Does the queue's jobs. */
 export class Worker {
   /** How often in a row each job has found a release incomplete. */
-  readonly #waits = new Map<string, { releases: string; count: number }>();
+  readonly #waits = new LRUCache<string, { releases: string; count: number }>({ max: 5000 });
+  readonly #clones: Clones;
 
-  constructor(private readonly services: Services) {}
+  constructor(private readonly services: Services) {
+    const { CHARTWRIGHT_DATA: data, CHARTWRIGHT_CLONES_MB: megabytes } = services.settings;
+    this.#clones = new Clones(join(data, "clones"), megabytes * 1e6);
+  }
 
   async handle(job: string, attempt: number): Promise<void> {
     const delivery = this.services.trail.deliveryOf(job);
     const log = this.services.log.child({ job, delivery });
     try {
       if (job === JOBS.sweep) await this.#sweep();
+      else if (job === JOBS.recover) await this.#recover(log);
       else if (job === JOBS.poll) await this.#poll(log);
       else if (job.startsWith("release/")) await this.#tellFollowers(job);
       else if (job.startsWith("installation/")) await this.#listRepositories(job);
-      else if (job.startsWith("check/")) await this.#check(job, log);
-      else await this.#reconcile(job, attempt, log);
+      else if (job.startsWith("check/")) await this.#check(job, attempt, log);
+      else await this.#clones.using(cloneName(job), () => this.#reconcile(job, attempt, log));
       this.services.trail.end(job, delivery);
     } catch (error) {
       // Only the message: a failed request carries its headers.
@@ -74,6 +84,12 @@ export class Worker {
     await queue.add([JOBS.sweep], SWEEP_INTERVAL_MS);
     const all = await paginate(rest.apps.listInstallations, { per_page: 100 });
     await queue.add(all.map(({ id }) => JOBS.installation(id)));
+  }
+
+  async #recover(log: Logger): Promise<void> {
+    const { installations, settings } = this.services;
+    const count = await recoverDeliveries(installations.app, this.services, settings);
+    if (count > 0) log.info({ count }, "Asked for missed deliveries");
   }
 
   async #listRepositories(job: string): Promise<void> {
@@ -110,21 +126,26 @@ export class Worker {
     const { queue, directory, installations, settings } = this.services;
     await queue.add([JOBS.poll], settings.CHARTWRIGHT_POLL_INTERVAL);
     const groups = new Map<string, Awaited<ReturnType<typeof FOLLOWS.recall>>>();
-    for (const follower of await FOLLOWS.recall(directory, "")) {
+    const all = await FOLLOWS.recall(directory, "");
+    // In a fixed order, so that the same few tokens serve every upstream and every poll.
+    for (const follower of all.sort((a, b) => Number(a.job > b.job) - Number(a.job < b.job))) {
       const key = originKey(follower.origin);
       if (!groups.has(key)) groups.set(key, []);
       groups.get(key)?.push(follower);
     }
+    await forgetNews(directory, new Set(groups.keys()));
     for (const [upstream, followers] of groups) {
       // One that could read the upstream, if any could.
       const asker = followers.find(({ seen }) => seen) ?? followers[0];
       if (!asker) continue;
       try {
         const { installation, repository } = idsOf(asker.job);
-        const connection = await installations.connect(installation, repository);
-        const releases = await connection?.outside.source(upstream, asker.origin).list();
+        const outside = await installations.lookout(installation, repository);
+        const releases = await outside?.source(upstream, asker.origin).list();
         const now = releases && fingerprint(releases);
-        await queue.add(followers.filter(({ seen }) => seen !== now).map(({ job }) => job));
+        const behind = followers.filter(({ seen }) => seen !== now);
+        if (behind.length > 0) await announce(directory, [upstream]);
+        await queue.add(behind.map(({ job }) => job));
       } catch (error) {
         log.warn({ upstream, cause: messageOf(error) }, "An upstream could not be polled");
       }
@@ -135,8 +156,8 @@ export class Worker {
   async #access(job: string, log: Logger): Promise<Access | undefined> {
     const { queue, directory, installations, templates, reviews, settings } = this.services;
     const { installation, repository: id } = idsOf(job);
-    const folder = join(settings.CHARTWRIGHT_DATA, "clones", `${installation}-${id}`);
-    const connection = await installations.connect(installation, id);
+    const folder = join(settings.CHARTWRIGHT_DATA, "clones", cloneName(job));
+    const connection = await installations.connect(installation, id, isFresh);
     if (!connection) {
       for (const note of await queue.notes(job)) await queue.settle(note.id);
       await directory.remember(job, []);
@@ -158,9 +179,11 @@ export class Worker {
     };
   }
 
-  async #check(job: string, log: Logger): Promise<void> {
+  async #check(job: string, attempt: number, log: Logger): Promise<void> {
     const access = await this.#access(job, log);
-    if (access) await checkPull(access, idsOf(job).pull, job);
+    if (!access) return;
+    const { pull } = idsOf(job);
+    await checkPull(access, pull, job).catch((error) => stop(access, attempt, error, pull));
   }
 
   async #reconcile(job: string, attempt: number, log: Logger): Promise<void> {
@@ -173,7 +196,7 @@ export class Worker {
       settle: (id) => queue.settle(id),
       wake: (jobs) => queue.add(jobs),
       isLastTry: attempt >= MAX_ATTEMPTS,
-    });
+    }).catch((error) => stop(access, attempt, error));
     log.info({ pulls: report.pulls.length }, "Reconciled");
     await this.#awaitIncomplete(job, report);
     if (report.wakeAt) await queue.add([job], report.wakeAt - Date.now());
@@ -183,13 +206,36 @@ export class Worker {
   }
 
   async #awaitIncomplete(job: string, { findings }: Report): Promise<void> {
-    const { queue, settings } = this.services;
+    const { queue, directory, settings } = this.services;
     const releases = findings.flatMap((found) => (isWaiting(found) ? found.message : [])).join();
     const before = this.#waits.get(job);
     this.#waits.delete(job);
     if (!releases) return;
     const count = before?.releases === releases ? Math.min(before.count + 1, MAX_DOUBLINGS) : 0;
     this.#waits.set(job, { releases, count });
+    // Whichever replica looks next must not be given the incomplete release again.
+    const followed = FOLLOWS.among(await directory.factsOf(job));
+    await announce(
+      directory,
+      followed.map(({ origin }) => originKey(origin)),
+    );
     await queue.add([job], settings.CHARTWRIGHT_RETRY_DELAY * WAITING_DELAYS * 2 ** count);
   }
+}
+
+/** Ends a job that could not go on. If it will not be tried again, the dashboard says why. */
+async function stop(
+  access: Access,
+  attempt: number,
+  error: unknown,
+  pull?: number,
+): Promise<never> {
+  if (attempt >= MAX_ATTEMPTS && !(error instanceof RetryLater))
+    await showStoppage(access, error, pull);
+  throw error;
+}
+
+function cloneName(job: string): string {
+  const { installation, repository } = idsOf(job);
+  return `${installation}-${repository}`;
 }
