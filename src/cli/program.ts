@@ -120,6 +120,12 @@ function defineCommands({ stdout, stderr }: Surroundings, perform: Perform): Com
       perform(command, async (terminal) => (await import("./serve.ts")).serve(terminal)),
     );
   program
+    .command("doctor")
+    .description("check the App's key and permissions, git, helm and the queue")
+    .action((_options, command) =>
+      perform(command, async (terminal) => (await import("./doctor.ts")).doctor(terminal)),
+    );
+  program
     .command("register")
     .description("create the GitHub App from its manifest, and write its keys to .env")
     .requiredOption("--url <url>", "where GitHub will reach the server")

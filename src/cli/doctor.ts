@@ -1,0 +1,47 @@
+import { readSettings, type Settings } from "../bot/app/settings.ts";
+import type { Checkup } from "../bot/doctor/checkup.ts";
+import { checkApp } from "../bot/doctor/github-app.ts";
+import { checkGit, checkHelm } from "../bot/doctor/programs.ts";
+import { checkEmbeddedQueue, checkFolder, checkRedis } from "../bot/doctor/storage.ts";
+import { ConfigError } from "../config/load.ts";
+import { Templates } from "../messages/templates.ts";
+import { findingOf, isError } from "../model/finding.ts";
+import { withDotEnv } from "./dot-env.ts";
+import { EXIT, type Outcome, printable, type Terminal } from "./terminal.ts";
+
+export async function doctor(terminal: Terminal): Promise<Outcome> {
+  const env = withDotEnv(terminal);
+  const checkups = [
+    await checkGit(env.PATH),
+    await checkHelm(env.CHARTWRIGHT_HELM?.trim() || "helm", env.PATH, terminal.cwd),
+    ...(await checkServer(env, terminal.cwd)),
+  ];
+  const checks = checkups.map(({ name, found, findings }) => {
+    const state = findings.some(isError) ? "error" : findings.length > 0 ? "warning" : "ok";
+    return { name, state, found };
+  });
+  const findings = checkups.flatMap((checkup) => checkup.findings);
+  const lines = checks.map(
+    ({ name, state, found }) => `${state.padEnd(9)}${name.padEnd(15)}${printable(found)}\n`,
+  );
+  const exit = findings.some(isError) ? EXIT.failed : EXIT.done;
+  return { exit, json: { checks }, text: lines.join(""), findings };
+}
+
+async function checkServer(env: NodeJS.ProcessEnv, cwd: string): Promise<Checkup[]> {
+  let settings: Settings;
+  try {
+    settings = readSettings(env, cwd);
+    new Templates(settings.CHARTWRIGHT_TEMPLATES);
+  } catch (error) {
+    const findings = error instanceof ConfigError ? error.findings : [findingOf(error)];
+    return [{ name: "settings", found: "wrong, so GitHub and the queue are unchecked", findings }];
+  }
+  const { CHARTWRIGHT_DATA: folder, REDIS_URL: redis } = settings;
+  return [
+    { name: "settings", found: "complete", findings: [] },
+    ...(await checkApp(settings)),
+    checkFolder(folder),
+    redis ? await checkRedis(redis) : checkEmbeddedQueue(folder),
+  ];
+}

@@ -1,0 +1,117 @@
+import { generateKeyPairSync } from "node:crypto";
+import { chmodSync, existsSync } from "node:fs";
+import { join } from "node:path";
+import { Redis } from "ioredis";
+import { expect, onTestFinished, test } from "vitest";
+import { startRealRedis } from "../programs.ts";
+import { appEnvironment, connectApp } from "../stand-in/connect.ts";
+import { startGitHub } from "../stand-in/github.ts";
+import { Workspace } from "../workspace.ts";
+
+/** An installed App, on a machine whose git and helm say that they are these versions. */
+async function patient({ git = "2.39.5 (Apple Git-154)", helm = "v3.19.0+g3d8990f" } = {}) {
+  const github = await startGitHub();
+  onTestFinished(() => github.close());
+  await github.install("acme");
+  const workspace = new Workspace();
+  for (const [name, version] of Object.entries({ git, helm }).filter(([, said]) => said)) {
+    workspace.write({ [`bin/${name}`]: `#!/bin/sh\necho "${name} version ${version}"\n` });
+    chmodSync(join(workspace.root, "bin", name), 0o755);
+  }
+  workspace.env = { ...appEnvironment(github, "data"), PATH: join(workspace.root, "bin") };
+  const doctor = (env = {}) => {
+    Object.assign(workspace.env, env);
+    return workspace.runWithoutMirror("doctor");
+  };
+  return { github, workspace, doctor };
+}
+
+test("a sound set-up passes, and nothing is made", async () => {
+  const { workspace, doctor } = await patient();
+  const { exit, stdout, stderr } = await doctor();
+  expect([exit, stderr, existsSync(join(workspace.root, "data"))]).toEqual([0, "", false]);
+  expect(stdout.match(/(?<=^ok +)\w+/gm)?.join(" ")).toBe(
+    "git helm settings key permissions installations data queue",
+  );
+});
+
+test.each([
+  [{ git: "2.37.9" }, 1, "git 2.37.9 is too old; install git 2.38 or later"],
+  [{ git: "" }, 1, "No git runs from PATH"],
+  [{ helm: "" }, 0, "helm cannot be run, so reviews leave out templated files"],
+])("with the programs %j it exits with %i", async (programs, exit, advice) => {
+  const { doctor } = await patient(programs);
+  expect(await doctor()).toMatchObject({ exit, stderr: expect.stringContaining(advice) });
+});
+
+const { privateKey } = generateKeyPairSync("rsa", { modulusLength: 2048 });
+
+test.each([
+  ["a current key of App 42", { PRIVATE_KEY: privateKey.export({ type: "pkcs1", format: "pem" }) }],
+  ["a current key of App 7", { APP_ID: "7" }],
+  ["WEBHOOK_SECRET is not set", { WEBHOOK_SECRET: "" }],
+  ["folder of templates", { CHARTWRIGHT_TEMPLATES: "none" }],
+  ["is a file). Set CHARTWRIGHT_DATA", { CHARTWRIGHT_DATA: "bin/git/data" }],
+])("a wrong setting is told: %s", async (advice, env) => {
+  const { doctor } = await patient();
+  expect(await doctor(env)).toMatchObject({ exit: 1, stderr: expect.stringContaining(advice) });
+});
+
+test("what the App lacks is told once, and not again for each installation", async () => {
+  const { github, doctor } = await patient();
+  Object.assign(github.app.permissions, { checks: "read", statuses: "write" });
+  github.app.events = github.app.events.filter((event) => event !== "release");
+  const { exit, stderr } = await doctor();
+  expect(exit).toBe(1);
+  expect(stderr).toMatch(
+    /^error The App lacks the permission checks: write, the event release\. .*\n$/,
+  );
+});
+
+test.each([
+  [0, "installed nowhere", undefined],
+  [0, "on acme is suspended", { suspended_at: "2025-01-01T00:00:00Z" }],
+  [1, "on acme has not accepted the permission checks: write", { permissions: {} }],
+])("installations: exits with %i and says %s", async (exit, advice, change) => {
+  const { github, doctor } = await patient();
+  const { permissions, events } = github.app;
+  const sound = { account: { login: "acme" }, html_url: github.url, permissions, events };
+  const body = change ? [{ ...sound, ...change }] : [];
+  github.intercept(({ path }) =>
+    path === "/app/installations" ? { status: 200, body } : undefined,
+  );
+  expect(await doctor()).toMatchObject({ exit, stderr: expect.stringContaining(advice) });
+});
+
+test("an outage of GitHub is not blamed on the key", async () => {
+  const { github, doctor } = await patient();
+  github.intercept(() => "drop");
+  expect((await doctor()).stderr).toContain("did not confirm App 42");
+});
+
+test("a queue that a server holds is sound, and a damaged one is not", async () => {
+  const { github, workspace, doctor } = await patient();
+  const app = await connectApp(github, join(workspace.folder, "held"));
+  const held = await doctor({ CHARTWRIGHT_DATA: "../held" }).finally(() => app.close());
+  expect(held).toMatchObject({ exit: 0, stdout: expect.stringContaining("a running server") });
+  expect((await doctor()).stdout).toContain("not in use");
+  workspace.write({ "data/queue.db": "This is no database. ".repeat(50) });
+  const damaged = await doctor({ CHARTWRIGHT_DATA: "data" });
+  expect(damaged).toMatchObject({ exit: 1, stderr: expect.stringContaining("move it away") });
+});
+
+test("a Redis that could lose jobs is a warning, and one that is away an error", async (context) => {
+  const { url, stop } = await startRealRedis(context);
+  const { doctor } = await patient();
+  const client = new Redis(url);
+  await client.config("SET", "maxmemory-policy", "allkeys-lru").finally(() => client.disconnect());
+  const risky = await doctor({ REDIS_URL: url.replace("//", "//:hunter2@") });
+  expect(risky).toMatchObject({
+    exit: 0,
+    stderr: expect.stringMatching(/noeviction.*appendonly/s),
+  });
+  await stop();
+  const away = await doctor();
+  expect(away).toMatchObject({ exit: 1, stderr: expect.stringContaining("ECONNREFUSED") });
+  expect(JSON.stringify([risky, away])).not.toContain("hunter2");
+});
