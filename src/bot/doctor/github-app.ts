@@ -45,7 +45,8 @@ export async function checkApp({ APP_ID, PRIVATE_KEY, apiUrl }: Settings): Promi
       checkInstallations(app, z.array(installed).parse(all)),
     ];
   } catch (error) {
-    const cause = error instanceof z.ZodError ? "not GitHub's answer" : messageOf(error);
+    const said = messageOf(error) || `status ${statusOf(error)}`;
+    const cause = error instanceof z.ZodError ? "not GitHub's answer" : said;
     const advice =
       statusOf(error) === 401
         ? `GitHub turns the key away (${cause}). Check that it is a current key of App ${APP_ID}, and this machine's clock.`
