@@ -54,6 +54,9 @@ export const FOLLOWS = new Topic(
   z.object({ origin: z.custom<Origin>(), seen: z.string().optional() }),
 );
 
+/** Under the empty key, and under a job's name that no job has: see news.ts. */
+export const MARK = new Topic("mark", z.object({ value: z.string() }));
+
 /** By a repository's job: a person's pull request that has our check run, and on what base. */
 export const CHECKED = new Topic("checked", z.object({ base: z.string(), tip: z.string() }));
 

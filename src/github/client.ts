@@ -1,35 +1,14 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { Octokit, RequestError } from "octokit";
 import type { Http } from "../net/http.ts";
-import { RetryLater } from "../queue/queue.ts";
+import { Pace } from "./pace.ts";
+import { pauseAfter } from "./rate-limit.ts";
+
+export { Pace };
 
 const WRITE_TIMEOUT_MS = 60_000;
-const DEFAULT_PAUSE_MS = 60_000;
 
 /** `fresh` asks for a new token, after GitHub has turned one away. */
 export type TokenSource = (fresh?: boolean) => Promise<string>;
-
-/** The turn-taking of one installation, whose rate limits all its repositories share. */
-export class Pace {
-  #nextWrite = 0;
-  #pausedUntil = 0;
-
-  constructor(private readonly writeIntervalMs: number) {}
-
-  async wait(isWrite: boolean): Promise<void> {
-    const paused = this.#pausedUntil - Date.now();
-    if (paused > 0) throw new RetryLater("GitHub's rate limit is spent", paused);
-    if (!isWrite) return;
-    const waitMs = this.#nextWrite - Date.now();
-    this.#nextWrite = Math.max(this.#nextWrite, Date.now()) + this.writeIntervalMs;
-    if (waitMs > 0) await sleep(waitMs);
-  }
-
-  pause(delayMs: number): RetryLater {
-    this.#pausedUntil = Date.now() + delayMs;
-    return new RetryLater("GitHub's rate limit is spent", delayMs);
-  }
-}
 
 export interface ClientOptions {
   apiUrl: string;
@@ -81,16 +60,8 @@ function fetchThrough(http: Http): (url: string, init: RequestInit) => Promise<R
 }
 
 export function rateLimitDelay(error: unknown): number | undefined {
-  if (!(error instanceof RequestError) || (error.status !== 403 && error.status !== 429))
-    return undefined;
-  const headers = error.response?.headers ?? {};
-  if (headers["retry-after"]) return Number(headers["retry-after"]) * 1000 || DEFAULT_PAUSE_MS;
-  if (headers["x-ratelimit-remaining"] === "0") {
-    return (
-      Math.max(Number(headers["x-ratelimit-reset"]) * 1000 - Date.now(), 1000) || DEFAULT_PAUSE_MS
-    );
-  }
-  return error.status === 429 || /rate limit/i.test(error.message) ? DEFAULT_PAUSE_MS : undefined;
+  if (!(error instanceof RequestError)) return undefined;
+  return pauseAfter(error.status, (name) => error.response?.headers[name], error.message);
 }
 
 export function statusOf(error: unknown): number | undefined {

@@ -49,6 +49,8 @@ export async function git(
     allowConfig: ["http.extraHeader"],
     unsafe: { allowUnsafeConfigEnvCount: true },
     timeout: { block: SILENCE_TIMEOUT_MS },
+    // By default it also gives up on output that is unread 50 ms after the exit.
+    completion: { onClose: true, onExit: false },
     input: () => options.input,
     // By default simple-git takes a failure that prints nothing for a success.
     errors(error, { exitCode, stdErr, stdOut }): Error | Buffer | undefined {
@@ -61,6 +63,10 @@ export async function git(
         ? Buffer.from(`git ${args[0]} failed: ${said}`)
         : (error ?? Buffer.from(`git ${args[0]} failed`));
     },
+  });
+  // simple-git sleeps 50 ms after a command that printed nothing, which a fetch or a push is.
+  runner.outputHandler((_command, stdout) => {
+    stdout.once("end", () => stdout.emit("data", Buffer.alloc(0)));
   });
   return { out: await runner.env(env).raw(args), status };
 }

@@ -4,16 +4,19 @@ import type { Probot } from "probot";
 import * as z from "zod";
 import { createClient, Pace, type TokenSource, unless } from "../../github/client.ts";
 import { type Identity, identity, Repository, sameLogin } from "../../github/repository.ts";
-import { loginsFor } from "../../net/credentials.ts";
+import { AddressGuard, hostsOfGitHub } from "../../net/address-guard.ts";
+import { isAmong, loginsFor } from "../../net/credentials.ts";
 import type { Http } from "../../net/http.ts";
+import { memo } from "../../net/memo.ts";
 import { Registry } from "../../net/registry.ts";
 import type { Directory } from "../../queue/directory.ts";
 import { network } from "../../upstreams/network.ts";
-import type { Outside } from "../../upstreams/source.ts";
+import type { Origin, Outside } from "../../upstreams/source.ts";
 import { INSTALLED } from "../facts.ts";
 import type { Access } from "../visit.ts";
 import { JOBS } from "./job-names.ts";
 import type { Settings } from "./settings.ts";
+import { SharedUpstreams, Shelf } from "./shared-upstreams.ts";
 
 /** GitHub's tokens last an hour. */
 const TOKEN_LIFE_MS = 50 * 60_000;
@@ -24,7 +27,17 @@ interface Scope {
   permissions?: Partial<typeof READ_ONLY> & { metadata?: "read" };
 }
 
-export type Connection = Pick<Access, "repository" | "outside" | "reader" | "http" | "registry"> & {
+/** The repository on whose behalf something is read. */
+interface Follower {
+  id: number;
+  fullName: string;
+  private: boolean;
+}
+
+export type Connection = Pick<
+  Access,
+  "repository" | "outside" | "reader" | "http" | "registry" | "mayShow"
+> & {
   token: TokenSource;
 };
 
@@ -32,19 +45,37 @@ export type Connection = Pick<Access, "repository" | "outside" | "reader" | "htt
 export class Installations {
   readonly #tokens = new LRUCache<string, string>({ max: 5000, ttl: TOKEN_LIFE_MS });
   readonly #paces = new LRUCache<number, Pace>({ max: 5000 });
+  /** The ids of public repositories, by name. */
+  readonly #public = new Shelf<number>(1024 * 1024, () => 0);
+  readonly #shared: SharedUpstreams;
   readonly app: Octokit;
+  /** For the hosts that a config names. */
+  private readonly http: Http;
+  /** For requests that we make to GitHub as GitHub, wherever it is. */
+  readonly #githubHttp: Http;
   #us: Identity | undefined;
 
   constructor(
     probot: Probot,
     private readonly settings: Settings,
-    private readonly http: Http,
+    http: Http,
     private readonly directory: Directory,
   ) {
+    const allowed = settings.CHARTWRIGHT_ALLOWED_HOSTS;
+    this.http = http.behind(new AddressGuard(allowed));
+    this.#githubHttp = http.behind(
+      new AddressGuard([...allowed, ...hostsOfGitHub(settings.apiUrl)]),
+    );
     const token = async (): Promise<string> =>
       z.object({ token: z.string() }).parse(await (await probot.auth()).auth({ type: "app" }))
         .token;
-    this.app = createClient({ apiUrl: settings.apiUrl, http, token, pace: new Pace(0) });
+    this.app = createClient({
+      apiUrl: settings.apiUrl,
+      http: this.#githubHttp,
+      token,
+      pace: new Pace(0),
+    });
+    this.#shared = new SharedUpstreams(directory);
   }
 
   async identity({ octokit }: Repository): Promise<Identity> {
@@ -60,54 +91,133 @@ export class Installations {
     const listing = octokit.paginate(octokit.rest.apps.listReposAccessibleToInstallation, {
       per_page: 100,
     });
-    return (await unless([403, 404], listing)) ?? [];
+    return ((await unless([403, 404], listing)) ?? []).filter((data) => this.#serves(data));
   }
 
   /** A repository by its id, whatever it is called now; nothing if the App has lost it. */
-  async connect(installation: number, id: number): Promise<Connection | undefined> {
+  async connect(
+    installation: number,
+    id: number,
+    isFresh = false,
+  ): Promise<Connection | undefined> {
     const token = this.#token(installation, { repository_ids: [id] });
     const octokit = this.#client(installation, token);
     const listing = octokit.rest.apps.listReposAccessibleToInstallation();
     const [data] = (await unless([403, 404, 422], listing))?.data.repositories ?? [];
-    if (!data) return undefined;
+    if (!data || !this.#serves(data)) return undefined;
     const repository = new Repository(octokit, data);
-    const tokenFor = async (fullName: string): Promise<TokenSource> => {
-      const found = await this.#privateNeighbour(installation, repository, fullName);
-      return found
-        ? this.#token(installation, { repository_ids: [found], permissions: READ_ONLY })
-        : token;
+    const follower = { id, fullName: repository.fullName, private: data.private };
+    const { neighbour, tokenFor } = this.#reach(installation, follower);
+    const loginAt = async (origin: Origin): Promise<string> => {
+      if (origin.kind !== "github") return this.#loginsOf(follower);
+      const found = await neighbour(origin.repository);
+      if (found) return `${installation} reading ${found}`;
+      // Its own token reads nothing but itself and what is public.
+      const other = data.private && (await this.#publicId(octokit, origin.repository));
+      return !data.private || (other && other !== id) ? "anyone" : `${installation} as ${id}`;
     };
     return {
       repository,
       token,
+      mayShow: (fullName) => this.#mayShow(follower, fullName),
       http: this.http,
       registry: new Registry(
         this.http,
         loginsFor(this.settings.CHARTWRIGHT_CREDENTIALS, repository.fullName),
       ),
-      reader: async (fullName) => this.#client(installation, await tokenFor(fullName)),
-      outside: this.#outside(data.full_name, tokenFor),
+      reader: async (fullName) =>
+        (await neighbour(fullName))
+          ? this.#client(installation, await tokenFor(fullName))
+          : octokit,
+      outside: this.#shared.over(this.#outside(installation, data.full_name, tokenFor), {
+        loginAt,
+        isFresh,
+      }),
     };
   }
 
-  /** A private repository may read the private ones of its installation; a public one may not. */
+  /** The upstreams themselves, as a repository sees them, for no request of its own. */
+  async lookout(installation: number, id: number): Promise<Outside | undefined> {
+    const installed = INSTALLED.among(
+      await this.directory.factsOf(JOBS.installation(installation)),
+    );
+    const known = installed.find((other) => other.id === id);
+    if (!known) return (await this.connect(installation, id, true))?.outside;
+    const { tokenFor } = this.#reach(installation, { ...known, fullName: known.key });
+    return this.#outside(installation, known.key, tokenFor);
+  }
+
+  /** Settled once for a job, so that an answer is kept under the login that read it. */
+  #reach(
+    installation: number,
+    follower: Follower,
+  ): {
+    neighbour(fullName: string): Promise<number | undefined>;
+    tokenFor(fullName: string): Promise<TokenSource>;
+  } {
+    const neighbour = memo((fullName) => this.#privateNeighbour(installation, follower, fullName));
+    const tokenFor = async (fullName: string): Promise<TokenSource> => {
+      const found = await neighbour(fullName);
+      return found
+        ? this.#token(installation, { repository_ids: [found], permissions: READ_ONLY })
+        : this.#token(installation, { repository_ids: [follower.id] });
+    };
+    return { neighbour, tokenFor };
+  }
+
+  #publicId({ rest }: Octokit, fullName: string): Promise<number | undefined> {
+    const [owner = "", repo = ""] = fullName.split("/");
+    return this.#public.get(fullName.toLowerCase(), async () => {
+      const found = await unless([403, 404, 451], rest.repos.get({ owner, repo }));
+      return found && !found.data.private ? Number(found.data.id) : undefined;
+    });
+  }
+
+  /** Which of the operator's logins a repository may use. */
+  #loginsOf({ fullName }: Follower): string {
+    const all = this.settings.CHARTWRIGHT_CREDENTIALS;
+    return `logins ${loginsFor(all, fullName).map((login) => all.indexOf(login))}`;
+  }
+
+  #serves({ owner }: Repository["data"]): boolean {
+    const owners = this.settings.CHARTWRIGHT_OWNERS;
+    return !owners || isAmong(owners, owner.login);
+  }
+
+  /** A private repository may show its owner's other private ones; a public one only if allowed. */
+  #mayShow(follower: Follower, fullName: string): boolean {
+    const [owner = ""] = follower.fullName.split("/");
+    if (!sameLogin(fullName.split("/")[0], owner)) return false;
+    return follower.private || isAmong(this.settings.CHARTWRIGHT_PUBLIC_MAY_READ, fullName);
+  }
+
   async #privateNeighbour(
     installation: number,
-    { data, at }: Repository,
+    follower: Follower,
     fullName: string,
   ): Promise<number | undefined> {
-    if (!data.private || !sameLogin(fullName.split("/")[0], at.owner)) return undefined;
+    if (!this.#mayShow(follower, fullName)) return undefined;
     const known = await INSTALLED.recall(this.directory, fullName);
     return known.find((other) => other.private && other.job === JOBS.installation(installation))
       ?.id;
   }
 
-  #outside(repository: string, tokenFor: (fullName: string) => Promise<TokenSource>): Outside {
+  #outside(
+    installation: number,
+    repository: string,
+    tokenFor: (fullName: string) => Promise<TokenSource>,
+  ): Outside {
     const { apiUrl, GITHUB_COM_TOKEN: githubComToken } = this.settings;
     const token = async (fullName: string, fresh?: boolean): Promise<string> =>
       (await tokenFor(fullName))(fresh);
     const logins = loginsFor(this.settings.CHARTWRIGHT_CREDENTIALS, repository);
-    return network({ http: this.http, github: { apiUrl, token }, githubComToken, logins });
+    return network({
+      http: this.http,
+      githubHttp: this.#githubHttp,
+      github: { apiUrl, token, pace: this.#pace(installation) },
+      githubComToken,
+      logins,
+    });
   }
 
   #token(installation_id: number, scope: Scope): TokenSource {
@@ -124,10 +234,15 @@ export class Installations {
     };
   }
 
-  #client(installation: number, token: TokenSource): Octokit {
+  #pace(installation: number): Pace {
     const pace =
       this.#paces.get(installation) ?? new Pace(this.settings.CHARTWRIGHT_WRITE_INTERVAL);
     this.#paces.set(installation, pace);
-    return createClient({ apiUrl: this.settings.apiUrl, http: this.http, token, pace });
+    return pace;
+  }
+
+  #client(installation: number, token: TokenSource): Octokit {
+    const pace = this.#pace(installation);
+    return createClient({ apiUrl: this.settings.apiUrl, http: this.#githubHttp, token, pace });
   }
 }

@@ -59,7 +59,8 @@ export class Worker {
       else if (job === JOBS.poll) await this.#poll(log);
       else if (job.startsWith("release/")) await this.#tellFollowers(job);
       else if (job.startsWith("installation/")) await this.#listRepositories(job);
-      else if (job.startsWith("check/")) await this.#check(job, attempt, log);
+      else if (job.startsWith("check/"))
+        await this.#clones.using(cloneName(job), () => this.#check(job, attempt, log));
       else await this.#clones.using(cloneName(job), () => this.#reconcile(job, attempt, log));
       this.services.trail.end(job, delivery);
     } catch (error) {
@@ -117,7 +118,10 @@ export class Worker {
     const followers = (await FOLLOWS.recall(directory, "")).filter(
       ({ origin }) => origin.kind === "github" && JOBS.release(origin.repository) === job,
     );
-    const jobs = followers.map((follower) => follower.job);
+    // Even with no follower yet: one may be on its first look.
+    const own = originKey({ kind: "github", repository: job.slice(job.indexOf("/") + 1) });
+    await announce(directory, [own, ...followers.map(({ origin }) => originKey(origin))]);
+    const jobs = followers.map((follower) => follower.job).sort();
     await queue.add(this.services.trail.passOn(job, jobs));
   }
 
@@ -153,7 +157,7 @@ export class Worker {
   }
 
   /** Nothing, once the App has lost the repository; what was kept for it is then dropped. */
-  async #access(job: string, log: Logger): Promise<Access | undefined> {
+  async #access(job: string, log: Logger, isFresh = false): Promise<Access | undefined> {
     const { queue, directory, installations, templates, reviews, settings } = this.services;
     const { installation, repository: id } = idsOf(job);
     const folder = join(settings.CHARTWRIGHT_DATA, "clones", cloneName(job));
@@ -189,7 +193,7 @@ export class Worker {
   async #reconcile(job: string, attempt: number, log: Logger): Promise<void> {
     const { queue } = this.services;
     const notes = await queue.notes(job);
-    const access = await this.#access(job, log);
+    const access = await this.#access(job, log, notes.length > 0 || attempt > 1);
     if (!access) return;
     const report = await reconcile(access, {
       notes,

@@ -23,10 +23,13 @@ function reference(repository: string, number: number): Markdown {
   return new Markdown(`${repository}#${number}`);
 }
 
-/** The first few in a fixed order, so that a release with hundreds leaves most bodies alone. */
+/**
+ * Only the first few are shown. A release's followers are woken in this same order, so all but
+ * those few find their siblings open already, and are written once.
+ */
 async function siblingsOf(access: Access, key: string): ReturnType<typeof CAME_FROM.recall> {
   const all = await CAME_FROM.recall(access.directory, key);
-  return all.sort((a, b) => a.repository.localeCompare(b.repository, "en") || a.number - b.number);
+  return all.sort((a, b) => Number(a.job > b.job) - Number(a.job < b.job) || a.number - b.number);
 }
 
 /** The pull requests that come from the same releases, and those that produced them. */
@@ -41,9 +44,12 @@ export async function relatives(
   for (const move of moves) {
     const { origin } = survey.get(move.upstream).config;
     const all = await siblingsOf(access, releaseKey(access, origin, move.release.tag));
-    for (const { job, repository, number, base, state, ...sibling } of all.slice(0, MAX_SIBLINGS)) {
+    const shown = all
+      .slice(0, MAX_SIBLINGS)
+      .sort((a, b) => a.repository.localeCompare(b.repository, "en"));
+    for (const { job, repository, number, base, state, ...sibling } of shown) {
       if (job === access.job && sibling.branch === branch) continue;
-      if (sibling.private && !access.repository.data.private) continue;
+      if (sibling.private && !access.mayShow(repository)) continue;
       const link = reference(repository, number);
       siblings.set(link.source, { link, base, state });
     }
@@ -62,7 +68,7 @@ async function producers(access: Access, origin: Origin, { release }: Move): Pro
     sameLogin(name.split("/")[0], access.repository.at.owner);
   // Another owner could claim to publish at this address. Several charts share a GitHub repository.
   const known = published.find(
-    (fact) => isOwnOwner(fact.repository) && (!fact.private || access.repository.data.private),
+    (fact) => isOwnOwner(fact.repository) && (!fact.private || access.mayShow(fact.repository)),
   );
   if (known && origin.kind !== "github") return [reference(known.repository, known.number)];
   if (origin.kind !== "github" || origin.host) return [];
@@ -119,5 +125,5 @@ export async function jobsToTell(access: Access, before: Fact[], after: Fact[]):
       if (!isChanged(sibling) && /open|draft/.test(sibling.state)) jobs.add(sibling.job);
     }
   }
-  return [...jobs];
+  return [...jobs].sort();
 }
