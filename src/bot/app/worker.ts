@@ -9,8 +9,8 @@ import { isWaiting, messageOf } from "../../model/finding.ts";
 import type { Directory } from "../../queue/directory.ts";
 import { MAX_ATTEMPTS, type Queue, RetryLater } from "../../queue/queue.ts";
 import { checkPull } from "../check-pull.ts";
-import { FOLLOWS, fingerprint, INSTALLED, originKey } from "../facts.ts";
-import { announce, forgetNews } from "../news.ts";
+import { FOLLOWS, INSTALLED, originKey } from "../facts.ts";
+import { announce } from "../news.ts";
 import { type Report, reconcile } from "../reconcile.ts";
 import type { Reviews } from "../reviews.ts";
 import { showStoppage } from "../stoppage.ts";
@@ -18,6 +18,7 @@ import type { Access } from "../visit.ts";
 import { Clones } from "./clones.ts";
 import type { Installations } from "./installations.ts";
 import { idsOf, JOBS } from "./job-names.ts";
+import { poll } from "./poll.ts";
 import { recoverDeliveries } from "./recovery.ts";
 import type { Settings } from "./settings.ts";
 import type { Trail } from "./trail.ts";
@@ -125,35 +126,10 @@ export class Worker {
     await queue.add(this.services.trail.passOn(job, jobs));
   }
 
-  /** Asks each upstream once, as one of its followers, and wakes those that have not seen its news. */
   async #poll(log: Logger): Promise<void> {
-    const { queue, directory, installations, settings } = this.services;
+    const { queue, settings } = this.services;
     await queue.add([JOBS.poll], settings.CHARTWRIGHT_POLL_INTERVAL);
-    const groups = new Map<string, Awaited<ReturnType<typeof FOLLOWS.recall>>>();
-    const all = await FOLLOWS.recall(directory, "");
-    // In a fixed order, so that the same few tokens serve every upstream and every poll.
-    for (const follower of all.sort((a, b) => Number(a.job > b.job) - Number(a.job < b.job))) {
-      const key = originKey(follower.origin);
-      if (!groups.has(key)) groups.set(key, []);
-      groups.get(key)?.push(follower);
-    }
-    await forgetNews(directory, new Set(groups.keys()));
-    for (const [upstream, followers] of groups) {
-      // One that could read the upstream, if any could.
-      const asker = followers.find(({ seen }) => seen) ?? followers[0];
-      if (!asker) continue;
-      try {
-        const { installation, repository } = idsOf(asker.job);
-        const outside = await installations.lookout(installation, repository);
-        const releases = await outside?.source(upstream, asker.origin).list();
-        const now = releases && fingerprint(releases);
-        const behind = followers.filter(({ seen }) => seen !== now);
-        if (behind.length > 0) await announce(directory, [upstream]);
-        await queue.add(behind.map(({ job }) => job));
-      } catch (error) {
-        log.warn({ upstream, cause: messageOf(error) }, "An upstream could not be polled");
-      }
-    }
+    await poll(this.services, log);
   }
 
   /** Nothing, once the App has lost the repository; what was kept for it is then dropped. */
