@@ -1,9 +1,12 @@
+import { shorten } from "../text/lines.ts";
 import type { Repository } from "./repository.ts";
 
 const NAME = "Chartwright";
 /** GitHub takes this many annotations in one request. */
 const BATCH = 50;
 const MAX_ANNOTATIONS = 200;
+/** GitHub takes 64 KB of a message, and a character may need three bytes. */
+const MAX_MESSAGE = 20_000;
 
 export interface Annotation {
   path: string;
@@ -34,7 +37,9 @@ export async function reportCheck(
   const { data } = await checks.listForRef({ ...at, ref: head_sha, check_name: NAME });
   const [latest] = data.check_runs.toSorted((a, b) => Number(b.id) - Number(a.id));
   if (latest?.external_id === external_id) return;
-  const annotations = result.annotations.slice(0, MAX_ANNOTATIONS);
+  const annotations = result.annotations
+    .slice(0, MAX_ANNOTATIONS)
+    .map((each) => ({ ...each, message: shorten(each.message, MAX_MESSAGE) }));
   const output = (from: number): { title: string; summary: string; annotations: Annotation[] } => ({
     title,
     summary,

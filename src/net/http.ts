@@ -142,7 +142,10 @@ function callerOf({ authorization = "" }: Record<string, string>): string {
 /** Whether another try, soon, may be answered differently. */
 function isPassing(answer: Answer): boolean {
   const { status } = answer;
-  return status >= 500 || (status === 429 && answer.header("x-ratelimit-remaining") !== "0");
+  if (status !== 429) return status >= 500;
+  // GitHub, which counts what remains, wants a minute's rest unless it names a time.
+  const remaining = answer.header("x-ratelimit-remaining");
+  return !remaining || (remaining !== "0" && !!answer.header("retry-after"));
 }
 
 function retryAfterMs(answer: Answer): number {

@@ -1,4 +1,6 @@
 import * as z from "zod";
+import type { Pace } from "../github/pace.ts";
+import { pauseAfter } from "../github/rate-limit.ts";
 import { Refusal } from "../model/finding.ts";
 import type { Published } from "../model/release.ts";
 import type { TreeFile } from "../model/tree.ts";
@@ -14,6 +16,8 @@ export interface GitHubAccess {
   apiUrl: string;
   /** A token to read `owner/repo` with. `fresh` asks for a new one, after GitHub turned it away. */
   token(repository: string, fresh?: boolean): Promise<string | undefined>;
+  /** Of the installation whose rate limit the tokens spend. */
+  pace?: Pace;
 }
 
 const asset = z.object({
@@ -182,24 +186,34 @@ export class GitHubSource implements Source {
       this.http.get(url, {
         headers: { accept, ...(token && { authorization: `Bearer ${token}` }) },
       });
+    const { pace } = this.access;
+    // As a failure, since a job of another installation may be waiting for this very answer.
+    await pace?.wait(false).catch(() => {
+      throw lookupFailure(url, "is past GitHub's rate limit", "try again later");
+    });
     const token = await this.access.token(this.repository, false);
     let answer = await ask(token);
     if (answer.status === 401) answer = await ask(await this.access.token(this.repository, true));
+    const pauseMs = pauseOf(answer);
+    if (pauseMs) pace?.pause(pauseMs);
     // An owner's IP allow list turns tokens away from repositories that anyone may read without.
     const fencedOff = answer.status === 403 && answer.body.includes("IP allow list");
     return requireAccess(fencedOff ? await ask() : answer, url, !!token);
   }
 }
 
+function pauseOf(answer: Answer): number | undefined {
+  const message = answer.body.subarray(0, 1000).toString();
+  return pauseAfter(answer.status, (name) => answer.header(name), message);
+}
+
 function requireAccess(answer: Answer, url: string, hasToken: boolean): Answer {
-  const { status, body } = answer;
-  if (status === 401) {
+  if (answer.status === 401) {
     const advice = hasToken ? "the token is wrong or has expired" : "it needs a token";
     throw lookupFailure(url, "answered 401", advice);
   }
+  if (!pauseOf(answer)) return answer;
   const isSpent = answer.header("x-ratelimit-remaining") === "0";
-  if (status !== 429 && !(status === 403 && (isSpent || body.includes("rate limit"))))
-    return answer;
   const reset = new Date(Number(answer.header("x-ratelimit-reset") ?? Number.NaN) * 1000).toJSON();
   const when = isSpent && reset ? `after ${reset.slice(11, 19)} UTC` : "later";
   const advice = `try again ${when}${hasToken ? "" : ", or set GITHUB_TOKEN"}`;

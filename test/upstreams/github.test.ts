@@ -186,6 +186,16 @@ describe("access", () => {
     expect(github.requests).toHaveLength(1);
   });
 
+  it.for([
+    { status: 429, headers: { "x-ratelimit-remaining": "4000" } },
+    { status: 403, headers: { "retry-after": "60" } },
+  ])("asks no more after the secondary rate limit %j", async (limit) => {
+    const { github, follow } = await owlOnGitHub();
+    github.intercept(() => limit);
+    expectRefusal(await follow("v1.0.0").bump(), "rate limit; try again later");
+    expect(github.requests).toHaveLength(1);
+  });
+
   it("refuses a sign-in page in place of the list", async () => {
     const { github, follow } = await owlOnGitHub();
     github.intercept(() => ({ status: 200, body: Buffer.from("<html>Sign in</html>") }));
