@@ -4,9 +4,13 @@ import { join } from "node:path";
 import { bump } from "./bump.ts";
 import { check } from "./check.ts";
 import { diff } from "./diff.ts";
+import { fanOut } from "./fan-out.ts";
+import { faults } from "./faults.ts";
 import type { Figures } from "./measure.ts";
 import { outdated } from "./outdated.ts";
+import { release } from "./release.ts";
 import { vendor } from "./vendor.ts";
+import { webhooks } from "./webhooks.ts";
 
 /** Each is given an empty folder to work in. */
 const BENCHMARKS: Record<string, (folder: string) => Promise<Figures[]>> = {
@@ -15,6 +19,10 @@ const BENCHMARKS: Record<string, (folder: string) => Promise<Figures[]>> = {
   check,
   vendor,
   outdated,
+  webhooks,
+  release,
+  "fan-out": fanOut,
+  faults,
 };
 
 const asked = process.argv.slice(2);
@@ -36,6 +44,8 @@ for (const [name, benchmark] of Object.entries(BENCHMARKS)) {
       ...contest(figures, results),
       ...growth(figures, results),
     ]);
+    // The server's benchmarks show their own figures.
+    if (results.length === 0) continue;
     console.log([`\n${name}`, ...results.map(row), ...contests.map(({ line }) => line)].join("\n"));
     if (!results.every(meetsGoal) || !contests.every(({ isMet }) => isMet)) process.exitCode = 1;
   } finally {

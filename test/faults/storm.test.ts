@@ -1,0 +1,47 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { expect, type TestContext, test, vi } from "vitest";
+import { botComments, world } from "../bot/world.ts";
+import { startRealRedis } from "../programs.ts";
+import { Replica } from "./replica.ts";
+import { runTrial } from "./trial.ts";
+
+const QUEUES = ["the embedded queue", "BullMQ"];
+
+async function redisFor(queue: string, context: TestContext): Promise<string | undefined> {
+  return queue === "BullMQ" ? (await startRealRedis(context)).url : undefined;
+}
+
+test.for(QUEUES)(
+  "kills and failed requests change nothing in the end, on %s",
+  { timeout: 240_000 },
+  async (queue, context) => {
+    const folder = mkdtempSync(join(tmpdir(), "chartwright-faults-"));
+    context.onTestFinished(() => rmSync(folder, { recursive: true, maxRetries: 5 }));
+    const redisUrl = await redisFor(queue, context);
+    const { faults } = await runTrial(folder, { seed: 1, faults: 12, redisUrl });
+    expect(faults).toEqual({ SIGKILL: 3, "5xx": 3, "time-out": 3, "rate limit": 3 });
+  },
+);
+
+test.for(QUEUES)("SIGTERM lets the running job end, on %s", async (queue, context) => {
+  const REDIS_URL = (await redisFor(queue, context)) ?? "";
+  const w = await world();
+  await w.stop();
+  const replica = new Replica(w.github, w.data, { REDIS_URL });
+  context.onTestFinished(async () => void (await replica.stop("SIGKILL")));
+  await replica.start();
+  await vi.waitFor(async () => expect(await replica.backlog()).toBe(0), 20_000);
+  const exit = new Promise((resolve) => {
+    const end = w.github.intercept(async ({ git }) => {
+      if (!git) return;
+      end();
+      resolve(replica.stop("SIGTERM"));
+      await vi.waitFor(() => expect(replica.backlog()).rejects.toThrow(), 20_000);
+    });
+  });
+  await w.charts.comment(w.dashboard().number, "/chartwright status");
+  expect(await exit).toBe(0);
+  expect(botComments(w.dashboard())).toHaveLength(1);
+});
