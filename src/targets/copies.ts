@@ -9,7 +9,7 @@ import { toLf, withoutBom } from "../text/lines.ts";
 import { changed, each } from "../text/merge/by-key.ts";
 import { hunksBetween } from "../text/merge/hunks.ts";
 import type { Three } from "../text/merge/lines.ts";
-import { mergeText } from "../text/merge/merge.ts";
+import { mergeText, quote } from "../text/merge/merge.ts";
 import { escapeRegExp } from "../text/pattern.ts";
 import { isSopsEncrypted } from "../text/sops.ts";
 import type { Upstream } from "../upstreams/upstream.ts";
@@ -82,7 +82,11 @@ export class CopyMerge {
         ? "replaces this file"
         : "removes this file"
       : "changes this file, which had been removed here";
-    this.#drop(path, what, [isText && ours ? quoted(texts.base, texts.ours) : "(the whole file)"]);
+    this.#drop(path, what, [
+      isText && ours
+        ? quote({ at: [], base: linesOf(texts.base), ours: linesOf(texts.ours) })
+        : "(the whole file)",
+    ]);
     return theirs;
   }
 
@@ -140,16 +144,6 @@ function plain({ bytes }: TreeFile): string {
 
 function linesOf(text: string): string[] {
   return text === "" ? [] : toLf(withoutBom(text)).replace(/\n$/, "").split("\n");
-}
-
-function quoted(base: string, ours: string): string {
-  const [before, after] = [linesOf(base), linesOf(ours)];
-  return hunksBetween(before, after)
-    .flatMap(({ start, end, from, to }) => [
-      ...before.slice(start, end).map((line) => `-${line}`),
-      ...after.slice(from, to).map((line) => `+${line}`),
-    ])
-    .join("\n");
 }
 
 /** By new path, the old path of each file that the upstream renamed and we had changed or removed. */

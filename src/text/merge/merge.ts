@@ -82,7 +82,7 @@ function parses(path: string, text: string, known = ""): boolean {
   }
 }
 
-function quote({ at, base, ours }: Loss): string {
+export function quote({ at, base, ours }: Loss): string {
   const lines = hunksBetween(base, ours).flatMap(({ start, end, from, to }) => [
     ...base.slice(start, end).map((line) => `-${line}`),
     ...ours.slice(from, to).map((line) => `+${line}`),
