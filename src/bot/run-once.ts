@@ -63,6 +63,7 @@ export async function runOnce({
     directory: memoryDirectory(),
     http,
     registry: new Registry(http, run.logins),
+    mayShow: () => repository.data.private,
     reviews: new Reviews(run.helm),
     outside,
     templates,

@@ -33,6 +33,8 @@ export interface Access {
   registry: Registry;
   /** A client for another repository, which sees only what this one may see. */
   reader(fullName: string): Promise<Octokit>;
+  /** Whether this repository may show the files and links of that private one. */
+  mayShow(fullName: string): boolean;
   templates: Templates;
   reviews: Reviews;
   directory: Directory;

@@ -1,11 +1,12 @@
-import { spawnSync } from "node:child_process";
+import { execFile } from "node:child_process";
 import { fileURLToPath } from "node:url";
 import { gzipSync } from "node:zlib";
 import { Header } from "tar/header";
 import { expect, test } from "vitest";
 import { loadDocuments } from "../../src/text/yaml-data.ts";
 import { YamlFile } from "../../src/text/yaml-file.ts";
-import { CONFIG, type Files, Workspace } from "../workspace.ts";
+import { owlInIndex } from "../upstreams/helm-repository.ts";
+import { CONFIG, config, type Files, Workspace } from "../workspace.ts";
 
 const MAIN = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
 const MIB = 1024 * 1024;
@@ -37,18 +38,17 @@ const INPUTS: [string, string, string][] = [
 
 /** Runs the built command with little memory; a child that runs out, or on, has no status. */
 function capped(files: Files, ...args: string[]) {
-  const { root } = new Workspace(files);
+  const options = { cwd: new Workspace(files).root, env: {}, timeout: 60_000 };
   const node = ["--max-old-space-size=128", MAIN, ...args];
-  const { status, stdout, stderr } = spawnSync(process.execPath, node, {
-    cwd: root,
-    env: {},
-    encoding: "utf8",
-    timeout: 60_000,
+  return new Promise<{ status: number | null; said: string }>((done) => {
+    const child = execFile(process.execPath, node, options, (_error, stdout, stderr) =>
+      done({ status: child.exitCode, said: stdout + stderr }),
+    );
   });
-  return { status, said: stdout + stderr };
 }
 
-function expectRefused({ status, said }: ReturnType<typeof capped>, cause: string) {
+async function expectRefused(run: ReturnType<typeof capped>, cause: string) {
+  const { status, said } = await run;
   expect(said).toContain(cause);
   expect(said).not.toMatch(/\bat .*:\d+:\d+|\[failed\]/);
   expect([0, 1, 2]).toContain(status);
@@ -57,27 +57,33 @@ function expectRefused({ status, said }: ReturnType<typeof capped>, cause: strin
 const diff = (files: Files) =>
   capped({ "a/Chart.yaml": CHART, "b/Chart.yaml": CHART, ...files }, "diff", "a", "b");
 
-test.each(INPUTS)("%s is refused in a config, a chart and a manifest", (_name, text, cause) => {
-  const manifest = `apiVersion: v1\nkind: Pod\nmetadata: { name: owl }\n${text}`;
-  expectRefused(capped({ [CONFIG]: text }, "check"), cause);
-  expectRefused(capped({ "a/Chart.yaml": CHART + text }, "check"), cause);
-  expectRefused(diff({ "b/templates/a.yaml": manifest }), cause);
+test.each(INPUTS)(
+  "%s is refused in a config, a chart and a manifest",
+  async (_name, text, cause) => {
+    const manifest = `apiVersion: v1\nkind: Pod\nmetadata: { name: owl }\n${text}`;
+    await expectRefused(capped({ [CONFIG]: text }, "check"), cause);
+    await expectRefused(capped({ "a/Chart.yaml": CHART + text }, "check"), cause);
+    await expectRefused(diff({ "b/templates/a.yaml": manifest }), cause);
+  },
+);
+
+test("a config of a megabyte is refused", async () => {
+  await expectRefused(
+    capped({ [CONFIG]: `ignore: [${"a,".repeat(MIB / 2)}]` }, "check"),
+    "512 KiB",
+  );
 });
 
-test("a config of a megabyte is refused", () => {
-  expectRefused(capped({ [CONFIG]: `ignore: [${"a,".repeat(MIB / 2)}]` }, "check"), "512 KiB");
-});
-
-test("millions of tiny values are refused before they are parsed", () => {
+test("millions of tiny values are refused before they are parsed", async () => {
   const text = `${CHART}a: [${"1,".repeat(10_000_000)}]\n`;
-  expectRefused(capped({ "a/Chart.yaml": text }, "check"), "3 million");
-  expectRefused(diff({ "b/Chart.yaml": text }), "3 million");
+  await expectRefused(capped({ "a/Chart.yaml": text }, "check"), "3 million");
+  await expectRefused(diff({ "b/Chart.yaml": text }), "3 million");
 });
 
 test.each([
   [1, 6 * MIB, "more than 5 MiB"],
   [500, 4 * MIB, "more than 100 MiB"],
-])("an archive of %i files of %i bytes is refused", (count, size, cause) => {
+])("an archive of %i files of %i bytes is refused", async (count, size, cause) => {
   const zeros = gzipSync(Buffer.alloc(size));
   const members = Array.from({ length: count }, (_, index) => {
     const header = Buffer.alloc(512);
@@ -85,7 +91,16 @@ test.each([
     return [gzipSync(header), zeros];
   });
   const files = { "a/Chart.yaml": CHART, "b.tgz": Buffer.concat(members.flat()) };
-  expectRefused(capped(files, "diff", "a", "b.tgz"), cause);
+  await expectRefused(capped(files, "diff", "a", "b.tgz"), cause);
+});
+
+test("a download that unpacks to gigabytes is refused", async () => {
+  const { origin, files } = await owlInIndex([]);
+  const body = Buffer.concat(Array(1000).fill(gzipSync(Buffer.alloc(4 * MIB))));
+  files.set("index.yaml", { status: 200, headers: { "content-encoding": "gzip" }, body });
+  const follower = config({ owl: { ...origin, updates: [{ appVersion: "a" }] } });
+  const run = capped({ ...follower, "a/Chart.yaml": `${CHART}appVersion: 1.0.0\n` }, "bump");
+  await expectRefused(run, "larger than 100 MiB");
 });
 
 test("anchors and nesting as people use them are read", () => {

@@ -43,16 +43,21 @@ function carriedView({ carried = [] }: Plan): object {
   };
 }
 
+/** A title or commit message has no escapes, yet can mention, close issues and skip CI. */
+function plainName(name: string): string {
+  return name.replace(/[^\p{L}\p{N}_.%+/-]+|(?<=\bGH)-/giu, "_");
+}
+
 function titleOf(visit: Visit, base: Base, { moves, charts }: Plan, chore?: Chore): string {
   const roots = moves.filter(({ pinnedBy }) => !pinnedBy);
   const named = roots.length > 0 ? roots : moves;
   const { title } = visit.config.pullRequests;
   const words = {
-    charts: charts.map(({ name }) => name).join(", "),
+    charts: charts.map(({ name }) => plainName(name)).join(", "),
     upstream: named.map(({ upstream }) => upstream).join(", "),
     tag: named.map(({ release }) => release.tag).join(", "),
     version: named.map(({ release }) => bareVersion(release.version)).join(", "),
-    branch: base.name,
+    branch: plainName(base.name),
   };
   const view = {
     ...words,
@@ -65,7 +70,11 @@ function titleOf(visit: Visit, base: Base, { moves, charts }: Plan, chore?: Chor
 }
 
 export function commitMessage(visit: Visit, base: Base, plan: Plan, chore?: Chore): string {
-  const view = { ...planView(plan), title: titleOf(visit, base, plan, chore) };
+  const charts = plan.charts.map((chart) => ({ ...chart, name: plainName(chart.name) }));
+  const view = {
+    ...planView({ ...plan, charts }),
+    title: titleOf(visit, base, plan, chore),
+  };
   return visit.access.templates.plain("commit", view);
 }
 
