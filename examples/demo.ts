@@ -73,6 +73,22 @@ try {
 
   heading("The dashboard of example/charts");
   console.log(visible(charts.issues[0]?.body ?? ""));
+
+  heading("The pull request is merged, and its charts are published");
+  await charts.merge(firstPull(charts).number);
+  await app.rest();
+  for (const { tag, notes } of charts.releases
+    .filter(({ tag }) => tag.includes("airgap"))
+    .slice(-1))
+    console.log(`${paint("cyan", `Release ${tag}`)}\n\n${visible(notes)}\n`);
+  console.log(paint("cyan", "index.yaml on gh-pages lists"));
+  const index = await charts.read("gh-pages", "index.yaml");
+  console.log(
+    `${decodeURIComponent(index)
+      .match(/[^/]+\.tgz/g)
+      ?.join("\n")}\n`,
+  );
+  console.log(visible(firstPull(charts).comments.at(-1)?.body ?? ""));
 } finally {
   await app.close();
   await github.close();

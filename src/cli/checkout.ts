@@ -15,6 +15,8 @@ export interface Checkout {
   branch: string;
   defaultBranch: string | undefined;
   remote: string;
+  /** Whether `origin`, if there is one, is known to have the head. */
+  isPushed: boolean;
   repository: Repository | undefined;
   us: Identity;
   /** Gives an empty token where the remote is not GitHub's. */
@@ -59,6 +61,7 @@ export async function readCheckout(terminal: Terminal, http: Http): Promise<Chec
     branch: await ask("branch", "--show-current"),
     defaultBranch: found?.data.default_branch ?? (originHead || undefined),
     remote: found?.data.clone_url ?? (origin.includes(":") ? origin : resolve(cwd, origin)),
+    isPushed: !origin || !!(await ask("for-each-ref", "--contains", head, "refs/remotes/origin")),
     repository: found && new Repository(octokit, found.data),
     us: found ? await whoIs(octokit) : { login: "chartwright", email: "chartwright@localhost" },
     token: found ? token : async () => "",

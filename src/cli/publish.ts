@@ -17,10 +17,8 @@ import { openOutside, operatorLogins, requireConfig } from "./workspace.ts";
 export async function publish(terminal: Terminal, { dryRun = false }): Promise<Outcome> {
   const { cwd, env } = terminal;
   const http = new Http();
-  const { head, branch, defaultBranch, remote, repository, us, token } = await readCheckout(
-    terminal,
-    http,
-  );
+  const { head, branch, defaultBranch, remote, isPushed, repository, us, token } =
+    await readCheckout(terminal, http);
   const clone = new Clone(cwd, remote, token);
   const folder = await mkdtemp(join(tmpdir(), "chartwright-"));
   // The index is written in a clone of its own, so the checkout is only ever read.
@@ -33,6 +31,10 @@ export async function publish(terminal: Terminal, { dryRun = false }): Promise<O
     if (!dryRun && branches && !nameMatcher(branches)(branch))
       throw new WrongCall(
         `Charts are published from ${branches.join(", ")}, and this checkout is on ${branch || "no branch"}.`,
+      );
+    if (!dryRun && !isPushed)
+      throw new WrongCall(
+        `origin does not have ${head.slice(0, 7)}, and a published version is never replaced; push it first.`,
       );
     const press = {
       repository,

@@ -36,6 +36,11 @@ export class GitTree implements FileTree {
     return this.#paths;
   }
 
+  /** The symbolic links and submodules, which `paths` leaves out. */
+  links(): string[] {
+    return [...this.#entries].flatMap(([path, { mode }]) => (mode.startsWith(FILE) ? [] : path));
+  }
+
   blobAt(path: string): string | undefined {
     return this.#entries.get(path)?.id;
   }

@@ -114,6 +114,12 @@ export class Registry {
     const answer = await (isOwn
       ? this.#get(repository, url, question)
       : this.http.get(url, question));
+    if (answer.status === 403)
+      throw lookupFailure(
+        url,
+        "refuses the push",
+        "give CHARTWRIGHT_CREDENTIALS a login that may write there",
+      );
     return answer.status === 201 || answer.status === 202 ? answer : requireSuccess(answer, url);
   }
 

@@ -5,6 +5,8 @@ import { Refusal } from "../model/finding.ts";
 import type { TreeFile } from "../model/tree.ts";
 import { loadDocuments } from "../text/yaml-data.ts";
 
+export const CHART_NAME = /^[A-Za-z0-9][\w.-]*$/;
+
 /** An empty key is an absent one, as it is to Helm. */
 function optional<Value>(schema: z.ZodType<Value>): z.ZodType<Value | undefined> {
   const isEmpty = (value: unknown): boolean =>
@@ -18,7 +20,7 @@ const flag = optional(z.stringbool().transform((isSet) => isSet || undefined));
 // Only the keys that Helm knows: any other makes it refuse a whole index.
 const metadata = z.object({
   apiVersion: z.string().default("v1"),
-  name: z.string().regex(/^[A-Za-z0-9][\w.-]*$/),
+  name: z.string().regex(CHART_NAME),
   version: z.string().regex(/^v?\d+(\.\d+){0,2}(-[0-9A-Za-z.-]+)?(\+[0-9A-Za-z.-]+)?$/),
   appVersion: text,
   kubeVersion: text,

@@ -3,31 +3,28 @@ import { posix } from "node:path";
 import { packArchive, readArchive, requireChartOf } from "../charts/archive.ts";
 import { chartFile } from "../charts/chart.ts";
 import { declaredDependencies, localFolder } from "../charts/dependencies.ts";
+import { helmignore } from "../charts/helmignore.ts";
 import { fits, readLock, repositoryUrl } from "../charts/lock.ts";
+import { fillKnownMacros, firstMacro, type Macros } from "../charts/macros.ts";
 import { exactVersion } from "../charts/pin.ts";
 import { chartFiles } from "../charts/repack.ts";
 import { Refusal } from "../model/finding.ts";
-import { type FileTree, insidePath, type TreeFile } from "../model/tree.ts";
+import { type FileTree, insidePath, isWithin, type TreeFile } from "../model/tree.ts";
 import { chartOrigin, type Origin } from "../upstreams/source.ts";
 import { readMetadata } from "./metadata.ts";
 
 type Files = Map<string, TreeFile>;
 
-/** OBS's macros are in capitals; `%%host%%` and its like are other programs'. */
-const MACRO = /%%([A-Z][A-Z0-9_]*)%%/g;
 const MAX_NESTING = 10;
+const BOM = Buffer.from("\uFEFF");
 
 export interface Packing {
   tree: FileTree;
-  macros: Readonly<Record<string, string>>;
+  /** The symbolic links and submodules that the tree does not list. */
+  links: readonly string[];
+  macros: Macros;
   /** The archive of a dependency, with its digest checked. */
   fetch(origin: Origin, name: string, version: string): Promise<Buffer>;
-}
-
-export function fillMacros(text: string, macros: Packing["macros"]): string {
-  return text.replace(/%%(\w+)%%/g, (macro, name: string) =>
-    Object.hasOwn(macros, name) ? (macros[name] ?? "") : macro,
-  );
 }
 
 /** The archive that `helm dependency build` and `helm package` would make, the same bytes every time. */
@@ -38,6 +35,7 @@ export async function packageChart(packing: Packing, folder: string): Promise<Bu
 
 async function gather(packing: Packing, folder: string, depth: number): Promise<Files> {
   const { tree, macros } = packing;
+  await refuseLinks(packing, folder);
   const own = await chartFiles(tree, folder);
   const filled = [...own].map(([path, file]): [string, TreeFile] => [
     path,
@@ -54,7 +52,7 @@ async function gather(packing: Packing, folder: string, depth: number): Promise<
         line: node.line,
       });
     const local = localFolder(folder, dependency.repository);
-    const wanted = fillMacros(locked?.[index]?.version ?? dependency.version, macros);
+    const wanted = fillKnownMacros(locked?.[index]?.version ?? dependency.version, macros);
     if (!files.has(`charts/${name}/Chart.yaml`)) {
       if (depth >= MAX_NESTING) throw refuse("depends, in the end, on itself.");
       const origin = !local && chartOrigin(repositoryUrl(dependency, locked?.[index]?.entry), name);
@@ -72,27 +70,45 @@ async function gather(packing: Packing, folder: string, depth: number): Promise<
       for (const [path, file] of subchart) files.set(`charts/${name}/${path}`, file);
     }
     const { version } = readMetadata(files.get(`charts/${name}/Chart.yaml`), `${name}/Chart.yaml`);
-    const range = fillMacros(dependency.version, macros);
+    const range = fillKnownMacros(dependency.version, macros);
     if (range && !fits(version, range))
       throw refuse(`is ${version}, which ${range} does not admit.`);
   }
   return files;
 }
 
-function withMacros(file: TreeFile, path: string, macros: Packing["macros"]): TreeFile {
-  if (!file.bytes.includes("%%") || !isUtf8(file.bytes)) return file;
+/** Helm would follow them, so leaving one out would publish a chart that lacks files. */
+async function refuseLinks({ tree, links }: Packing, folder: string): Promise<void> {
+  const rules = posix.join(folder, ".helmignore");
+  const isIgnored = helmignore((await tree.read(rules))?.bytes.toString() ?? "", rules);
+  const file = links.find(
+    (path) => isWithin(path, folder) && !isIgnored(posix.relative(folder, path)),
+  );
+  if (!file) return;
+  const reason = `${file} is a symbolic link or a submodule; commit its files, or name it in .helmignore.`;
+  throw new Refusal("path-unsafe", reason, { file });
+}
+
+function withMacros(file: TreeFile, path: string, macros: Macros): TreeFile {
+  if (!/%%|%RELEASE%/.test(file.bytes.toString("latin1")) || !isUtf8(file.bytes)) return file;
   // BuildTags are for OBS alone, and Helm would drop them with all other comments.
   const source = /(^|\/)Chart\.yaml$/.test(path)
     ? file.bytes.toString().replace(/^\uFEFF?#.*\r?\n/gm, "")
     : file.bytes.toString();
-  const text = fillMacros(source, macros);
-  const [unfilled] = text.matchAll(MACRO);
+  const text = fillKnownMacros(source, macros);
+  const unfilled = firstMacro(text);
   if (!unfilled) return { ...file, bytes: Buffer.from(text) };
   throw new Refusal(
     "macro-unfilled",
-    `has the macro ${unfilled[0]}; give its value under \`macros\`.`,
+    `${path} has the macro ${unfilled}; give its value under \`macros\`.`,
     { file: path },
   );
+}
+
+/** Helm drops it from every file that it loads. */
+function withoutByteOrderMark(file: TreeFile): TreeFile {
+  const hasOne = file.bytes.subarray(0, BOM.length).equals(BOM);
+  return hasOne ? { ...file, bytes: file.bytes.subarray(BOM.length) } : file;
 }
 
 /** Helm packs each subchart as a folder with the subchart's own name, however it was kept. */
@@ -103,7 +119,7 @@ async function unpackSubcharts(files: Files, label: string, depth: number): Prom
   const subcharts = new Map<string, Files>();
   for (const [path, file] of files) {
     const [, entry, inside] = /^charts\/([^/]+)(?:\/(.+))?$/s.exec(path) ?? [];
-    if (!entry) result.set(path, file);
+    if (!entry) result.set(path, withoutByteOrderMark(file));
     else if (/^[._]/.test(entry)) continue;
     else if (inside) subcharts.set(entry, (subcharts.get(entry) ?? new Map()).set(inside, file));
     else if (entry.endsWith(".tgz"))

@@ -7,3 +7,6 @@ upstreams:
       - appVersion: heron
       - value: heron/values.yaml
         path: provider.version
+publish:
+  githubRelease: {}
+  index: { url: https://charts.example.com }

@@ -1,6 +1,7 @@
 import { posix } from "node:path";
 import { chartFile, chartFolders } from "../../charts/chart.ts";
 import { isPlaceholder } from "../../charts/chart-version.ts";
+import { fillKnownMacros } from "../../charts/macros.ts";
 import { CONFIG_PATHS, loadConfig } from "../../config/load.ts";
 import type { Config } from "../../config/schema.ts";
 import type { Clone } from "../../github/clone.ts";
@@ -8,7 +9,7 @@ import { type Finding, findingOf } from "../../model/finding.ts";
 import { type FileTree, foldersAbove, readYaml, withoutPaths } from "../../model/tree.ts";
 import { memo } from "../../net/memo.ts";
 import type { ChartId } from "../../publish/destination.ts";
-import { fillMacros } from "../../publish/package.ts";
+import { CHART_NAME } from "../../publish/metadata.ts";
 import { nameMatcher } from "../../text/glob.ts";
 
 /** With no commit that turned publishing on, history is read this far back. */
@@ -124,8 +125,14 @@ async function idOf(tree: FileTree, folder: string, macros: Config["macros"]): P
   const { root } = await readYaml(tree, chartFile(folder));
   const field = (key: string): string => {
     const text = root.textAt(key);
-    if (text) return fillMacros(text, macros);
+    if (text) return fillKnownMacros(text, macros);
     throw root.file.fault(`has no ${key}, so it cannot be published.`, 0);
   };
-  return { name: field("name"), version: field("version") };
+  const name = field("name");
+  // It becomes part of addresses that are asked before the chart is packed.
+  if (CHART_NAME.test(name)) return { name, version: field("version") };
+  throw root.file.fault(
+    "has a name that is not letters, digits, `-`, `_` and `.`, so it cannot be published.",
+    0,
+  );
 }

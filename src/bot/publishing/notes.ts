@@ -63,7 +63,7 @@ export async function releaseNotes(
     ...view,
     moves,
     pulls: [...pulls.values()].reverse(),
-    review: reviewView(review),
+    review: { ...reviewView(review), isMerged: true },
   });
 }
 

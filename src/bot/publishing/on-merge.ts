@@ -5,6 +5,7 @@ import type { Origin } from "../../upstreams/source.ts";
 import type { Inbox } from "../commands/inbox.ts";
 import { FOLLOWS, originKey, PRODUCED, SETTLED } from "../facts.ts";
 import { SAID, sameBody, shortDigest } from "../markers.ts";
+import { announce } from "../news.ts";
 import type { Base, Visit } from "../visit.ts";
 import { mergedBy } from "./notes.ts";
 import { indexUrl, type Press } from "./press.ts";
@@ -21,6 +22,9 @@ export class Publisher {
   readonly failures: unknown[] = [];
   /** For the directory: how far each branch is dealt with, and which pull request produced what. */
   readonly facts: Fact[] = [];
+  readonly #produced: Fact[] = [];
+  /** The names of the charts that followers may not have seen yet. */
+  readonly #news = new Set<string>();
 
   constructor(
     private readonly visit: Visit,
@@ -39,18 +43,20 @@ export class Publisher {
       if (settled) this.facts.push(SETTLED.fact(job, settled));
       this.findings.push(...(settled?.refusals ?? []), ...(reached?.warnings ?? []));
     }
-    const produced = PRODUCED.among(known).map(({ key, ...rest }) => PRODUCED.fact(key, rest));
-    this.facts.push(...produced.slice(0, MAX_REMEMBERED));
+    this.facts.push(...newestProduced(known, this.#produced));
   }
 
   /** Wakes the repositories that follow what was published. Their jobs read this job's facts. */
   async tellFollowers(): Promise<void> {
-    const fresh = this.shipped.filter(({ added }) => added.length > 0);
-    if (fresh.length === 0) return;
-    const keys = new Set(fresh.flatMap(({ chart }) => this.#origins(chart.name).map(originKey)));
+    if (this.#news.size === 0) return;
+    const keys = new Set([...this.#news].flatMap((name) => this.#origins(name).map(originKey)));
+    await announce(this.visit.access.directory, keys);
     const followers = await FOLLOWS.recall(this.visit.access.directory, "");
     await this.inbox.wake(
-      followers.filter(({ origin }) => keys.has(originKey(origin))).map(({ job }) => job),
+      followers
+        .filter(({ origin }) => keys.has(originKey(origin)))
+        .map(({ job }) => job)
+        .sort(),
     );
   }
 
@@ -75,10 +81,12 @@ export class Publisher {
       this.failures.push(
         ...failed.flatMap((result) => told(result).map(({ message }) => new Error(message))),
       );
-      await this.#report(
-        shipped,
-        (result) => !!since || result.state !== "present" || result.chart.commit === base.tip,
+      // What is present may have been put there by a try that was cut off before it could tell.
+      const news = shipped.filter(
+        ({ state, chart }) => !!since || state !== "present" || chart.commit === base.tip,
       );
+      for (const { chart } of news.filter(isOut)) this.#news.add(chart.name);
+      await this.#report(shipped, news);
       if (failed.length > 0) return undefined;
       const isOutdated = ({ resource }: Finding): boolean =>
         shipped.some(({ chart }) => chart.name === resource);
@@ -101,24 +109,24 @@ export class Publisher {
   }
 
   /** Each merged pull request gets one comment, which a later try rewrites. */
-  async #report(shipped: Shipped[], isNews: (result: Shipped) => boolean): Promise<void> {
+  async #report(shipped: Shipped[], news: Shipped[]): Promise<void> {
     const { issues, access } = this.visit;
     const { repository, templates } = access;
-    for (const commit of new Set(shipped.filter(isNews).map(({ chart }) => chart.commit))) {
+    for (const commit of new Set(news.map(({ chart }) => chart.commit))) {
       const own = shipped.filter(
         ({ chart, state }) => chart.commit === commit && !(chart.predates && state === "present"),
       );
       const pull = own.length > 0 && (await mergedBy(repository, commit));
       if (!pull) continue;
-      const isOut = ({ state }: Shipped): boolean => state === "published" || state === "present";
       for (const { chart } of own.filter(isOut)) {
         const producer = {
           repository: repository.fullName,
           private: repository.data.private,
           number: pull.number,
         };
-        for (const origin of this.#origins(chart.name))
-          this.facts.push(
+        // A GitHub release's tag leads to its pull request by itself.
+        for (const origin of this.#origins(chart.name).filter(({ kind }) => kind !== "github"))
+          this.#produced.push(
             PRODUCED.fact(`${originKey(origin)}@${chart.version.replace(/^v/, "")}`, producer),
           );
       }
@@ -153,25 +161,36 @@ export class Publisher {
   }
 }
 
-/** A version's findings, worded to stand alone. */
-export function told({ chart: { name, version }, findings }: Shipped): Finding[] {
+/** One fact for each version, of the newest pull requests only. */
+export function newestProduced(known: readonly Fact[], fresh: readonly Fact[]): Fact[] {
+  const byKey = new Map(PRODUCED.among([...known, ...fresh]).map((fact) => [fact.key, fact]));
+  return [...byKey.values()]
+    .sort((a, b) => b.number - a.number)
+    .slice(0, MAX_REMEMBERED)
+    .map(({ key, ...producer }) => PRODUCED.fact(key, producer));
+}
+
+function isOut({ state }: Shipped): boolean {
+  return state === "published" || state === "present";
+}
+
+/** A version's findings, worded to stand alone. A refusal that a newer version has overtaken warns. */
+export function told({ chart: { name, version, isCurrent }, state, findings }: Shipped): Finding[] {
   return findings.map((found) => ({
     ...found,
+    severity: state === "refused" && !isCurrent ? "warning" : found.severity,
     resource: name,
     message: `${name} ${version} was not published: ${found.message}`,
   }));
 }
 
-export function shippedView({
-  chart: { name, version },
-  state,
-  install,
-  findings,
-}: Shipped): object {
+export function shippedView(result: Shipped): object {
+  const { chart, install, lacking, findings } = result;
   return {
-    name,
-    version,
-    isOut: state === "published" || state === "present",
+    name: chart.name,
+    version: chart.version,
+    isOut: isOut(result),
+    lacking: lacking.join(", "),
     install: install.join("\n"),
     findings,
   };

@@ -1,5 +1,5 @@
-import { chartFile } from "../../charts/chart.ts";
-import { declaredDependencies } from "../../charts/dependencies.ts";
+import { chartFile, chartFolders } from "../../charts/chart.ts";
+import { declaredDependencies, localFolder } from "../../charts/dependencies.ts";
 import { chartFiles } from "../../charts/repack.ts";
 import { sameFile } from "../../model/draft.ts";
 import {
@@ -11,7 +11,7 @@ import {
   messageOf,
   Refusal,
 } from "../../model/finding.ts";
-import { withoutPaths } from "../../model/tree.ts";
+import { type FileTree, withoutPaths } from "../../model/tree.ts";
 import { checkTree } from "../../plan/check.ts";
 import type { Destination } from "../../publish/destination.ts";
 import { firstDifference } from "../../publish/metadata.ts";
@@ -31,6 +31,8 @@ export interface Shipped {
   state: "published" | "present" | "due" | "refused" | "failed";
   /** The destinations that it was, or would be, added to. */
   added: string[];
+  /** Those that lack it, where others have it. */
+  lacking: string[];
   install: string[];
   findings: Finding[];
 }
@@ -54,7 +56,14 @@ export async function publishLine(
   const due = hasStart || options.done ? open : await sinceLastPublished(open, destinations);
   const shipped: Shipped[] = [];
   for (const chart of await inDependencyOrder(line, due)) {
-    const result: Shipped = { chart, state: "present", added: [], install: [], findings: [] };
+    const result: Shipped = {
+      chart,
+      state: "present",
+      added: [],
+      lacking: [],
+      install: [],
+      findings: [],
+    };
     shipped.push(result);
     try {
       await ship({ press, line, destinations, dryRun: options.dryRun }, result);
@@ -129,15 +138,19 @@ async function ship({ press, line, destinations, dryRun }: Run, result: Shipped)
   for (const place of destinations) if (!(await place.has(chart))) missing.push(place);
   // An old version that is everywhere is not packed again only to be compared.
   if (missing.length > 0 || (chart.isCurrent && !chart.predates)) {
-    const tree = withoutPaths(await line.clone.tree(chart.commit), line.config.ignore);
+    // What `ignore` hides is not checked, but is still part of the chart.
+    const whole = await line.clone.tree(chart.commit);
+    const tree = withoutPaths(whole, line.config.ignore);
     const faults =
       missing.length > 0
-        ? (await checkTree(tree, line.config, { within: [chart.folder] })).filter(isError)
+        ? (
+            await checkTree(tree, line.config, { within: await packedFolders(tree, chart.folder) })
+          ).filter(isError)
         : [];
     if (faults.length > 0)
       return void Object.assign(result, { state: "refused", findings: faults });
     const packed = await packageChart(
-      { tree, macros: chart.macros, fetch: fetcher(press, line) },
+      { tree: whole, links: whole.links(), macros: chart.macros, fetch: fetcher(press, line) },
       chart.folder,
     );
     const archive = await agreedArchive(packed, chart, destinations);
@@ -148,16 +161,34 @@ async function ship({ press, line, destinations, dryRun }: Run, result: Shipped)
       notes: () => releaseNotes(press, line, chart),
     };
     for (const place of missing) {
+      if (missing.length < destinations.length || result.added.length > 0)
+        result.lacking = missing.slice(result.added.length).map(({ label }) => label);
       if (!dryRun) await place.put(shipment);
       result.added.push(place.label);
       result.state = dryRun ? "due" : "published";
     }
+    result.lacking = [];
   }
   for (const place of destinations.toReversed()) {
     const words = await place.installArguments(chart);
-    if (words)
-      result.install.push(["helm", "install", chart.name, ...words].map(shellWord).join(" "));
+    if (words) result.install.push(["helm", "install", chart.name, ...words].map(quoted).join(" "));
   }
+}
+
+function quoted(word: string): string {
+  return /^[\w%+:./-]+$/.test(word) ? word : shellWord(word);
+}
+
+/** A chart's folder, and those that it takes in by `file://`. */
+async function packedFolders(tree: FileTree, folder: string): Promise<string[]> {
+  const [folders, charts] = [new Set([folder]), new Set(chartFolders(tree))];
+  for (const user of folders) {
+    for (const { repository } of (await declaredDependencies(tree, user)).dependencies) {
+      const local = localFolder(user, repository);
+      if (local && charts.has(local)) folders.add(local);
+    }
+  }
+  return [...folders];
 }
 
 /** Once any destination has this version, those very bytes are what the others get. */

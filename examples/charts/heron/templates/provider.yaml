@@ -4,7 +4,7 @@ metadata:
   name: heron
   namespace: heron-system
 spec:
-  version: { { .Values.provider.version } }
+  version: {{ .Values.provider.version | quote }}
   fetchConfig:
     selector:
       matchLabels:
