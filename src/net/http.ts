@@ -60,6 +60,14 @@ export class Http {
     return guarded;
   }
 
+  /** A client like this one whose requests, if they hang, use up only its own share of each host. */
+  apart(): Http {
+    const own = new Http({ ...this.#limits, cacheBytes: 0 });
+    own.#cache = this.#cache;
+    own.#guard = this.#guard;
+    return own;
+  }
+
   /** A kept answer is given only after its server has confirmed it to this very caller. */
   async get(url: string, { method = "GET", headers = {}, body }: Question = {}): Promise<Answer> {
     if (!/^https?:$/.test(URL.parse(url)?.protocol ?? "")) {

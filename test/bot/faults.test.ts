@@ -2,6 +2,7 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import type { Fault } from "../stand-in/github.ts";
+import { config } from "../workspace.ts";
 import { botComments, chartFiles, OWL, world } from "./world.ts";
 
 test("commands that were given while the server was down are answered once, in order", async () => {
@@ -18,13 +19,14 @@ test("commands that were given while the server was down are answered once, in o
 
 test("a clone that keeps failing ends on the dashboard, until it works again", async () => {
   const w = await world();
-  await w.say(w.dashboard(), "/chartwright ignore fox@v1.1.0");
+  await w.release(w.fox, "v1.1.0");
+  await w.say(w.dashboard(), "/chartwright ignore fox");
   const mend = w.github.intercept(({ git }) => (git ? { status: 503 } : undefined));
   for (const tag of ["v1.1.0", "v1.2.0"]) await w.release(w.owl, tag);
   expect(w.dashboard().body.match(/keeps failing/g)).toHaveLength(1);
   expect(w.dashboard().body).toMatch(/git fetch failed.*503.*Branch `main`/s);
   mend();
-  await w.release(w.fox, "v1.1.0");
+  await w.again();
   expect(w.dashboard().body).not.toContain("keeps failing");
   expect(w.pull().title).toBe("Update owl to v1.2.0");
 });
@@ -52,6 +54,31 @@ test.each<[string, Fault]>([
   await w.github.install("zenith");
   const isStruck = () => w.github.requests.some(({ path }) => path.includes("/zenith/"));
   await vi.waitFor(() => expect(isStruck()).toBe(true), 20_000);
+  await w.owl.release("v1.1.0");
+  await vi.waitFor(() => expect(w.open()).toHaveLength(1), 30_000);
+  mend();
+  for (const release of held) release();
+});
+
+test("a repository whose many look-ups hang leaves other installations their connections", async () => {
+  const w = await world();
+  const names = Array.from({ length: 9 }, (_, index) => `bird${index}`);
+  const follow = (name: string) => ({
+    github: `zenith/${name}`,
+    updates: [{ value: "values.yaml", path: name }],
+  });
+  const files = {
+    ...config(Object.fromEntries(names.map((name) => [name, follow(name)]))),
+    "values.yaml": names.map((name) => `${name}: v1.0.0\n`).join(""),
+  };
+  for (const name of names) await w.upstream(`zenith/${name}`);
+  await w.github.createRepository("zenith/charts", { files });
+  const held: (() => void)[] = [];
+  const mend = w.github.intercept(async ({ path }) => {
+    if (/bird\d\/releases/.test(path)) await new Promise<void>((resolve) => held.push(resolve));
+  });
+  await w.github.install("zenith");
+  await vi.waitFor(() => expect(held.length).toBeGreaterThanOrEqual(8), 20_000);
   await w.owl.release("v1.1.0");
   await vi.waitFor(() => expect(w.open()).toHaveLength(1), 30_000);
   mend();

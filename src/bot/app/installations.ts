@@ -213,7 +213,7 @@ export class Installations {
     const logins = loginsFor(this.settings.CHARTWRIGHT_CREDENTIALS, repository);
     return network({
       http: this.http,
-      githubHttp: this.#githubHttp,
+      githubHttp: this.#githubHttp.apart(),
       github: { apiUrl, token, pace: this.#pace(installation) },
       githubComToken,
       logins,
@@ -243,6 +243,11 @@ export class Installations {
 
   #client(installation: number, token: TokenSource): Octokit {
     const pace = this.#pace(installation);
-    return createClient({ apiUrl: this.settings.apiUrl, http: this.#githubHttp, token, pace });
+    return createClient({
+      apiUrl: this.settings.apiUrl,
+      http: this.#githubHttp.apart(),
+      token,
+      pace,
+    });
   }
 }
