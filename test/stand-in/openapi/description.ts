@@ -36,6 +36,8 @@ export class Description {
     mend?.(this.#document.components.schemas);
     for (const ajv of [this.#json, this.#text]) {
       formats.default(ajv);
+      // GitHub's own addresses for Apps hold `[bot]`, which the RFC does not allow.
+      ajv.addFormat("email", /^[^@\s]+@[^@\s]+$/);
       ajv.addSchema({ components: { schemas: this.#document.components.schemas } }, "github");
     }
   }
