@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
 import * as z from "zod";
 import { Store } from "./database.ts";
 import type { Directory, Fact } from "./directory.ts";
@@ -24,6 +25,7 @@ export class EmbeddedQueue implements Queue, Directory {
   #wake: (() => void) | undefined;
   #loop: Promise<void> | undefined;
   #closing = false;
+  #batch: { entries: [job: string, due: number][]; written: Promise<void> } | undefined;
 
   constructor(
     path: string,
@@ -32,10 +34,13 @@ export class EmbeddedQueue implements Queue, Directory {
     this.#store = new Store(path);
   }
 
+  /** What is added in one turn of the event loop shares one write to the disk. */
   async add(jobs: readonly string[], delayMs = 0): Promise<void> {
-    this.#store.atomically(() => {
-      for (const job of jobs) this.#add(job, Date.now() + delayMs);
-    });
+    if (jobs.length === 0) return;
+    this.#batch ??= { entries: [], written: nextTurn().then(() => this.#writeBatch()) };
+    const due = Date.now() + delayMs;
+    for (const job of jobs) this.#batch.entries.push([job, due]);
+    await this.#batch.written;
   }
 
   async addNote(job: string, { id, data }: Note): Promise<void> {
@@ -81,6 +86,7 @@ export class EmbeddedQueue implements Queue, Directory {
     this.#closing = true;
     this.#wake?.();
     await this.#loop;
+    await Promise.allSettled([this.#batch?.written]);
     this.#store.close();
   }
 
@@ -101,6 +107,14 @@ export class EmbeddedQueue implements Queue, Directory {
     return this.#store.all(factRow, "SELECT * FROM facts WHERE topic = ?", topic);
   }
 
+  #writeBatch(): void {
+    const entries = this.#batch?.entries ?? [];
+    this.#batch = undefined;
+    this.#store.atomically(() => {
+      for (const [job, due] of entries) this.#add(job, due);
+    });
+  }
+
   #add(job: string, due: number): void {
     if (this.#slots.has(job)) {
       this.#store.run(
@@ -115,7 +129,8 @@ export class EmbeddedQueue implements Queue, Directory {
       job,
       due,
     );
-    this.#wake?.();
+    // Looking for the next job passes over all that must wait, which a burst makes many.
+    if (this.#slots.hasRoomFor(job)) this.#wake?.();
   }
 
   async #work(handler: Handler): Promise<void> {

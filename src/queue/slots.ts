@@ -30,9 +30,13 @@ export class Slots {
     );
   }
 
-  take(job: string): boolean {
+  hasRoomFor(job: string): boolean {
     const { path } = placeOf(job);
-    if (this.closedPaths().some((closed) => path.startsWith(closed))) return false;
+    return !this.closedPaths().some((closed) => path.startsWith(closed));
+  }
+
+  take(job: string): boolean {
+    if (!this.hasRoomFor(job)) return false;
     this.#running.add(job);
     return true;
   }

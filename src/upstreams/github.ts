@@ -85,6 +85,11 @@ export class GitHubSource implements Source {
     return (await this.#uploaded(tag)).map(({ name }) => name);
   }
 
+  async assetId(tag: string, name: string): Promise<string | undefined> {
+    const found = (await this.#uploaded(tag)).find((candidate) => candidate.name === name);
+    return found && `${found.id} ${found.digest}`;
+  }
+
   async asset(tag: string, name: string): Promise<Buffer | undefined> {
     const found = (await this.#uploaded(tag)).find((candidate) => candidate.name === name);
     const bytes = found && (await this.#download(String(found.id)));

@@ -17,6 +17,8 @@ export interface Source {
   /** The names of a release's assets that are fully uploaded. */
   assetNames(tag: string): Promise<string[]>;
   asset(tag: string, name: string): Promise<Buffer | undefined>;
+  /** Where an asset has an id that changes with its content. */
+  assetId?(tag: string, name: string): Promise<string | undefined>;
   /** A file of the upstream's source at a tag. */
   file(tag: string, path: string): Promise<Buffer | undefined>;
   /** The files of its source at a tag whose paths are wanted. A link among them is refused. */

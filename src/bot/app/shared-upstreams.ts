@@ -8,6 +8,8 @@ import { fingerprint, originKey } from "../facts.ts";
 import { lastListed, newsOf, noteListed } from "../news.ts";
 
 const LIFE_MS = 60_000;
+/** An asset is found only by its id, which is asked for anew. A paced fan-out takes hours. */
+const ASSET_LIFE_MS = 24 * 3_600_000;
 const MIB = 1024 * 1024;
 
 /** One job's claim on the shared answers. */
@@ -23,9 +25,9 @@ export class Shelf<Value extends {}> {
   readonly #kept: LRUCache<string, Value>;
   readonly #coming = new Map<string, Promise<unknown>>();
 
-  constructor(maxSize: number, sizeOf: (value: Value) => number) {
+  constructor(maxSize: number, sizeOf: (value: Value) => number, lifeMs = LIFE_MS) {
     const sizeCalculation = (value: Value, key: string): number => sizeOf(value) + key.length + 256;
-    this.#kept = new LRUCache({ maxSize, sizeCalculation, ttl: LIFE_MS, ttlAutopurge: true });
+    this.#kept = new LRUCache({ maxSize, sizeCalculation, ttl: lifeMs, ttlAutopurge: true });
   }
 
   async get<Loaded extends Value | undefined>(
@@ -51,9 +53,10 @@ export class SharedUpstreams {
   readonly #lists = new Shelf<Published[]>(8 * MIB, jsonSize);
   readonly #releases = new Shelf<Published>(MIB, jsonSize);
   readonly #names = new Shelf<string[]>(4 * MIB, jsonSize);
-  readonly #digests = new Shelf<string>(MIB, jsonSize);
+  readonly #ids = new Shelf<string>(MIB, jsonSize);
+  readonly #assets = new Shelf<Buffer>(32 * MIB, ({ length }) => length, ASSET_LIFE_MS);
   readonly #commits = new Shelf<ReadonlyMap<string, string>>(2 * MIB, (ids) => jsonSize([...ids]));
-  readonly #bytes = new Shelf<Buffer>(32 * MIB, ({ length }) => length);
+  readonly #bytes = new Shelf<Buffer>(16 * MIB, ({ length }) => length);
   readonly #trees = new Shelf<Map<string, TreeFile>>(16 * MIB, (files) =>
     [...files].reduce((sum, [path, { bytes }]) => sum + path.length + bytes.length, 0),
   );
@@ -74,7 +77,7 @@ export class SharedUpstreams {
         const { repository, tag } = query;
         const key = await this.#keys({ kind: "oci", repository }, reader)(tag);
         const load = (): Promise<string | undefined> => own.confirmImage(query);
-        return this.#digests.get(key, load, () => !reader.isFresh);
+        return this.#ids.get(key, load, () => !reader.isFresh);
       },
     };
   }
@@ -99,7 +102,12 @@ export class SharedUpstreams {
       list: once(async () => this.#list(own, originKey(origin), await keyOf(), reader)),
       find: (tag) => ask(this.#releases, [tag], () => own.find(tag)),
       assetNames: (tag) => ask(this.#names, ["assets", tag], () => own.assetNames(tag)),
-      asset: (tag, name) => ask(this.#bytes, ["asset", tag, name], () => own.asset(tag, name)),
+      asset: async (tag, name): Promise<Buffer | undefined> => {
+        const id = await ask(this.#ids, [tag, name], async () => own.assetId?.(tag, name));
+        if (!id) return own.asset(tag, name);
+        const key = JSON.stringify([origin, await reader.loginAt(origin), id]);
+        return this.#assets.get(key, () => own.asset(tag, name));
+      },
       file: (tag, path) => ask(this.#bytes, ["file", tag, path], () => own.file(tag, path)),
       commits: () => ask(this.#commits, [], () => own.commits()),
       chart: (tag) => ask(this.#bytes, ["chart", tag], () => own.chart(tag)),
