@@ -82,11 +82,7 @@ export class CopyMerge {
         ? "replaces this file"
         : "removes this file"
       : "changes this file, which had been removed here";
-    this.#drop(path, what, [
-      isText && ours
-        ? quote({ at: [], base: linesOf(texts.base), ours: linesOf(texts.ours) })
-        : "(the whole file)",
-    ]);
+    this.#drop(path, what, [isText && ours ? quoted(texts.base, texts.ours) : "(the whole file)"]);
     return theirs;
   }
 
@@ -144,6 +140,10 @@ function plain({ bytes }: TreeFile): string {
 
 function linesOf(text: string): string[] {
   return text === "" ? [] : toLf(withoutBom(text)).replace(/\n$/, "").split("\n");
+}
+
+function quoted(before: string, after: string): string {
+  return quote({ at: [], base: linesOf(before), ours: linesOf(after) });
 }
 
 /** By new path, the old path of each file that the upstream renamed and we had changed or removed. */
