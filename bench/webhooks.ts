@@ -28,6 +28,7 @@ export async function webhooks(folder: string): Promise<Figures[]> {
     await serve(github, join(folder, "app")),
   ];
   try {
+    const [bareSize, size] = servers.map((server) => server.megabytes("VmRSS").toFixed(0));
     const rounds = servers.map((): Awaited<ReturnType<typeof send>>[] => []);
     for (let round = 0; round <= ROUNDS; round += 1) {
       const deliveries = pushes(github, round);
@@ -57,6 +58,8 @@ export async function webhooks(folder: string): Promise<Figures[]> {
       isMet: ours.p99 < 100,
     });
     show("share of the bare rate", share.toFixed(2), { text: "0.5", isMet: share >= 0.5 });
+    show("memory once started, bare Probot", `${bareSize} MB`);
+    show("memory once started, Chartwright", `${size} MB`);
     return [];
   } finally {
     await Promise.all(servers.map((server) => server.kill()));

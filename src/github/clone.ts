@@ -35,6 +35,8 @@ export class LeaseBroken extends Error {}
 /** A cached bare clone. It may be deleted at any time between jobs. */
 export class Clone {
   readonly #objects: ObjectReader;
+  /** The first parent of each commit that was made here. */
+  readonly #parents = new Map<string, string | undefined>();
 
   constructor(
     private readonly folder: string,
@@ -167,6 +169,8 @@ export class Clone {
 
   /** What merging would give. The tree has conflict markers in the files that are listed. */
   async merge(ours: string, theirs: string): Promise<{ tree: string; conflicts: string[] }> {
+    const ahead = this.#parents.get(theirs) === ours && (await this.treeId(theirs));
+    if (ahead) return { tree: ahead, conflicts: [] };
     const args = [
       "merge-tree",
       "--write-tree",
@@ -201,7 +205,9 @@ export class Clone {
     const input = Buffer.concat(
       stream.map((part) => (typeof part === "string" ? Buffer.from(part) : part)),
     );
-    return (await this.#git(["fast-import", "--quiet", "--done"], { input })).out.trim();
+    const id = (await this.#git(["fast-import", "--quiet", "--done"], { input })).out.trim();
+    this.#parents.set(id, parents[0]);
+    return id;
   }
 
   /** The id of a tree with some files changed. */

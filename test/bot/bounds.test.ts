@@ -1,0 +1,91 @@
+import { mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { Clones } from "../../src/bot/app/clones.ts";
+import { SharedUpstreams, Shelf } from "../../src/bot/app/shared-upstreams.ts";
+import { announce } from "../../src/bot/news.ts";
+import { Pace } from "../../src/github/pace.ts";
+import { memoryDirectory } from "../../src/queue/directory.ts";
+import { RetryLater } from "../../src/queue/queue.ts";
+import { NO_FILES } from "../../src/upstreams/source.ts";
+
+function stopClock() {
+  vi.useFakeTimers({ toFake: ["Date"] });
+  onTestFinished(() => void vi.useRealTimers());
+}
+
+test("writes stay within 80 a minute and 500 an hour, and the rest are put off", async () => {
+  stopClock();
+  const pace = new Pace(100);
+  const times: number[] = [];
+  for (let turn = 0; turn < 5000 && times.length < 1200; turn += 1) {
+    const putOff = await pace.wait(true).catch((error: RetryLater) => error);
+    if (putOff) expect(putOff).toBeInstanceOf(RetryLater);
+    else times.push(Date.now());
+    await pace.wait(false);
+    vi.setSystemTime(Date.now() + (putOff ? putOff.delayMs : 100));
+  }
+  const most = (ms: number) =>
+    Math.max(...times.map((from) => times.filter((at) => at >= from && at < from + ms).length));
+  expect([times.length, most(60_000), most(3_600_000)]).toEqual([1200, 80, 500]);
+});
+
+test("an interval of 0 counts no writes, but the longest Retry-After is still obeyed", async () => {
+  stopClock();
+  const pace = new Pace(0);
+  for (let write = 0; write < 600; write += 1) await pace.wait(true);
+  pace.pause(30_000);
+  pace.pause(1000);
+  await expect(pace.wait(false)).rejects.toMatchObject({ delayMs: 30_000 });
+  vi.setSystemTime(Date.now() + 30_000);
+  await expect(pace.wait(true)).resolves.toBeUndefined();
+});
+
+test("a replica drops its list on news, or once another has seen a different one", async () => {
+  const directory = memoryDirectory();
+  const [one, other] = [new SharedUpstreams(directory), new SharedUpstreams(directory)];
+  const tags = ["1.0.0"];
+  const source = {
+    ...NO_FILES,
+    list: async () => tags.map((tag) => ({ tag })),
+    find: async () => undefined,
+  };
+  const outside = { source: () => source, confirmImage: async () => undefined };
+  const count = async (replica: SharedUpstreams) => {
+    const shared = replica.over(outside, { loginAt: async () => "anyone", isFresh: false });
+    return (await shared.source("owl", { kind: "github", repository: "acme/owl" }).list()).length;
+  };
+  await count(one);
+  tags.push("1.1.0");
+  expect([await count(one), await count(other), await count(one)]).toEqual([1, 2, 2]);
+  tags.push("1.2.0");
+  await announce(directory, ["github/acme/owl"]);
+  expect(await count(one)).toBe(3);
+});
+
+test("a shelf drops its oldest answer for room, and passes no failure on", async () => {
+  const shelf = new Shelf<string>(2500, () => 1000 - 256);
+  for (const key of ["a", "b", "c"]) await shelf.get(key, async () => "old");
+  expect(await shelf.get("c", async () => "new")).toBe("old");
+  const failing = shelf.get("a", () => Promise.reject(new Error("401")));
+  const waiting = shelf.get("a", async () => "new");
+  await expect(failing).rejects.toThrow("401");
+  expect(await waiting).toBe("new");
+});
+
+test("the clone that has been idle longest goes first, and never one in use", async () => {
+  const root = mkdtempSync(join(tmpdir(), "chartwright-clones-"));
+  onTestFinished(() => rmSync(root, { recursive: true }));
+  const fill = (name: string) => {
+    mkdirSync(join(root, name), { recursive: true });
+    writeFileSync(join(root, name, "pack"), Buffer.alloc(100_000, name));
+  };
+  fill("old");
+  const clones = new Clones(root, 250_000);
+  const use = (name: string) => clones.using(name, async () => fill(name));
+  for (const name of ["a", "b", "a", "c"]) await use(name);
+  expect(readdirSync(root)).toEqual(["a", "c"]);
+  await clones.using("a", () => use("d"));
+  expect(readdirSync(root)).toEqual(["a", "d"]);
+});
