@@ -153,7 +153,7 @@ export class BullQueue implements Queue {
       await job.moveToDelayed(due, token);
       throw new bull.DelayedError();
     }
-    const run = this.#run(job.name, handler);
+    const run = this.#run(job, handler);
     this.#running.add(run);
     await run.finally(() => {
       this.#running.delete(run);
@@ -161,12 +161,12 @@ export class BullQueue implements Queue {
     });
   }
 
-  async #run(job: string, handler: Handler): Promise<void> {
+  async #run({ name: job, stalledCounter }: bull.Job, handler: Handler): Promise<void> {
     // This run serves the later request too.
     const timer = await this.#timers.getDeduplicationJobId(job);
     if (timer) await this.#timers.remove(timer);
     const before = Number(await this.redis.hget(this.#failures, job));
-    const retry = await attempt(handler, job, before, this.options.firstRetryMs);
+    const retry = await attempt(handler, job, before + stalledCounter, this.options.firstRetryMs);
     if (retry?.failures) await this.redis.hset(this.#failures, job, retry.failures);
     else if (before > 0) await this.redis.hdel(this.#failures, job);
     if (retry) await this.add([job], retry.delayMs);

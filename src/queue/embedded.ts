@@ -166,6 +166,8 @@ export class EmbeddedQueue implements Queue, Directory {
   }
 
   async #run({ name, failures }: z.infer<typeof jobRow>, handler: Handler): Promise<void> {
+    // Counted in advance, in case this job is what ends the process.
+    this.#store.run("UPDATE jobs SET failures = failures + 1 WHERE name = ?", name);
     const retry = await attempt(handler, name, failures, this.firstRetryMs);
     this.#slots.free(name);
     this.#store.atomically(() => {

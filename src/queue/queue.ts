@@ -4,7 +4,10 @@ export interface Note {
   data: unknown;
 }
 
-/** `attempt` counts from 1. To be run again, a handler throws or adds its job anew. */
+/**
+ * `attempt` counts from 1. To be run again, a handler throws or adds its job anew. An attempt that
+ * the server did not survive has failed; if that was the last, one more is made only to report it.
+ */
 export type Handler = (job: string, attempt: number) => Promise<void>;
 
 /**
@@ -43,6 +46,7 @@ export async function attempt(
   failures: number,
   firstRetryMs: number,
 ): Promise<{ delayMs: number; failures: number } | undefined> {
+  if (failures > MAX_ATTEMPTS) return undefined;
   try {
     await handler(job, failures + 1);
     return undefined;

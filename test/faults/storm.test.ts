@@ -2,6 +2,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, type TestContext, test, vi } from "vitest";
+import { MAX_ATTEMPTS } from "../../src/queue/queue.ts";
 import { botComments, world } from "../bot/world.ts";
 import { startRealRedis } from "../programs.ts";
 import { Replica } from "./replica.ts";
@@ -22,6 +23,33 @@ test.for(QUEUES)(
     const redisUrl = await redisFor(queue, context);
     const { faults } = await runTrial(folder, { seed: 1, faults: 12, redisUrl });
     expect(faults).toEqual({ SIGKILL: 3, "5xx": 3, "time-out": 3, "rate limit": 3 });
+  },
+);
+
+test.for(QUEUES)(
+  "a job that ends the server at every try is given up, and the dashboard says so, on %s",
+  { timeout: 180_000 },
+  async (queue, context) => {
+    const REDIS_URL = (await redisFor(queue, context)) ?? "";
+    const w = await world();
+    await w.stop();
+    const replica = new Replica(w.github, w.data, { REDIS_URL, CHARTWRIGHT_TAKEOVER_DELAY: "1s" });
+    context.onTestFinished(async () => void (await replica.stop("SIGKILL")));
+    let fetching = () => {};
+    w.github.intercept(({ git }) => {
+      if (!git) return undefined;
+      fetching();
+      return "hang";
+    });
+    for (let tries = 0; tries < MAX_ATTEMPTS; tries += 1) {
+      const reached = new Promise<void>((resolve) => {
+        fetching = resolve;
+      });
+      await Promise.all([replica.start(), reached]);
+      await replica.stop("SIGKILL");
+    }
+    await replica.start();
+    await vi.waitFor(() => expect(w.dashboard().body).toContain("The server stopped"), 30_000);
   },
 );
 

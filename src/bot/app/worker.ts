@@ -60,6 +60,7 @@ export class Worker {
       else if (job === JOBS.poll) await this.#poll(log);
       else if (job.startsWith("release/")) await this.#tellFollowers(job);
       else if (job.startsWith("installation/")) await this.#listRepositories(job);
+      else if (attempt > MAX_ATTEMPTS) await this.#abandon(job, attempt, log);
       else if (job.startsWith("check/"))
         await this.#clones.using(cloneName(job), () => this.#check(job, attempt, log));
       else await this.#clones.using(cloneName(job), () => this.#reconcile(job, attempt, log));
@@ -157,6 +158,14 @@ export class Worker {
       reviews,
       directory,
     };
+  }
+
+  async #abandon(job: string, attempt: number, log: Logger): Promise<void> {
+    const access = await this.#access(job, log);
+    const error = new Error(
+      "The server stopped while it worked on this, perhaps for lack of memory; tell its operator.",
+    );
+    if (access) await stop(access, attempt, error, idsOf(job).pull || undefined);
   }
 
   async #check(job: string, attempt: number, log: Logger): Promise<void> {
