@@ -1,7 +1,6 @@
 import { shorten } from "../text/lines.ts";
-import type { Repository } from "./repository.ts";
+import { CHECK_NAME, type Repository } from "./repository.ts";
 
-const NAME = "Chartwright";
 /** GitHub takes this many annotations in one request. */
 const BATCH = 50;
 const MAX_ANNOTATIONS = 200;
@@ -34,7 +33,7 @@ export async function reportCheck(
 ): Promise<void> {
   const { checks } = octokit.rest;
   const { id: external_id, conclusion, title, summary } = result;
-  const { data } = await checks.listForRef({ ...at, ref: head_sha, check_name: NAME });
+  const { data } = await checks.listForRef({ ...at, ref: head_sha, check_name: CHECK_NAME });
   const [latest] = data.check_runs.toSorted((a, b) => Number(b.id) - Number(a.id));
   if (latest?.external_id === external_id) return;
   const annotations = result.annotations
@@ -47,7 +46,7 @@ export async function reportCheck(
   });
   const run = await checks.create({
     ...at,
-    name: NAME,
+    name: CHECK_NAME,
     head_sha,
     external_id,
     conclusion,

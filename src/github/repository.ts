@@ -1,6 +1,9 @@
 import type { Octokit } from "octokit";
 import { unless } from "./client.ts";
 
+/** The name of our own check run. */
+export const CHECK_NAME = "Chartwright";
+
 export interface RepositoryData {
   id: number | bigint;
   name: string;
@@ -88,7 +91,7 @@ export class Repository {
     );
     if (isUnfinished) return false;
     const results = [
-      ...runs.map(({ conclusion }) => conclusion),
+      ...runs.filter(({ name }) => name !== CHECK_NAME).map(({ conclusion }) => conclusion),
       ...(total_count > 0 ? [state] : []),
     ];
     return (

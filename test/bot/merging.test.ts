@@ -26,6 +26,14 @@ test.each([
   },
 );
 
+test("our own check is not the one that must have passed", async () => {
+  const w = await withPatch();
+  await w.after(w.charts.check(OWL, { name: "Chartwright", conclusion: "success" }));
+  expect(w.patch.merged).toBe(false);
+  await w.after(w.pass());
+  expect(w.patch.merged).toBe(true);
+});
+
 test("nothing is merged past a `hold` that waits to be tried again", async () => {
   const w = await withPatch();
   let failures = 0;
