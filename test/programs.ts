@@ -22,6 +22,7 @@ const PROGRAMS = {
   helm3: { ...helm, variable: "HELM3", version: /^v3\./ },
   helm4: { ...helm, variable: "HELM4", version: /^v4\./ },
   patch: { command: "patch", versionArguments: ["--version"], version: /^GNU patch/ },
+  openssl: { command: "openssl", versionArguments: ["version"] },
   sops: { command: "sops", versionArguments: ["--help"] },
   "docker-registry": { command: "docker-registry", versionArguments: ["--version"] },
   "redis-server": { command: "redis-server", versionArguments: ["--version"] },
@@ -49,13 +50,14 @@ export async function needProgram(context: TestContext, name: ProgramName): Prom
 }
 
 /** Runs an empty Distribution registry on loopback until the test ends, and gives its host. */
-export async function startRealRegistry(context: TestContext): Promise<string> {
+export async function startRealRegistry(context: TestContext, settings = {}): Promise<string> {
   const program = await needProgram(context, "docker-registry");
   const folder = await mkdtemp(join(tmpdir(), "registry-"));
   const config = {
     version: "0.1",
     storage: { filesystem: { rootdirectory: join(folder, "data") } },
     http: { addr: "127.0.0.1:0" },
+    ...settings,
   };
   await writeFile(join(folder, "config.yml"), JSON.stringify(config));
   const registry = spawn(program, ["serve", join(folder, "config.yml")], {
