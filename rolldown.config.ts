@@ -5,7 +5,7 @@ import { SCHEMA_FILE } from "./src/config/discover-text.ts";
 import { jsonSchema } from "./src/config/json-schema.ts";
 
 // Node spends longer finding and loading these packages' files than a whole `bump` takes to work.
-// The server's packages are left in node_modules, and each command is still a chunk of its own.
+// The server's packages are left in node_modules, and each other command is a chunk of its own.
 const BUNDLED = [
   "commander",
   "diff",
@@ -41,7 +41,13 @@ export default defineConfig({
     },
     { name: "executable", writeBundle: () => chmodSync(`${OUTPUT}/main.js`, 0o755) },
   ],
-  output: { dir: OUTPUT, cleanDir: true, comments: false },
+  output: {
+    dir: OUTPUT,
+    cleanDir: true,
+    comments: false,
+    // Nearly every command needs all that `bump` imports, which would else be dozens of files.
+    codeSplitting: { groups: [{ name: "planning", test: /src[\\/]cli[\\/]bump\.ts$/ }] },
+  },
 });
 
 /** Importing a built-in module loads all that it could export, such as node:http's WebSocket. */
