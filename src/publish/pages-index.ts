@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import { dump } from "js-yaml";
+import { dump } from "js-yaml/browser";
 import * as z from "zod";
 import { compareChartVersions } from "../charts/chart-version.ts";
 import { type Clone, LeaseBroken } from "../github/clone.ts";

@@ -1,4 +1,5 @@
-import { gzipSync } from "node:zlib";
+import { promisify } from "node:util";
+import { gzip } from "node:zlib";
 import * as z from "zod";
 import {
   COMPRESSED,
@@ -66,7 +67,10 @@ async function site(
     version,
     async rewrite({ release }) {
       const content = await soundAssets(upstream, release, asset);
-      const edits = [setScalar(versionNode, release.tag), ...contentEdits(configMap, content)];
+      const edits = [
+        setScalar(versionNode, release.tag),
+        ...(await contentEdits(configMap, content)),
+      ];
       return {
         edits,
         findings: await localChanges(configMap, content, { upstream, version, asset }),
@@ -96,7 +100,7 @@ function assetText(bytes: Buffer, name: string): string {
   return toLf(withoutBom(decode(bytes, name)));
 }
 
-function contentEdits(configMap: ProviderConfigMap, content: Content): Edit[] {
+async function contentEdits(configMap: ProviderConfigMap, content: Content): Promise<Edit[]> {
   const block = (node: YamlNode, text: string): Edit =>
     setLiteralBlock(
       node,
@@ -110,7 +114,7 @@ function contentEdits(configMap: ProviderConfigMap, content: Content): Edit[] {
   }
   if (configMap.isCompressed && providerContent(configMap).components === content.components)
     return [metadata];
-  const packed = gzipSync(content.components, { level: 9 });
+  const packed = await promisify(gzip)(content.components, { level: 9 });
   if (packed.length > room) {
     throw new Refusal(
       "provider-invalid",

@@ -1,4 +1,5 @@
-import { CORE_SCHEMA, FAILSAFE_SCHEMA, loadAll, mergeTag, YAMLException } from "js-yaml";
+// The browser build has no object spread, which on Node 20 deoptimises the parser at every call.
+import { CORE_SCHEMA, FAILSAFE_SCHEMA, loadAll, mergeTag, YAMLException } from "js-yaml/browser";
 import { TextFault } from "./fault.ts";
 import {
   MAX_DEPTH,
