@@ -2,7 +2,7 @@ import * as bull from "bullmq";
 import type { Redis } from "ioredis";
 import { LRUCache } from "lru-cache";
 import * as z from "zod";
-import { attempt, type Handler, type Note, type Queue } from "./queue.ts";
+import { attempt, type Handler, type Note, type Queue, ROUND } from "./queue.ts";
 import { commit } from "./redis-directory.ts";
 import { SLOTS, Slots, tenantOf } from "./slots.ts";
 
@@ -94,12 +94,12 @@ export class BullQueue implements Queue {
   }
 
   async backlog(): Promise<number> {
-    const [ringing, runs, failing] = await Promise.all([
+    const [ringing, runs, failures] = await Promise.all([
       this.#timers.getJobCountByTypes("waiting", "active"),
       this.#runs.getJobCountByTypes("waiting", "active", "delayed"),
-      this.redis.hlen(this.#failures),
+      this.redis.hvals(this.#failures),
     ]);
-    return ringing + runs + failing;
+    return ringing + runs + failures.filter((count) => Number(count) % ROUND > 0).length;
   }
 
   work(handler: Handler): void {

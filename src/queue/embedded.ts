@@ -2,7 +2,7 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import * as z from "zod";
 import { Store } from "./database.ts";
 import type { Directory, Fact } from "./directory.ts";
-import { attempt, type Handler, type Note, type Queue } from "./queue.ts";
+import { attempt, type Handler, type Note, type Queue, ROUND } from "./queue.ts";
 import { Slots } from "./slots.ts";
 
 const jobRow = z.object({ name: z.string(), due: z.number(), failures: z.number() });
@@ -72,7 +72,7 @@ export class EmbeddedQueue implements Queue, Directory {
     return (
       this.#store.all(
         countRow,
-        "SELECT count(*) AS count FROM jobs WHERE due <= ? OR failures > 0",
+        `SELECT count(*) AS count FROM jobs WHERE due <= ? OR failures % ${ROUND} > 0`,
         Date.now(),
       )[0]?.count ?? 0
     );

@@ -5,7 +5,14 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Redis } from "ioredis";
 import { describe, expect, type TestContext, test, vi } from "vitest";
 import { EmbeddedQueue } from "../../src/queue/embedded.ts";
-import { type Handler, MAX_ATTEMPTS, type Queue, RetryLater } from "../../src/queue/queue.ts";
+import {
+  attempt,
+  type Handler,
+  MAX_ATTEMPTS,
+  type Queue,
+  RetryLater,
+  ROUND,
+} from "../../src/queue/queue.ts";
 import { openRedis } from "../../src/queue/redis.ts";
 import { startRealRedis } from "../programs.ts";
 
@@ -33,9 +40,9 @@ const until = (check: () => unknown) => vi.waitFor(check, 20_000);
 /** Starts working, and lists each run as `job attempt`. */
 function work(queue: Queue, handler?: Handler): string[] {
   const runs: string[] = [];
-  queue.work(async (job, attempt) => {
-    runs.push(`${job} ${attempt}`);
-    await handler?.(job, attempt);
+  queue.work(async (job, count) => {
+    runs.push(`${job} ${count}`);
+    await handler?.(job, count);
   });
   return runs;
 }
@@ -53,6 +60,26 @@ function gate(): { passed: Promise<void>; open(): void } {
   });
   return { passed, open };
 }
+
+test("after each round of failures a job rests twice as long, from 1 hour up to 16", async () => {
+  const hours = [];
+  for (let round = 0; round < 6; round += 1) {
+    const failures = round * ROUND + MAX_ATTEMPTS - 1;
+    const retry = await attempt(() => Promise.reject(new Error("down")), "a", failures, 10_000);
+    hours.push((retry?.delayMs ?? 0) / HOUR);
+  }
+  expect(hours).toEqual([1, 2, 4, 8, 16, 16]);
+});
+
+test("a job whose last try ended the server rests, even if the report of that ended it too", async () => {
+  const handler = vi.fn(async () => {});
+  for (const failures of [MAX_ATTEMPTS, MAX_ATTEMPTS + 1])
+    expect(await attempt(handler, "a", failures, 10_000)).toEqual({
+      delayMs: HOUR,
+      failures: ROUND,
+    });
+  expect(handler.mock.calls).toEqual([["a", MAX_ATTEMPTS + 1]]);
+});
 
 describe.each(Object.entries(STORES))("the %s queue", (_name, create) => {
   const fresh = async (context: TestContext) => (await create(context))();
@@ -80,17 +107,22 @@ describe.each(Object.entries(STORES))("the %s queue", (_name, create) => {
     expect(runs).toEqual(["a 1", "a 1"]);
   });
 
-  test("gives up a job that keeps failing, and counts a rate limit as no failure", async (context) => {
+  test("starts a job that keeps failing afresh, and counts a rate limit as no failure", async (context) => {
     const { queue } = await fresh(context);
-    const limits = [new RetryLater("limit", 0)];
-    await queue.add(["a"]);
-    const runs = work(queue, async (job, attempt) => {
-      if (attempt === 3) await queue.add([job]);
-      throw limits.pop() ?? new Error("down");
-    });
-    await finish(queue);
     const attempts = Array.from({ length: MAX_ATTEMPTS }, (_, index) => `a ${index + 1}`);
-    expect(runs).toEqual(["a 1", ...attempts]);
+    const errors = [
+      new RetryLater("limit", 0),
+      ...[...attempts, "a 1"].map(() => new Error("down")),
+    ];
+    await queue.add(["a"]);
+    const runs = work(queue, async (job, count) => {
+      if (count === 3) await queue.add([job]);
+      const error = errors.shift();
+      if (error) throw error;
+    });
+    await until(() => expect(errors).toEqual([]));
+    await finish(queue);
+    expect(runs).toEqual(["a 1", ...attempts, "a 1", "a 2"]);
   });
 
   test("keeps jobs and unsettled notes over a restart, and a note once", async (context) => {
