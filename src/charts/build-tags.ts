@@ -3,6 +3,8 @@ import type { Edit } from "../text/edits.ts";
 
 /** What follows the colon in one tag of a `#!BuildTag:` line. */
 export interface BuildTag {
+  /** What stands before the colon. */
+  name: string;
   text: string;
   start: number;
 }
@@ -10,10 +12,14 @@ export interface BuildTag {
 export function buildTags(text: string): BuildTag[] {
   return [...text.matchAll(/^(\uFEFF?#!BuildTag:)(.*)/gm)].flatMap(
     ({ 1: head = "", 2: tags = "", index }) =>
-      Array.from(tags.matchAll(/:([^\s:]+)(?=\s|$)/g), (match) => ({
-        text: match[1] ?? "",
-        start: index + head.length + match.index + 1,
-      })),
+      Array.from(
+        tags.matchAll(/(?<!\S)(\S*):([^\s:]+)(?!\S)/g),
+        ({ 1: name = "", 2: text = "", index: at }) => ({
+          name,
+          text,
+          start: index + head.length + at + name.length + 1,
+        }),
+      ),
   );
 }
 

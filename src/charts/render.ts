@@ -37,6 +37,9 @@ export interface Installation {
   /** YAML to lay over the chart's defaults. */
   values: string;
   draw: Draw;
+  isUpgrade: boolean;
+  /** What `.Capabilities.APIVersions` has besides Helm's own list. */
+  apiVersions: readonly string[];
 }
 
 /** `files` are a chart's contents. Helm is started only if some file needs it. */
@@ -47,6 +50,8 @@ export async function render(files: Files, chart: Part, how: Installation): Prom
     "--include-crds",
     `--namespace=${RELEASE_NAMESPACE}`,
     `--kube-version=${how.kubeVersion}`,
+    `--is-upgrade=${how.isUpgrade}`,
+    ...how.apiVersions.map((version) => `--api-versions=${version}`),
     how.release,
   ];
   try {

@@ -10,7 +10,7 @@ import type { FileTree } from "../model/tree.ts";
 import type { Level } from "../model/version.ts";
 import { setScalar } from "../text/yaml-splice.ts";
 import { finish, type Moved, orFailure } from "./assemble.ts";
-import { buildTagMends } from "./checks/buildtag-mismatch.ts";
+import { buildTagMends, buildTagMismatch } from "./checks/buildtag-mismatch.ts";
 import { type ChangedChart, changedCharts } from "./checks/changed-charts.ts";
 import { type CheckOptions, Inspection } from "./checks/inspection.ts";
 import { lockStale, staleLock } from "./checks/lock-stale.ts";
@@ -26,7 +26,7 @@ export interface FixOptions extends Omit<CheckOptions, "within"> {
 export function planFix(survey: Survey, options: FixOptions = {}): Promise<Plan> {
   return orFailure(async () => {
     const moved = await addEnsured(survey);
-    await mendCharts(moved.draft, survey.config);
+    await mendCharts(moved.draft, survey.config, options);
     const released = options.base && (await addBumps(moved, survey.config, options.base, options));
     const plan = await finish(survey, moved, { released, level: options.level });
     if (hasFailed(plan)) return plan;
@@ -40,11 +40,12 @@ function isOn({ review }: Config, rule: string): boolean {
 }
 
 /** These bring a chart in line with its own version, so they are no cause to raise it. */
-async function mendCharts(draft: Draft, config: Config): Promise<void> {
-  const inspection = new Inspection(draft.snapshot(), config);
+async function mendCharts(draft: Draft, config: Config, { base }: FixOptions): Promise<void> {
+  const inspection = new Inspection(draft.snapshot(), config, { base });
   for (const chart of await inspection.charts()) {
     await inspection.attempt(chart.file, async () => {
-      if (isOn(config, "buildtag-mismatch")) await draft.edit(chart.file, buildTagMends(chart));
+      if (isOn(config, "buildtag-mismatch"))
+        await draft.edit(chart.file, await buildTagMends(inspection, chart));
       const stale = isOn(config, "lock-stale") ? await staleLock(inspection, chart) : undefined;
       if (stale?.versions) await updateLock(draft, chart.folder, (_, at) => stale.versions?.[at]);
     });
@@ -80,11 +81,11 @@ async function addBumps(
   return released;
 }
 
-/** The locks that only Helm can mend and the charts that cannot be read stop no other mending. */
+/** What only Helm or a person can mend, and charts that cannot be read, stop no other mending. */
 async function unmended(draft: Draft, config: Config): Promise<Finding[]> {
   const inspection = new Inspection(draft.snapshot(), config);
-  const locks = await lockStale(inspection);
-  return graded([...inspection.faults, ...locks], config.review).map((found) =>
+  const left = [...(await lockStale(inspection)), ...(await buildTagMismatch(inspection))];
+  return graded([...inspection.faults, ...left], config.review).map((found) =>
     found.severity === "error" ? { ...found, severity: "warning" } : found,
   );
 }

@@ -28,7 +28,11 @@ function itemsOf(words: readonly string[]): string[] {
   const items: string[] = [];
   for (const word of words) {
     const last = items.at(-1) ?? "";
-    if (/^--[\w.-]+$/.test(last) && last !== "--" && !/^-|\n/.test(word)) {
+    // What follows a short flag such as `-c` may be a script.
+    const isValue = /^--[\w.-]+$/.test(last)
+      ? !word.includes("\n")
+      : /^-[a-z][\w.-]* \S*$/i.test(`${last} ${word}`);
+    if (isValue && !word.startsWith("-")) {
       items[items.length - 1] = `${last}=${word}`;
     } else
       items.push(

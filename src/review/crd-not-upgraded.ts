@@ -1,9 +1,12 @@
 import type { Finding, Severity } from "../model/finding.ts";
-import { annotation, isCrd, meaningOf } from "./manifest-data.ts";
+import { annotation, isCrd, meaningOf, recordAt } from "./manifest-data.ts";
 import { about } from "./resource-finding.ts";
 import type { Resource, Rule } from "./rule.ts";
 
 const APPLY = "Apply it with kubectl apply --server-side before upgrading.";
+const DEFAULTS = { preserveUnknownFields: false, conversion: { strategy: "None" } };
+/** What has a CA injected for conversion, and Cluster API's contract labels. */
+const ACTED_ON = /\/inject-ca|^cluster\.x-k8s\.io\/v\d/;
 
 export const crdNotUpgraded: Rule = ({ pairs, before: { files } }) =>
   // A new chart is installed, not upgraded.
@@ -34,7 +37,12 @@ function judge(before: Resource | undefined, after: Resource): Finding[] {
   return say("warning", `changes in crds/, which helm upgrade passes over. ${APPLY}`);
 }
 
-/** A CRD's metadata changes with each version of its generator, to no effect. */
+/** Most of a CRD's metadata changes with each version of its generator, to no effect. */
 function substance(resource: Resource): string {
-  return meaningOf(isCrd(resource) ? resource.data.spec : resource.data);
+  const { data } = resource;
+  if (!isCrd(resource)) return meaningOf(data);
+  const marks = ["labels", "annotations"]
+    .flatMap((part) => Object.entries(recordAt(data, "metadata", part)))
+    .filter(([key]) => ACTED_ON.test(key));
+  return meaningOf({ ...DEFAULTS, ...recordAt(data, "spec"), marks });
 }

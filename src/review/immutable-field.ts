@@ -18,7 +18,14 @@ const DEFAULTS = new Map([
   ["schedulerName", "default-scheduler"],
   ["terminationGracePeriodSeconds", "30"],
   ["protocol", "TCP"],
+  ["terminationMessagePath", "/dev/termination-log"],
+  ["terminationMessagePolicy", "File"],
+  ["defaultMode", "420"],
+  ...["hostNetwork", "hostPID", "hostIPC", "readOnly", "stdin", "tty"].map(
+    (key): [string, string] => [key, "false"],
+  ),
 ]);
+const QUANTITY_PATH = /\.resources\.(requests|limits)\.|\.sizeLimit$/;
 
 export const immutableField: Rule = ({ pairs }) =>
   pairs.flatMap(({ before, after }) => {
@@ -60,10 +67,28 @@ function* differences(old: unknown, next: unknown, path: string): Iterable<strin
       for (const [at, item] of from.entries()) yield* differences(item, to[at], `${path}[${at}]`);
   } else if (isRecord(old) || isRecord(next)) {
     for (const key of new Set(Object.keys({ ...recordAt(old), ...recordAt(next) }))) {
-      const [from, to] = [old, next].map((side) => valueAt(side, key) ?? DEFAULTS.get(key));
+      const [from, to] = [old, next].map((side) => valueAt(side, key) ?? defaultOf(side, key));
       yield* differences(from, to, `${path}.${key}`);
     }
-  } else if (textAt(old) !== textAt(next)) yield path;
+  } else {
+    const [from, to] = [textAt(old), textAt(next)];
+    if (from !== to && !(QUANTITY_PATH.test(path) && amountOf(from) === amountOf(to))) yield path;
+  }
+}
+
+function defaultOf(holder: unknown, key: string): string | undefined {
+  if (key !== "imagePullPolicy") return DEFAULTS.get(key);
+  const [name = "", digest] = textAt(holder, "image").split("@");
+  const tag = /:([^:/]+)$/.exec(name)?.[1] ?? (digest ? "" : "latest");
+  return tag === "latest" ? "Always" : "IfNotPresent";
+}
+
+/** A Kubernetes quantity in thousandths, which is as fine as they go. NaN equals nothing. */
+function amountOf(quantity: string): number {
+  const [, number, unit = " ", binary] =
+    /^([\d.]+(?:e\d+)?)(?:([mkKMGTPE])(i)?)?$/.exec(quantity) ?? [];
+  const power = "m kMGTPE".indexOf(unit.replace("K", "k")) - 1;
+  return Math.round(Number(number) * 1000 * (binary ? 1024 : 1000) ** power);
 }
 
 /** The old object is gone by the time that the new one is applied, or the new one never is. */

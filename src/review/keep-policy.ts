@@ -1,6 +1,7 @@
 import type { Finding, Severity } from "../model/finding.ts";
 import { annotation, listAt } from "./manifest-data.ts";
 import { about } from "./resource-finding.ts";
+import { isInRelease } from "./resources.ts";
 import type { Resource, Rule } from "./rule.ts";
 
 const POLICY = "helm.sh/resource-policy";
@@ -11,11 +12,6 @@ export const keepPolicy: Rule = ({ pairs }) =>
     if (after) return isInRelease(after) ? changed(old, after) : [];
     return old ? removed(old) : [];
   });
-
-/** Only there does Helm read the policy: not on hooks, under crds/ or in a provider's components. */
-function isInRelease(resource: Resource): boolean {
-  return !resource.provider && !resource.isInstallOnly && !annotation(resource, "helm.sh/hook");
-}
 
 /** Uninstall trims the value and lowers its case; upgrade takes it as it stands. */
 function policyOf(resource: Resource | undefined): "none" | "keep" | "misspelt" {

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import { meaningOf } from "./manifest-data.ts";
 import type { Pair, Resource } from "./rule.ts";
 
 type Key = (resource: Resource) => string;
@@ -41,19 +42,30 @@ export function removed(pairs: readonly Pair[]): Resource[] {
 
 /**
  * What each removed resource is now called. It is the only one of its kind that left its file, as
- * one other came; or else the only one with that content.
+ * one other came; or else one with the same content, in whatever file.
  */
 export function renames(pairs: readonly Pair[]): Map<Resource, Resource> {
   const found = new Map<Resource, Resource>();
   const place: Key = ({ group, kind, provider, file }) => `${group} ${kind} ${provider ?? file}`;
   const arrivals = groupBy(added(pairs), place);
-  for (const [key, gone] of groupBy(removed(pairs), place)) {
+  const departures = removed(pairs).filter(({ kind }) => kind !== "CustomResourceDefinition");
+  for (const [key, gone] of groupBy(departures, place)) {
     const candidates = arrivals.get(key) ?? [];
-    for (const before of gone.filter(({ kind }) => kind !== "CustomResourceDefinition")) {
+    for (const before of gone) {
       const isAlone = gone.length === 1 && candidates.length === 1;
       const at = candidates.findIndex((after) => isAlone || hasSameContent(before, after));
       for (const after of at < 0 ? [] : candidates.splice(at, 1)) found.set(before, after);
     }
+  }
+  const content: Key = ({ data }) => meaningOf({ ...data, metadata: null });
+  // Without a spec, as with a ServiceAccount, equal content is too weak a sign.
+  const strays = groupBy(
+    [...arrivals.values()].flat().filter(({ data }) => data.spec),
+    content,
+  );
+  for (const before of departures.filter((gone) => !found.has(gone))) {
+    const after = strays.size > 0 && strays.get(content(before))?.shift();
+    if (after) found.set(before, after);
   }
   return found;
 }

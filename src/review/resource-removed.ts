@@ -1,10 +1,10 @@
 import type { Finding } from "../model/finding.ts";
-import { valueAt } from "./manifest-data.ts";
+import { annotation } from "./manifest-data.ts";
 import { removed, renames } from "./pairs.ts";
 import { about } from "./resource-finding.ts";
 import { noteResources } from "./resource-list.ts";
-import { hookOf } from "./resources.ts";
-import type { Resource, Rule } from "./rule.ts";
+import { hookOf, isInRelease } from "./resources.ts";
+import type { Pair, Resource, Rule } from "./rule.ts";
 
 const RULE = "resource-removed";
 
@@ -17,7 +17,7 @@ const LOSSES = new Map([
 
 export const resourceRemoved: Rule = ({ pairs, counted }) => {
   const renamed = renames(pairs);
-  const findings: Finding[] = [];
+  const findings = pairs.flatMap(madeHook);
   const harmless: Resource[] = [];
   for (const resource of removed(pairs).filter(({ label }) => !counted.has(label))) {
     const successor = renamed.get(resource);
@@ -31,10 +31,20 @@ export const resourceRemoved: Rule = ({ pairs, counted }) => {
   return [...findings, ...noteResources(RULE, "removed", harmless)];
 };
 
+/** A hook is no part of the release, so to an upgrade the resource has left it. */
+function madeHook({ before, after }: Pair): Finding[] {
+  if (!before || !after || !isInRelease(before) || !hookOf(after.data)) return [];
+  if (after.provider || after.isInstallOnly) return [];
+  const loss = LOSSES.get(after.kind);
+  const change = "becomes a Helm hook, and so leaves the release";
+  return loss
+    ? [about(after, RULE, "warning", `${change}; an upgrade can delete it, and with it ${loss}.`)]
+    : [about(after, RULE, "note", `${change}.`)];
+}
+
 /** keep-policy reports these as orphaned. */
-function isKept({ data, provider, isInstallOnly }: Resource): boolean {
-  const policy = valueAt(data, "metadata", "annotations", "helm.sh/resource-policy");
-  return policy === "keep" && !provider && !isInstallOnly && !hookOf(data);
+function isKept(resource: Resource): boolean {
+  return annotation(resource, "helm.sh/resource-policy") === "keep" && isInRelease(resource);
 }
 
 function fate({ provider, isInstallOnly, data }: Resource, loss: string): string {

@@ -3,7 +3,7 @@ import { type Manifest, RELEASE_NAMESPACE } from "../charts/render.ts";
 import { compareVersions, parseVersion, type Version } from "../model/version.ts";
 import { TextFault } from "../text/fault.ts";
 import { isRecord, loadDocuments } from "../text/yaml-data.ts";
-import { valueAt } from "./manifest-data.ts";
+import { meaningOf, recordAt, valueAt } from "./manifest-data.ts";
 import type { Resource } from "./rule.ts";
 
 export interface Reading {
@@ -15,7 +15,8 @@ export interface Reading {
 export type Parsed = Map<string, unknown[]>;
 
 interface Provider {
-  name: string;
+  /** The same for each version of one provider. */
+  key: string;
   version: Version | undefined;
   resources: Resource[];
 }
@@ -29,8 +30,8 @@ export function readResources(manifests: readonly Manifest[], parsed: Parsed): R
       for (const resource of resourcesIn(text, file, parsed)) {
         const provider = providerIn(resource, parsed);
         if (!provider) reading.resources.push(resource);
-        else if (outranks(provider, providers.get(provider.name))) {
-          providers.set(provider.name, provider);
+        else if (outranks(provider, providers.get(provider.key))) {
+          providers.set(provider.key, provider);
         }
       }
     } catch (error) {
@@ -90,6 +91,11 @@ export function hookOf(data: unknown): string | undefined {
   return typeof hook === "string" ? hook : undefined;
 }
 
+/** Helm upgrades and deletes only these: no hook, nothing under crds/, no provider's component. */
+export function isInRelease({ provider, isInstallOnly, data }: Resource): boolean {
+  return !provider && !isInstallOnly && !hookOf(data);
+}
+
 function providerIn(configMap: Resource, parsed: Parsed): Provider | undefined {
   const { kind, data, file } = configMap;
   if (kind !== "ConfigMap" || valueAt(data, "data", "metadata") === undefined) return undefined;
@@ -105,5 +111,8 @@ function providerIn(configMap: Resource, parsed: Parsed): Provider | undefined {
   }
   const named = /cluster\.x-k8s\.io\/provider: ["']?([\w-]+)/.exec(text)?.[1];
   const name = named ?? file.replace(/^.*\/|\.\w+$/g, "");
-  return { name, version, resources: resources.map((part) => ({ ...part, provider: name })) };
+  // One file may hold several, which the operator tells apart by namespace and labels.
+  const labels = { ...recordAt(data, "metadata", "labels"), [VERSION_LABEL]: null };
+  const key = named ?? `${name} ${configMap.namespace} ${meaningOf(labels)}`;
+  return { key, version, resources: resources.map((part) => ({ ...part, provider: name })) };
 }

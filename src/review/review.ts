@@ -7,6 +7,7 @@ import { distinct, type Finding } from "../model/finding.ts";
 import { VersionRange } from "../model/range.ts";
 import { parseVersion } from "../model/version.ts";
 import { nameMatcher } from "../text/glob.ts";
+import { circumstancesOf } from "./circumstances.ts";
 import { containersOf } from "./containers.ts";
 import { notRendered } from "./not-rendered.ts";
 import { added, pairUp, removed } from "./pairs.ts";
@@ -18,15 +19,17 @@ import { type Loaded, load, mayHide, readSide, type Side } from "./side.ts";
 const SEVERITIES = ["error", "warning", "note"];
 const KUBERNETES_MINOR = 34;
 
+/** One way to render both versions. */
 interface ValuesSet {
-  /** The chart's values file, unless these are the defaults or a user's own. */
-  file?: string;
+  /** Ends each finding that only this shows. */
+  remark?: string;
+  how?: Partial<Installation>;
   before: string;
   after: string;
 }
 
 interface Run {
-  file: string | undefined;
+  remark: string | undefined;
   sides: [before: Side, after: Side];
   pairs: Pair[];
 }
@@ -44,14 +47,23 @@ export async function reviewCharts(
     load(before, options.macros),
     load(after, options.macros),
   ]);
-  const installation = installationOf(old, fresh, options);
+  const { apiVersions, others } = circumstancesOf(old.files, fresh.files);
+  const installation = installationOf(old, fresh, options, apiVersions);
   const parsed: Parsed = new Map();
-  const read = (loaded: Loaded, values: string): Promise<Side> =>
-    readSide(loaded, { ...installation, values: fillMacros(values, options.macros) }, parsed);
-  const runs = await pLimit(2).map(valuesSets(before, after, options), async (set) => {
+  const [first, ...rest] = valuesSets(before, after, options);
+  const sets = [first, ...rest, ...others.map((other) => ({ ...first, ...other }))];
+  const all = await pLimit(2).map(sets, async ({ remark, how, ...set }) => {
+    const read = (loaded: Loaded, values: string): Promise<Side> =>
+      readSide(
+        loaded,
+        { ...installation, ...how, values: fillMacros(values, options.macros) },
+        parsed,
+      );
     const sides = await Promise.all([read(old, set.before), read(fresh, set.after)]);
-    return { file: set.file, sides, pairs: pairsOf(...sides) };
+    return { remark, how, sides, pairs: pairsOf(...sides) };
   });
+  // With no cluster to look in, many a sound chart refuses to render as an upgrade.
+  const runs = all.filter(({ how, sides }) => !how || sides.every(({ failure }) => !failure));
   return { findings: findingsOf(runs), images: newImages(runs) };
 }
 
@@ -60,7 +72,12 @@ function isSame(a: ChartFiles, b: ChartFiles): boolean {
 }
 
 /** Both versions go into one release, on the newest Kubernetes that both allow. */
-function installationOf(old: Loaded, fresh: Loaded, { helm }: ReviewOptions): Installation {
+function installationOf(
+  old: Loaded,
+  fresh: Loaded,
+  { helm }: ReviewOptions,
+  apiVersions: string[],
+): Installation {
   const name = (fresh.chart ?? old.chart)?.name ?? "";
   const ranges = [old, fresh].map(({ chart }) =>
     VersionRange.parse(String(chart?.metadata.kubeVersion ?? "")),
@@ -76,17 +93,23 @@ function installationOf(old: Loaded, fresh: Loaded, { helm }: ReviewOptions): In
     kubeVersion: allowed ?? `1.${KUBERNETES_MINOR}.0`,
     values: "",
     draw: 1,
+    isUpgrade: false,
+    apiVersions,
   };
 }
 
-function valuesSets(before: ChartFiles, after: ChartFiles, options: ReviewOptions): ValuesSet[] {
+function valuesSets(
+  before: ChartFiles,
+  after: ChartFiles,
+  options: ReviewOptions,
+): [ValuesSet, ...ValuesSet[]] {
   if (options.values) return [options.values];
   const files =
     options.valuesFiles.length > 0
       ? [...after.keys()].filter(nameMatcher(options.valuesFiles))
       : [];
   const sets = files.sort().map((file) => ({
-    file,
+    remark: `With ${file}.`,
     before: textOf(before.has(file) ? before : after, file),
     after: textOf(after, file),
   }));
@@ -107,7 +130,7 @@ function findingsOf(runs: readonly Run[]): Finding[] {
   const isCovered = runs.some(({ sides }) => sides.every(({ failure }) => !failure));
   const counted = new Set<string>();
   const earlier: Finding[] = [];
-  const findings = runs.flatMap(({ file, sides: [before, after], pairs }) => {
+  const findings = runs.flatMap(({ remark, sides: [before, after], pairs }) => {
     const all = distinct([
       ...notRendered(before, after, isCovered),
       ...RULES.flatMap((rule) => rule({ before, after, pairs, counted })),
@@ -119,8 +142,8 @@ function findingsOf(runs: readonly Run[]): Finding[] {
     const unseen = all.filter((found) => !known.has(found.message) && !known.has(nameless(found)));
     for (const found of unseen) earlier.push(found);
     for (const { label } of [...added(pairs), ...removed(pairs)]) counted.add(label);
-    if (!file) return unseen;
-    return unseen.map((found) => ({ ...found, message: `${found.message} (With ${file}.)` }));
+    if (!remark) return unseen;
+    return unseen.map((found) => ({ ...found, message: `${found.message} (${remark})` }));
   });
   return bySeverity(findings);
 }

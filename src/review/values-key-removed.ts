@@ -1,9 +1,18 @@
-import { keysOf, mapIn, type Part, readPart, templatesOf, textOf } from "../charts/contents.ts";
+import {
+  allParts,
+  isVendored,
+  keysOf,
+  mapIn,
+  type Part,
+  readPart,
+  templatesOf,
+  textOf,
+} from "../charts/contents.ts";
 import { TextFault } from "../text/fault.ts";
-import { actionsOf } from "../text/go-template.ts";
 import { isRecord } from "../text/yaml-data.ts";
 import { formatYamlPath } from "../text/yaml-path.ts";
 import type { ChartFiles, Rule } from "./rule.ts";
+import { reads, usesOf } from "./value-uses.ts";
 
 const MAX_NAMED = 5;
 
@@ -37,17 +46,23 @@ export function removedValuePaths(before: ChartFiles, after: ChartFiles): string
 function removedFrom(before: ChartFiles, old: Part, after: ChartFiles, part: Part): string[][] {
   const valuesOf = (files: ChartFiles, { prefix }: Part): Record<string, unknown> =>
     mapIn(textOf(files, `${prefix}values.yaml`), `${prefix}values.yaml`);
-  const gone = missingKeys(valuesOf(before, old), valuesOf(after, part));
+  // A dependency that gets another alias takes its values from another key.
+  const formerKeys = old.dependencies
+    .filter(({ name }) => part.dependencies.some((other) => other.name === name))
+    .map(({ name, alias }) => [String(alias ?? name)]);
+  const gone = [...missingKeys(valuesOf(before, old), valuesOf(after, part)), ...formerKeys];
   // Under these keys a chart only overrides what its dependencies read.
   const passedOn = new Set([
     ...part.dependencies.map(({ name, alias }) => alias ?? name),
     ...part.subcharts.flatMap((subchart) => keysOf(subchart, part)),
   ]);
-  if (passedOn.size > 0) passedOn.add("global").add("tags");
-  const uses = gone.length > 0 ? usesOf(after, part) : [];
-  const own = gone.filter(
-    (path) => !passedOn.has(path[0]) && !uses.some((use) => reads(use, path)),
+  if (passedOn.size > 0) passedOn.add("tags");
+  const unclaimed = gone.filter(
+    (path) =>
+      !passedOn.has(path[0]) && !(path[0] === "global" && mayReachSubchart(after, part, path)),
   );
+  const uses = unclaimed.length > 0 ? usesOf(after, part) : [];
+  const own = unclaimed.filter((path) => !uses.some((use) => reads(use, path)));
   const inner = part.subcharts.flatMap((subchart) => {
     const earlier = old.subcharts.find(({ name }) => name === subchart.name);
     const paths = earlier ? removedFrom(before, earlier, after, subchart) : [];
@@ -56,44 +71,27 @@ function removedFrom(before: ChartFiles, old: Part, after: ChartFiles, part: Par
   return [...own, ...inner];
 }
 
+/** Libraries are handed `global` in many ways, so any mention of the key's name counts. */
+function mayReachSubchart(
+  files: ChartFiles,
+  part: Part,
+  [global = "", key = global]: string[],
+): boolean {
+  return allParts(part).some(
+    (inner) =>
+      inner.dependencies.some((dependency) => !isVendored(dependency, inner)) ||
+      (inner !== part &&
+        templatesOf(files, inner).some((file) => files.get(file)?.bytes.includes(key))),
+  );
+}
+
 function missingKeys(old: Record<string, unknown>, fresh: Record<string, unknown>): string[][] {
   return Object.entries(old).flatMap(([key, value]) => {
     if (!Object.hasOwn(fresh, key)) return [[key]];
     const now = fresh[key];
     // An empty map, as in `resources: {}`, takes any key.
-    if (!isRecord(value) || !isRecord(now) || Object.keys(now).length === 0) return [];
-    return missingKeys(value, now).map((path) => [key, ...path]);
+    const isOpen = now === null || (isRecord(now) && Object.keys(now).length === 0);
+    if (!isRecord(value) || isOpen) return [];
+    return missingKeys(value, isRecord(now) ? now : {}).map((path) => [key, ...path]);
   });
-}
-
-/** A template's mention of a value. With `isWhole`, all that is under the value is used too. */
-interface Use {
-  path: string[];
-  isWhole: boolean;
-}
-
-const MENTION = /\.Values((?:\.\w+)*)((?:\s+"[^"]*")*)/g;
-
-function usesOf(files: ChartFiles, part: Part): Use[] {
-  return templatesOf(files, part).flatMap((file) =>
-    actionsOf(textOf(files, file)).flatMap(({ code }, index, actions) => {
-      const isDumped = (next: { code: string }): boolean =>
-        /\btoYaml \.(?!\w)|^\. *\| *toYaml/.test(next.code);
-      const isWhole =
-        /\b(toYaml|toJson|range)\b|tplvalues/.test(code) ||
-        (code.startsWith("with ") && actions.slice(index + 1, index + 3).some(isDumped));
-      return [...code.matchAll(MENTION)].map(([, dotted = "", quoted = ""]) => {
-        const keys = /\bindex\b/.test(code) ? [...quoted.matchAll(/"([^"]*)"/g)] : [];
-        return {
-          path: [...dotted.split(".").slice(1), ...keys.map(([, key = ""]) => key)],
-          isWhole,
-        };
-      });
-    }),
-  );
-}
-
-function reads({ path, isWhole }: Use, key: readonly string[]): boolean {
-  const agrees = path.every((step, at) => at >= key.length || step === key[at]);
-  return path.length > 0 && agrees && (isWhole || path.length >= key.length);
 }

@@ -102,6 +102,20 @@ describe("--base", () => {
     expect(await clone.raised()).toStrictEqual(["owl 1.0.2"]);
   });
 
+  const tagged = (version: string, app: string, ...tags: string[]): Files => ({
+    "owl/Chart.yaml": `#!BuildTag: ${tags.map((tag) => `owl:${tag}`).join(" ")}\nname: owl\nversion: ${version}\nappVersion: ${app}\n`,
+  });
+  // biome-ignore format: a table
+  it.each<[string, Files, Files, Files]>([
+    ["the appVersion", tagged("1.2.0", "3.0.0", "1.2.0", "3.0.0"), tagged("1.2.0", "3.1.0", "1.2.0", "3.0.0"), tagged("1.2.1", "3.1.0", "1.2.1", "3.1.0")],
+    ["the version, where both were one", tagged("1.0.0", "1.0.0", "1.0.0"), tagged("1.0.1", "1.0.0", "1.0.0"), tagged("1.0.1", "1.0.0", "1.0.1")],
+  ])("keeps a BuildTag that followed %s with it", async (_name, base, change, mended) => {
+    const clone = new Clone(base, change);
+    expect(await clone.found()).toContain("buildtag-mismatch owl/Chart.yaml");
+    expect((await clone.run("fix", "--base", "main")).changed).toStrictEqual(mended);
+    expect(await clone.found()).toStrictEqual([]);
+  });
+
   it.each(["mian", "--output=x", "main\nmain", "main; true", ""])(
     "refuses the ref %j",
     async (ref) => {

@@ -192,6 +192,16 @@ describe("fix", () => {
     expect(await found(workspace)).toStrictEqual([]);
   });
 
+  it("leaves a BuildTag that it would make the twin of another, and says so", async () => {
+    const { exit, changed, stderr } = await new Workspace(tagged("1.2.0", "1.2.0", "3.0.0")).run(
+      "fix",
+    );
+    expect({ exit, changed }).toStrictEqual({ exit: 0, changed: {} });
+    expect(stderr).toMatch(
+      /^warning owl\/Chart.yaml:2: a BuildTag names 3.0.0.*correct or remove it/,
+    );
+  });
+
   it.each<[string, Files]>([
     ["a range to resolve", locked({ pin: "2.x", sub: "" })],
     ["an old archive", { ...locked({ pin: "2.0.0", sub: "" }), "owl/charts/sub-1.2.3.tgz": "" }],

@@ -200,6 +200,17 @@ test.each<Row>([
   ["so is a new CRD there", [], inCrds(withSpec(a)), /is new in crds/],
   ["a change in the templates is silent", withSpec(a), withSpec(ab)],
   ["prose and metadata are silent", inCrds(kept), inCrds(withSpec({ description: "New", ...ab }))],
+  [
+    "so are defaults that are spelt out",
+    inCrds([crd([v1])]),
+    inCrds([crd([v1], { preserveUnknownFields: false, conversion: { strategy: "None" } })]),
+  ],
+  [
+    "but not a contract label",
+    inCrds([crd([v1])]),
+    inCrds([crd([v1], {}, { labels: { "cluster.x-k8s.io/v1beta2": "v1" } })]),
+    /^warning .*kubectl apply/,
+  ],
   ["a move into crds/ deletes the CRD", withSpec(a), inCrds(withSpec(a)), /^error .*deletes it/],
   ["unless it was kept", kept, inCrds(kept)],
   ["a move out of crds/ needs adopting", inCrds(kept), kept, /--take-ownership/],

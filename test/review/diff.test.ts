@@ -73,6 +73,23 @@ async function expectRow([, before, after, ...expected]: Row, helm?: string): Pr
 
 const KEPT = "  annotations: { helm.sh/resource-policy: keep }";
 const TEST_HOOK = "  annotations: { helm.sh/hook: test }";
+const HOOK = "  annotations: { helm.sh/hook: pre-install }";
+const elk = (alias: string, code = ""): Files => ({
+  "Chart.yaml": head(`dependencies: [{ name: elk, alias: ${alias} }]`),
+  ...under("charts/elk", { "Chart.yaml": head("", "elk"), ...values("", code) }),
+});
+const providers = (tag: string): Files =>
+  template(
+    [
+      ["v1.0.0", "owl", tag],
+      ["v2.0.0", "elk", "1"],
+    ]
+      .map(([version = "", name, own]) => {
+        const data = { components: pod(`a:${own}`, [], name), metadata: "" };
+        return object("ConfigMap", version, `  labels: { of: ${name} }\n${stringify({ data })}`);
+      })
+      .join(""),
+  );
 const secrets = (count: number): string =>
   Array.from({ length: count }, (_, n) => object("Secret", `s${n}`)).join("");
 const messy = (text: string): string =>
@@ -112,6 +129,19 @@ const PLAIN: Row[] = [
   ["a key of a free-form map", values("a: { b: 1, c: 1 }"), values("a: { c: 1 }", "{{ with .Values.a }}{{ toYaml . }}{{ end }}")],
   ["an emptied map", values("a: { b: 1 }"), values("a: {}")],
   ["a dependency's default", values("elk: { a: 1 }"), { "Chart.yaml": head("dependencies: [{ name: elk }]") }],
+  ["short flags that swap values", template(pod("a", ["-tls", "true", "-v", "false"])), template(pod("a", ["-v", "true", "-tls", "false"])), "gains -v=true -tls=false"],
+  ["short flags in another order", template(pod("a", ["-port", "80", "-v", "2"])), template(pod("a", ["-v", "2", "-port=80"]))],
+  ["a claim that becomes a hook", template(object("PersistentVolumeClaim", "a")), template(object("PersistentVolumeClaim", "a", HOOK)), /^warning resource-removed .*becomes a Helm hook.* its data/],
+  ["a rename into another file", template(pod("a")), { "templates/b.yaml": pod("a", [], "elk") }, "warning resource-removed Pod/owl is renamed to elk"],
+  ["empty resources in two files", template(object("Secret", "a")), { "templates/b.yaml": object("Secret", "b") }, "note resource-removed", "note resource-added"],
+  ["the older of two providers in a file", providers("1"), providers("2"), "Pod/owl runs a:2"],
+  ["a map that becomes a string", values("a: { b: 1 }"), values("a: b", "{{ .Values.a }}"), "The value a.b is gone"],
+  ["a value that is read inside with", values("a: { b: 1, c: 1 }"), values("a: { c: 1 }", "{{ with .Values.a }}{{ if .c }}{{ end }}{{ .b }}{{ end }}")],
+  ["a name that is read after with", values("a: { b: 1, c: 1 }"), values("a: { c: 1 }", "{{ with .Values.a }}{{ .c }}{{ else }}{{ .b }}{{ end }}{{ .b }}"), "a.b is gone"],
+  ["a value that is read by a variable", values("a: { b: 1, c: 1 }"), values("a: { c: 1 }", "{{ $a := $.Values.a }}{{ $a.b }}")],
+  ["a global that nothing reads", { ...elk("elk"), ...values("global: { old: 1, new: 1 }") }, { ...elk("elk"), ...values("global: { new: 1 }") }, "global.old is gone"],
+  ["a global that a subchart reads", { ...elk("elk"), ...values("global: { old: 1, new: 1 }") }, { ...elk("elk", "{{ .global.old }}"), ...values("global: { new: 1 }") }],
+  ["another alias", elk("db"), elk("pg"), "The value db is gone"],
   ["a file that became a template", { ...template(secrets(1)), "templates/p.yaml": pod("a:1") }, { ...template("{{ .Values.a }}"), "templates/p.yaml": pod("a:2") }, "warning not-rendered Helm was not found, so 1 template", "runs a:2"],
 ];
 
@@ -161,6 +191,9 @@ const packed = (tag: string, more = ""): Files => ({
     chartFiles(tagged(tag, { "Chart.yaml": head("", "elk"), "values.schema.json": "{" })),
   ),
 });
+const guarded = (condition: string, text = object("Secret", "a")): Files =>
+  extra(`{{ if ${condition} }}\n${text}{{ end }}`);
+const has = (api: string): Files => guarded(`.Capabilities.APIVersions.Has "${api}"`);
 const CHANCY = `{{ $ca := genCA "a" 1 }}${pod("a", ["{{ randAlphaNum 8 }}", "{{ 4 | randAlpha }}", "{{ now.UnixNano }}", "{{ now | unixEpoch }}", "{{ uuidv4 }}", "{{ randInt 1 999 }}", "{{ bcrypt `a` }}", "{{ (genSignedCert `a` nil nil 1 $ca).Cert | sha1sum }}"], "dice")}`;
 
 // biome-ignore format: a table
@@ -171,6 +204,11 @@ const RENDERED: Row[] = [
   ]),
   both("one cause under two sets of values", CI),
   ["what only a values file shows", tagged("1", CI), tagged("1", { ...CI, ...extra(`${object("Secret", "a")}{{ if .Values.big }}\n${object("Secret", "b")}{{ end }}`) }), "Secret/a is added.", "Secret/b is added. (With ci/big-values.yaml.)"],
+  ["what only an upgrade makes", {}, guarded(".Release.IsUpgrade"), "Secret/a is added. (On an upgrade.)"],
+  ["a chart that needs a cluster to upgrade", {}, guarded(".Release.IsUpgrade", '{{ fail "no password" }}')],
+  ["a guard for a kind that every cluster has", has("apps/v1/Deployment"), extra(object("Secret", "a"))],
+  ["what needs an optional API", {}, has("monitoring.coreos.com/v1"), "Secret/a is added. (On a cluster with"],
+  ["what needs an API that is gone", {}, has("policy/v1beta1/PodSecurityPolicy")],
   ["a chart that stops rendering", tagged("1"), tagged("1", extra('{{ fail "no owls" }}')), /^error not-rendered .*no longer does.*no owls/],
   ["a chart that never rendered", template('{{ fail "a" }}'), template('{{ fail "b" }}'), "warning not-rendered Neither version"],
   both("a dependency that is not vendored", NEEDS_ELK),

@@ -50,6 +50,8 @@ const job = (image: string, meta = {}, spec = {}): object[] => [
     meta,
   ),
 ];
+const running = (container: object): object[] =>
+  job("", {}, { template: { spec: { containers: [{ image: "owl:1", ...container }] } } });
 const bumped = (annotations: object, spec = {}): [object[], object[]] => [
   job("owl:1", { annotations }, spec),
   job("owl:2", { annotations }, spec),
@@ -87,6 +89,23 @@ test.each<Row>([
     "its replicas are silent",
     workload("StatefulSet", { replicas: 1 }),
     workload("StatefulSet", { replicas: 2 }),
+  ],
+  ["another unit is silent", storing("1024Mi"), storing("1Gi")],
+  ["but a gigabyte is no gibibyte", storing("1G"), storing("1Gi"), /^error/],
+  [
+    "a Job's defaults and units are silent",
+    running({ resources: { limits: { cpu: 0.5 } } }),
+    running({
+      resources: { limits: { cpu: "500m" } },
+      imagePullPolicy: "IfNotPresent",
+      tty: false,
+    }),
+  ],
+  [
+    "another pull policy is an error",
+    running({}),
+    running({ imagePullPolicy: "Always" }),
+    /^error/,
   ],
   ["a Job's image is an error", ...bumped({}), /^error .*containers\[0\]\.image/],
   ["a Job that expires is a warning", ...bumped({}, { ttlSecondsAfterFinished: 60 }), /^warning/],

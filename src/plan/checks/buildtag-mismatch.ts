@@ -1,10 +1,11 @@
 import { buildTags } from "../../charts/build-tags.ts";
-import type { Chart } from "../../charts/chart.ts";
+import { type Chart, readChart } from "../../charts/chart.ts";
 import { isPlaceholder } from "../../charts/chart-version.ts";
 import { finding } from "../../model/finding.ts";
 import { toRegistryTag } from "../../model/image.ts";
+import { ifReadable } from "../../targets/image-inventory.ts";
 import type { Edit } from "../../text/edits.ts";
-import type { Check } from "./inspection.ts";
+import type { Check, Inspection } from "./inspection.ts";
 
 const PART = String.raw`(?:\d+|%%\w+%%)`;
 const STAGE = String.raw`(?:-(?:alpha|beta|rc|pre|preview|dev)(?![a-z])(?:\.?\d+)*)?`;
@@ -13,36 +14,67 @@ const VERSION = new RegExp(
   String.raw`^${PART}\.${PART}\.${PART}${STAGE}(?:[_+][\w.]+${STAGE})?(?=$|-)`,
 );
 
+/** A BuildTag's version that is not the chart's, and what it should be if that can be told. */
+interface Stale {
+  start: number;
+  end: number;
+  text: string | undefined;
+}
+
 export const buildTagMismatch: Check = (inspection) =>
   inspection.eachChart(async (chart) => {
     const { file } = chart.root;
-    const [first] = buildTagMends(chart);
+    const [first] = await staleTags(inspection, chart);
     if (!first) return undefined;
-    const message = `a BuildTag names ${file.text.slice(first.start, first.end)}, but the chart is ${chart.version}, so OBS would publish it under the wrong tag; \`chartwright fix\` mends that.`;
+    const advice = first.text ? "`chartwright fix` mends that" : "correct or remove it";
+    const message = `a BuildTag names ${file.text.slice(first.start, first.end)}, but the chart is ${chart.version}, so OBS would publish it under the wrong tag; ${advice}.`;
     const place = { file: chart.file, line: file.lineAt(first.start) };
     return finding("buildtag-mismatch", "error", message, place);
   });
 
-/** Gives the chart's version to each BuildTag that names another. */
-export function buildTagMends({ root, version, appVersion }: Chart): Edit[] {
+export async function buildTagMends(inspection: Inspection, chart: Chart): Promise<Edit[]> {
+  const stale = await staleTags(inspection, chart);
+  return stale.flatMap(({ start, end, text }) => (text ? { start, end, text } : []));
+}
+
+/** A tag may follow the version or the appVersion. The base, if there is one, tells which. */
+async function staleTags({ base }: Inspection, chart: Chart): Promise<Stale[]> {
+  const { root, version, appVersion } = chart;
   if (isPlaceholder(version)) return [];
-  const full = bare(version);
-  const short = bare(version.replace(/\+.*/, ""));
-  const right = [full, short, ...(appVersion ? [bare(appVersion)] : [])];
-  const tags = buildTags(leadingComments(root.file.text)).flatMap(({ text, start }) => {
+  const [full, short] = [bare(version), bare(version.replace(/\+.*/, ""))];
+  const written = buildTags(leadingComments(root.file.text));
+  if (written.length === 0) return [];
+  const released = base && (await ifReadable(() => readChart(base, chart.folder)));
+  const counts = new Map<string, number>();
+  const tags = written.flatMap(({ name, text, start }) => {
     const [named] = VERSION.exec(bare(text)) ?? [];
-    return named
-      ? { named, whole: bare(text), start: start + text.length - bare(text).length }
-      : [];
+    if (!named) return [];
+    const skip = text.length - bare(text).length;
+    const holds = (it = ""): boolean =>
+      bare(it).length >= named.length && `${bare(text)}-`.startsWith(`${bare(it)}-`);
+    const followsApp =
+      ![full, short, released?.version].some(holds) &&
+      [appVersion, released?.appVersion].some(holds);
+    // Two tags of one shape would be mended into the same tag.
+    const shape = [
+      name,
+      skip,
+      named.includes("_"),
+      text.slice(skip + named.length),
+      followsApp,
+    ].join();
+    counts.set(shape, (counts.get(shape) ?? 0) + 1);
+    return { named, holds, followsApp, shape, start: start + skip };
   });
   const hasBuild = tags.some(({ named }) => named.includes("_"));
-  return tags.flatMap(({ named, whole, start }) => {
-    const holds = (it: string): boolean =>
-      it.length >= named.length && `${whole}-`.startsWith(`${it}-`);
+  return tags.flatMap(({ named, holds, followsApp, shape, start }) => {
     // What a macro stands for is known only to the build.
-    if (right.some(holds) || macrosOf(named) !== macrosOf(short)) return [];
-    const text = hasBuild && !named.includes("_") ? short : full;
-    return { start, end: start + named.length, text };
+    if (holds(full) || holds(short) || macrosOf(named) !== macrosOf(short)) return [];
+    const hasTwin = counts.get(shape) !== 1;
+    if (holds(appVersion) && (followsApp || hasTwin)) return [];
+    const own = hasBuild && !named.includes("_") ? short : full;
+    const text = followsApp ? appVersion && bare(appVersion) : own;
+    return { start, end: start + named.length, text: hasTwin ? undefined : text };
   });
 }
 
