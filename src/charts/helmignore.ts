@@ -23,8 +23,10 @@ export function helmignore(text: string, file: string): (path: string) => boolea
 
 function parseRule(rule: string): (path: string, isFolder: boolean) => boolean {
   const glob = rule.replace(/^!|\/$/g, "");
-  const literal = glob.replace(/^\//, "").replace(/[()|]/g, "\\$&");
-  const fits = literal ? picomatch(literal, GO_GLOB) : (): boolean => false;
+  const literal = glob.replace(/^\//, "").replace(/[()|"]/g, "\\$&");
+  // To Helm, no path starts with `./`.
+  const fits =
+    literal && !literal.startsWith("./") ? picomatch(literal, GO_GLOB) : (): boolean => false;
   return (path, isFolder) => {
     const matches =
       (isFolder || !rule.endsWith("/")) && fits(glob.includes("/") ? path : posix.basename(path));

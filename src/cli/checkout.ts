@@ -15,7 +15,8 @@ export interface Checkout {
   branch: string;
   defaultBranch: string | undefined;
   remote: string;
-  /** Whether `origin`, if there is one, is known to have the head. */
+  hasOrigin: boolean;
+  /** Whether this branch of `origin` is known to have the head. */
   isPushed: boolean;
   repository: Repository | undefined;
   us: Identity;
@@ -56,12 +57,14 @@ export async function readCheckout(terminal: Terminal, http: Http): Promise<Chec
     /^origin\//,
     "",
   );
+  const branch = await ask("branch", "--show-current");
   return {
     head,
-    branch: await ask("branch", "--show-current"),
+    branch,
     defaultBranch: found?.data.default_branch ?? (originHead || undefined),
     remote: found?.data.clone_url ?? (origin.includes(":") ? origin : resolve(cwd, origin)),
-    isPushed: !origin || !!(await ask("for-each-ref", "--contains", head, "refs/remotes/origin")),
+    hasOrigin: !!origin,
+    isPushed: head === (await ask("merge-base", head, `refs/remotes/origin/${branch}`)),
     repository: found && new Repository(octokit, found.data),
     us: found ? await whoIs(octokit) : { login: "chartwright", email: "chartwright@localhost" },
     token: found ? token : async () => "",

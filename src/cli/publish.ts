@@ -10,15 +10,15 @@ import { isError } from "../model/finding.ts";
 import { Http } from "../net/http.ts";
 import { Registry } from "../net/registry.ts";
 import { nameMatcher } from "../text/glob.ts";
-import { readCheckout } from "./checkout.ts";
+import { type Checkout, readCheckout } from "./checkout.ts";
 import { EXIT, type Outcome, printable, type Terminal, WrongCall } from "./terminal.ts";
 import { openOutside, operatorLogins, requireConfig } from "./workspace.ts";
 
 export async function publish(terminal: Terminal, { dryRun = false }): Promise<Outcome> {
   const { cwd, env } = terminal;
   const http = new Http();
-  const { head, branch, defaultBranch, remote, isPushed, repository, us, token } =
-    await readCheckout(terminal, http);
+  const checkout = await readCheckout(terminal, http);
+  const { head, branch, defaultBranch, remote, repository, us, token } = checkout;
   const clone = new Clone(cwd, remote, token);
   const folder = await mkdtemp(join(tmpdir(), "chartwright-"));
   // The index is written in a clone of its own, so the checkout is only ever read.
@@ -27,15 +27,7 @@ export async function publish(terminal: Terminal, { dryRun = false }): Promise<O
     const config = await requireConfig(await clone.tree(head));
     if (!config.publish)
       throw new WrongCall(`Publishing is off: the committed ${CONFIG_PATH} has no \`publish\`.`);
-    const branches = config.branches ?? (defaultBranch ? [defaultBranch] : undefined);
-    if (!dryRun && branches && !nameMatcher(branches)(branch))
-      throw new WrongCall(
-        `Charts are published from ${branches.join(", ")}, and this checkout is on ${branch || "no branch"}.`,
-      );
-    if (!dryRun && !isPushed)
-      throw new WrongCall(
-        `origin does not have ${head.slice(0, 7)}, and a published version is never replaced; push it first.`,
-      );
+    if (!dryRun) requireMerged(checkout, config.branches);
     const press = {
       repository,
       pages,
@@ -54,6 +46,23 @@ export async function publish(terminal: Terminal, { dryRun = false }): Promise<O
     await Promise.all([clone.close(), pages.close()]);
     await rm(folder, { recursive: true, force: true });
   }
+}
+
+function requireMerged(checkout: Checkout, named: string[] | undefined): void {
+  const { head, branch, defaultBranch, hasOrigin, isPushed } = checkout;
+  const branches = named ?? (defaultBranch ? [defaultBranch] : undefined);
+  if (hasOrigin && !branches)
+    throw new WrongCall(
+      "origin's default branch is not known; run `git remote set-head origin --auto`, or set `branches`.",
+    );
+  if (branches && !nameMatcher(branches)(branch))
+    throw new WrongCall(
+      `Charts are published from ${branches.join(", ")}, and this checkout is on ${branch || "no branch"}.`,
+    );
+  if (hasOrigin && !isPushed)
+    throw new WrongCall(
+      `origin/${branch} does not have ${head.slice(0, 7)}, and a published version is never replaced; push it first.`,
+    );
 }
 
 function outcomeOf({ shipped, findings: others }: Published): Outcome {

@@ -47,7 +47,13 @@ export const configSchema = section({
   pullRequests,
   review,
   macros,
-  publish: publishSchema.optional(),
+  // `false` turns off an organisation's.
+  publish: z
+    .union([
+      publishSchema,
+      z.literal(false, "expected a map of destinations, or false.").transform(() => undefined),
+    ])
+    .optional(),
 });
 
 export type Config = z.infer<typeof configSchema>;

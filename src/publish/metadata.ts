@@ -6,6 +6,12 @@ import type { TreeFile } from "../model/tree.ts";
 import { loadDocuments } from "../text/yaml-data.ts";
 
 export const CHART_NAME = /^[A-Za-z0-9][\w.-]*$/;
+const WORD = "[0-9A-Za-z-]+";
+/** In a prerelease, a number has no leading zero. */
+const STAGE = String.raw`(?!0\d+(?:[.+]|$))${WORD}`;
+const VERSION = new RegExp(
+  String.raw`^v?\d+(\.\d+){0,2}(-${STAGE}(\.${STAGE})*)?(\+${WORD}(\.${WORD})*)?$`,
+);
 
 /** An empty key is an absent one, as it is to Helm. */
 function optional<Value>(schema: z.ZodType<Value>): z.ZodType<Value | undefined> {
@@ -21,11 +27,11 @@ const flag = optional(z.stringbool().transform((isSet) => isSet || undefined));
 const metadata = z.object({
   apiVersion: z.string().default("v1"),
   name: z.string().regex(CHART_NAME),
-  version: z.string().regex(/^v?\d+(\.\d+){0,2}(-[0-9A-Za-z.-]+)?(\+[0-9A-Za-z.-]+)?$/),
+  version: z.string().regex(VERSION),
   appVersion: text,
   kubeVersion: text,
   description: text,
-  type: text,
+  type: optional(z.enum(["application", "library"])),
   home: text,
   icon: text,
   sources: texts,
@@ -43,7 +49,7 @@ const metadata = z.object({
         tags: texts,
         enabled: flag,
         "import-values": optional(z.array(z.unknown())),
-        alias: text,
+        alias: optional(z.string().regex(/^[\w-]+$/)),
       }),
     ),
   ),

@@ -2,6 +2,7 @@ import { isUtf8 } from "node:buffer";
 import { posix } from "node:path";
 import { packArchive, readArchive, requireChartOf } from "../charts/archive.ts";
 import { chartFile } from "../charts/chart.ts";
+import { mapIn, textOf } from "../charts/contents.ts";
 import { declaredDependencies, localFolder } from "../charts/dependencies.ts";
 import { helmignore } from "../charts/helmignore.ts";
 import { fits, readLock, repositoryUrl } from "../charts/lock.ts";
@@ -42,6 +43,8 @@ async function gather(packing: Packing, folder: string, depth: number): Promise<
     withMacros(file, posix.join(folder, path), macros),
   ]);
   const files = await unpackSubcharts(new Map(filled), folder, depth);
+  // Helm loads no chart whose values it cannot read.
+  mapIn(textOf(files, "values.yaml"), posix.join(folder, "values.yaml"));
   const declared = await declaredDependencies(tree, folder);
   const locked = await readLock(tree, declared);
   for (const [index, dependency] of declared.dependencies.entries()) {
@@ -73,6 +76,10 @@ async function gather(packing: Packing, folder: string, depth: number): Promise<
     const range = fillKnownMacros(dependency.version, macros);
     if (range && !fits(version, range))
       throw refuse(`is ${version}, which ${range} does not admit.`);
+    if (own.has(`charts/${name}-${version}.tgz`) && locked && !fits(version, wanted))
+      throw refuse(
+        `is ${version} under charts/, but locked at ${wanted}; run \`helm dependency build\`.`,
+      );
   }
   return files;
 }
@@ -119,7 +126,8 @@ async function unpackSubcharts(files: Files, label: string, depth: number): Prom
   const subcharts = new Map<string, Files>();
   for (const [path, file] of files) {
     const [, entry, inside] = /^charts\/([^/]+)(?:\/(.+))?$/s.exec(path) ?? [];
-    if (!entry) result.set(path, withoutByteOrderMark(file));
+    if (!entry || (!inside && entry.endsWith(".prov")))
+      result.set(path, withoutByteOrderMark(file));
     else if (/^[._]/.test(entry)) continue;
     else if (inside) subcharts.set(entry, (subcharts.get(entry) ?? new Map()).set(inside, file));
     else if (entry.endsWith(".tgz"))

@@ -61,9 +61,12 @@ export class PagesIndex implements Destination {
     const pages = await this.#read();
     const found = entryOf(pages, chart);
     if (found?.digest && `sha256:${found.digest}` === sha256(same)) return same;
-    const beside = await pages.tree?.read(posix.join(posix.dirname(path), archiveName(chart)));
-    const [url] = found?.urls ?? [];
-    if (beside || !url) return beside?.bytes;
+    const [url = ""] = found?.urls ?? [];
+    // `helm repo index` writes paths from the index's own folder.
+    const isRelative = !URL.canParse(url);
+    const name = (isRelative && url) || archiveName(chart);
+    const beside = await pages.tree?.read(posix.join(posix.dirname(path), name));
+    if (beside || isRelative) return beside?.bytes;
     return (await releases?.fetch(chart, same)) ?? requireSuccess(await http.get(url), url).body;
   }
 

@@ -3,14 +3,17 @@ import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
+import { packArchive } from "../../src/charts/archive.ts";
 import { type Edits, startGitHub } from "../stand-in/github.ts";
 import { config, expectRefusal, Workspace } from "../workspace.ts";
 import {
   archiveOf,
   chart,
+  dependsOn,
   filesOf,
   indexed,
   publishing,
+  RELEASE_AND_INDEX,
   startWritableRegistry,
   tags,
 } from "./shop.ts";
@@ -103,6 +106,61 @@ test("a commit that is not pushed, another branch and a missing token are refuse
   here.env = {};
   expectRefusal(await publish(), /needs GITHUB_TOKEN/);
   expect(tags(charts)).toEqual([]);
+});
+
+test("work that origin has only on another branch is refused, and so is an unknown default branch", async () => {
+  const { charts, here, git, publish } = await checkout();
+  await charts.commit("feature", chart("zoo", "2.0.0"));
+  await git("fetch");
+  await git("merge", "--ff-only", "origin/feature");
+  expectRefusal(await publish(), /origin\/main does not have/, 2);
+  await git("remote", "set-head", "origin", "--delete");
+  here.env = {};
+  expectRefusal(await publish(), /default branch is not known/, 2);
+});
+
+const packed = (name: string, version: string) => {
+  const bytes = Buffer.from(`apiVersion: v2\nname: ${name}\nversion: ${version}\n`);
+  return packArchive(name, new Map([["Chart.yaml", { bytes, executable: false }]]));
+};
+
+test.each([
+  ["values that are no YAML", { "zoo/values.yaml": "a: [\n" }, /values.yaml.*not valid YAML/],
+  ["an unknown type", chart("zoo", "1.0.0", "type: app\n"), /its type/],
+  ["a prerelease number with a leading zero", chart("zoo", "1.0.0-rc.01"), /its version/],
+  [
+    "a dotted alias",
+    {
+      ...chart("zoo", "1.0.0", "dependencies: [{ name: elk, version: 1.0.0, alias: a.b }]\n"),
+      "zoo/charts/elk-1.0.0.tgz": packed("elk", "1.0.0"),
+    },
+    /alias/,
+  ],
+  [
+    "an archive that is behind the lock",
+    {
+      ...publishing(RELEASE_AND_INDEX, { review: { rules: { "lock-stale": "off" } } }),
+      ...chart("zoo", "1.0.0", dependsOn("elk", "1.x", "http://127.0.0.1:1")),
+      "zoo/Chart.lock": dependsOn("elk", "1.1.0", "http://127.0.0.1:1"),
+      "zoo/charts/elk-1.0.0.tgz": packed("elk", "1.0.0"),
+    },
+    /elk is 1.0.0 under charts\/, but locked at 1.1.0/,
+  ],
+])("a chart with %s is refused", async (_, files, reason) => {
+  const { charts, publish } = await checkout({ ...ZOO, ...files });
+  expectRefusal(await publish(), reason);
+  expect(tags(charts)).toEqual([]);
+});
+
+test("an archive that the index names by a relative path is what a new destination gets", async () => {
+  const { charts, publish } = await checkout(chart("zoo", "1.0.0"), publishing());
+  await charts.commit("gh-pages", {
+    "index.yaml":
+      "apiVersion: v1\nentries: { zoo: [{ version: 1.0.0, urls: [old/zoo-1.0.0.tgz] }] }\n",
+    "old/zoo-1.0.0.tgz": packed("zoo", "1.0.0"),
+  });
+  expect((await publish()).exit).toBe(0);
+  expect(archiveOf(charts, "zoo-1.0.0")).toEqual(packed("zoo", "1.0.0"));
 });
 
 test("without `publish`, or outside a checkout, the call is wrong", async () => {

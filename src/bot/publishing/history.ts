@@ -20,6 +20,12 @@ export interface Introduced extends ChartId {
   folder: string;
   commit: string;
   macros: Config["macros"];
+  /** The config that the commit holds, if that can be read. */
+  config: Config | undefined;
+  /** Another folder in which the same commit introduced this version. */
+  twin?: string;
+  /** Where the branch holds it now, if that is not `folder`. */
+  movedTo?: string;
   /** The commit that introduced the chart's version before it, or else the commit's parent. */
   previous: string | undefined;
   /** It is older than publishing, so another tool may have released it from another commit. */
@@ -34,7 +40,7 @@ export interface Line {
   clone: Clone;
   tip: string;
   config: Config;
-  /** Whether it is the default branch, whose own configs of the past count. */
+  /** Whether it is the default branch. */
   isMainLine: boolean;
 }
 
@@ -49,12 +55,15 @@ export interface History {
 /** The chart versions of a branch since publishing was turned on or, if given, since `done`. */
 export async function versionsOf(line: Line, done?: string): Promise<History> {
   const { clone, tip, config } = line;
-  const configAt = memo(async (commit) => loadConfig(await clone.tree(commit)).catch(() => config));
+  const configAt = memo(async (commit) => loadConfig(await clone.tree(commit)).catch(() => null));
   const all = await clone.firstParents(tip, [":(glob)**/Chart.yaml", ...CONFIG_PATHS]);
   const edits = all.filter(({ paths }) => paths.some((path) => CONFIG_PATHS.includes(path)));
   let start: (typeof all)[number] | undefined;
   for (const commit of edits) {
-    if (!(await configAt(commit.id))?.publish) break;
+    const own = await configAt(commit.id);
+    // A config with a mistake turned publishing neither on nor off.
+    if (own === null) continue;
+    if (!own?.publish) break;
     start = commit;
   }
   const commits = all
@@ -63,37 +72,50 @@ export async function versionsOf(line: Line, done?: string): Promise<History> {
   const found = new Map<string, Introduced>();
   const latest = new Map<string, Introduced>();
   const faults = new Map<string, Finding>();
-  let { macros } = config;
+  /** Only today's settings give these their number, or select them. */
+  const hindsight = new Set<Introduced>();
+  let own: Config | undefined;
   for (const [index, { id, parent, paths }] of commits.entries()) {
     const isWhole = index === 0 || paths.some((path) => CONFIG_PATHS.includes(path));
-    if (isWhole && start && line.isMainLine)
-      macros = { ...config.macros, ...(await configAt(id))?.macros };
-    const tree = withoutPaths(await clone.tree(id), config.ignore);
-    for (const folder of publishedFolders(tree, config)) {
+    if (isWhole) own = (await configAt(id)) ?? own;
+    const macros = { ...config.macros, ...own?.macros };
+    const whole = await clone.tree(id);
+    const selectedThen = own?.publish && new Set(publishedFolders(whole, own));
+    for (const folder of publishedFolders(whole, config)) {
       if (!isWhole && !paths.includes(chartFile(folder))) continue;
       faults.delete(folder);
-      const chart = await idOf(tree, folder, macros).catch(
+      const written = await idOf(whole, folder, macros).catch(
         (error) => void faults.set(folder, findingOf(error)),
       );
-      if (!chart || isPlaceholder(chart.version)) continue;
-      const key = `${chart.name} ${chart.version}`;
-      const previous = latest.get(folder)?.commit ?? parent;
-      const predates = index === 0 && !paths.includes(chartFile(folder));
+      if (!written) continue;
+      const version = fillKnownMacros(written.version, macros);
+      if (isPlaceholder(version)) continue;
+      const key = `${written.name} ${version}`;
       const first = found.get(key) ?? {
-        ...chart,
+        name: written.name,
+        version,
         folder,
         commit: id,
         macros,
-        previous,
-        predates,
+        config: own,
+        previous: latest.get(folder)?.commit ?? parent,
+        predates: index === 0 && !paths.includes(chartFile(folder)),
         isCurrent: false,
       };
+      if (first.commit === id && first.folder !== folder) first.twin = folder;
+      const isBorrowed = version !== fillKnownMacros(written.version, own?.macros ?? {});
+      if (isBorrowed || (selectedThen && !selectedThen.has(folder))) hindsight.add(first);
+      else hindsight.delete(first);
       found.set(key, first);
       latest.set(folder, first);
     }
   }
-  const current = publishedFolders(withoutPaths(await clone.tree(tip), config.ignore), config);
-  for (const folder of current) Object.assign(latest.get(folder) ?? {}, { isCurrent: true });
+  const current = new Set(publishedFolders(await clone.tree(tip), config));
+  for (const folder of current) {
+    const chart = latest.get(folder);
+    if (chart) chart.isCurrent = true;
+    if (chart && !current.has(chart.folder)) chart.movedTo = folder;
+  }
   const isPast = new Set(
     done
       ? (await clone.firstParents(done, [":(glob)**/Chart.yaml", ...CONFIG_PATHS])).map(
@@ -103,15 +125,19 @@ export async function versionsOf(line: Line, done?: string): Promise<History> {
   );
   return {
     versions: [...found.values()]
-      .filter(({ commit, isCurrent }) => isCurrent || !isPast.has(commit))
+      // Without `done` the settings may be new, and must not bring old commits out.
+      .filter(
+        (chart) => chart.isCurrent || !(done ? isPast.has(chart.commit) : hindsight.has(chart)),
+      )
       .map((version) => ({ ...version, isSettled: isPast.has(version.commit) })),
     hasStart: !!start,
-    findings: current.flatMap((folder) => faults.get(folder) ?? []),
+    findings: [...current].flatMap((folder) => faults.get(folder) ?? []),
   };
 }
 
 /** Not a subchart, which goes out inside its parent, nor a package, which charts-build-scripts builds. */
-function publishedFolders(tree: FileTree, { publish }: Config): string[] {
+function publishedFolders(whole: FileTree, { publish, ignore }: Config): string[] {
+  const tree = withoutPaths(whole, ignore);
   const [folders, paths] = [new Set(chartFolders(tree)), new Set(tree.paths())];
   const isWanted = publish?.charts ? nameMatcher(publish.charts) : undefined;
   const isInside = (above: string): boolean =>
@@ -121,14 +147,15 @@ function publishedFolders(tree: FileTree, { publish }: Config): string[] {
   );
 }
 
+/** The version is given as it is written. */
 async function idOf(tree: FileTree, folder: string, macros: Config["macros"]): Promise<ChartId> {
   const { root } = await readYaml(tree, chartFile(folder));
   const field = (key: string): string => {
     const text = root.textAt(key);
-    if (text) return fillKnownMacros(text, macros);
+    if (text) return text;
     throw root.file.fault(`has no ${key}, so it cannot be published.`, 0);
   };
-  const name = field("name");
+  const name = fillKnownMacros(field("name"), macros);
   // It becomes part of addresses that are asked before the chart is packed.
   if (CHART_NAME.test(name)) return { name, version: field("version") };
   throw root.file.fault(

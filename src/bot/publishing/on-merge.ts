@@ -34,8 +34,9 @@ export class Publisher {
   async publishAll(known: readonly Fact[]): Promise<void> {
     const { visit } = this;
     const { job } = visit.access;
-    const settings = shortDigest(JSON.stringify([visit.config.publish, visit.config.macros]));
     for (const base of visit.config.publish ? visit.bases.values() : []) {
+      const { publish, macros, ignore } = base.survey.config;
+      const settings = shortDigest(JSON.stringify([publish, macros, ignore]));
       const last = SETTLED.among(known).find(({ branch }) => branch === base.name);
       const done = !this.isAsked && last?.settings === settings ? last : undefined;
       const reached = done?.tip === base.tip ? done : await this.#publish(base, done);

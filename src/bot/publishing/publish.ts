@@ -1,6 +1,7 @@
 import { chartFile, chartFolders } from "../../charts/chart.ts";
 import { declaredDependencies, localFolder } from "../../charts/dependencies.ts";
 import { chartFiles } from "../../charts/repack.ts";
+import { type Config, onBranch } from "../../config/schema.ts";
 import { sameFile } from "../../model/draft.ts";
 import {
   type Finding,
@@ -140,13 +141,7 @@ async function ship({ press, line, destinations, dryRun }: Run, result: Shipped)
   if (missing.length > 0 || (chart.isCurrent && !chart.predates)) {
     // What `ignore` hides is not checked, but is still part of the chart.
     const whole = await line.clone.tree(chart.commit);
-    const tree = withoutPaths(whole, line.config.ignore);
-    const faults =
-      missing.length > 0
-        ? (
-            await checkTree(tree, line.config, { within: await packedFolders(tree, chart.folder) })
-          ).filter(isError)
-        : [];
+    const faults = missing.length > 0 ? await faultsOf(chart, whole, line.config) : [];
     if (faults.length > 0)
       return void Object.assign(result, { state: "refused", findings: faults });
     const packed = await packageChart(
@@ -173,6 +168,22 @@ async function ship({ press, line, destinations, dryRun }: Run, result: Shipped)
     const words = await place.installArguments(chart);
     if (words) result.install.push(["helm", "install", chart.name, ...words].map(quoted).join(" "));
   }
+}
+
+/** Today's config may name what an older commit lacks, so the commit's own has a say too. */
+async function faultsOf(chart: Introduced, whole: FileTree, config: Config): Promise<Finding[]> {
+  const { name, version, folder, twin } = chart;
+  if (twin) {
+    const reason = `${folder} and ${twin} are both ${name} ${version}; choose one with \`publish.charts\`.`;
+    return [finding("chart-invalid", "error", reason, { file: chartFile(twin) })];
+  }
+  const errors = async (rules: Config): Promise<Finding[]> => {
+    const tree = withoutPaths(whole, config.ignore);
+    const within = await packedFolders(tree, folder);
+    return (await checkTree(tree, { ...rules, ignore: config.ignore }, { within })).filter(isError);
+  };
+  const today = await errors(config);
+  return today.length > 0 && chart.config ? errors(onBranch(config, chart.config)) : today;
 }
 
 function quoted(word: string): string {
@@ -227,14 +238,14 @@ function fetcher({ outside }: Press, { config }: Line): Packing["fetch"] {
 
 async function laterEdits(
   { clone, tip }: Line,
-  { name, version, folder, commit }: Introduced,
+  { name, version, folder, commit, movedTo = folder }: Introduced,
 ): Promise<Finding[]> {
   const [then, now] = [await clone.tree(commit), await clone.tree(tip)];
   if (!now.differences(then).some((path) => folder === "." || path.startsWith(`${folder}/`)))
     return [];
   const [before, after] = await Promise.all(
-    [then, now].map((tree) =>
-      chartFiles(tree, folder).catch((error) => findingOf(error) && undefined),
+    [chartFiles(then, folder), chartFiles(now, movedTo)].map((files) =>
+      files.catch((error) => findingOf(error) && undefined),
     ),
   );
   const edited =
@@ -245,5 +256,5 @@ async function laterEdits(
     );
   if (!edited) return [];
   const message = `${name} has changed (${edited}) since ${commit.slice(0, 7)} made it ${version}, and that is not published; raise the version.`;
-  return [finding("version-not-bumped", "warning", message, { file: chartFile(folder) })];
+  return [finding("version-not-bumped", "warning", message, { file: chartFile(movedTo) })];
 }
