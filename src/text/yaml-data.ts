@@ -1,6 +1,8 @@
 // The browser build has no object spread, which on Node 20 deoptimises the parser at every call.
 import { CORE_SCHEMA, FAILSAFE_SCHEMA, loadAll, mergeTag, YAMLException } from "js-yaml/browser";
+import { parseAllDocuments } from "yaml";
 import { TextFault } from "./fault.ts";
+import { YamlFile } from "./yaml-file.ts";
 import {
   MAX_DEPTH,
   requireBoundedAliases,
@@ -17,6 +19,8 @@ const READINGS = {
   strings: { schema: FAILSAFE_SCHEMA, json: true },
 };
 const MAX_ALIASES = 10_000;
+/** What js-yaml refuses and Helm and YamlFile take: a `]` or `}` under its key, and any tag. */
+const TOO_STRICT = /^deficient indentation|^unknown \w+ tag/;
 
 /** The documents of a file as plain data: ten times as fast as YamlFile, but with no positions. */
 export function loadDocuments(
@@ -29,13 +33,39 @@ export function loadDocuments(
     const limits = { maxAliases: MAX_ALIASES, maxDepth: MAX_DEPTH };
     const documents = loadAll(text, { ...READINGS[reading], ...limits });
     requireBoundedAliases({ text, file }, documents, shapeOf);
-    return documents.filter((document) => document !== null && document !== "");
+    return documents.filter(hasContent);
   } catch (error) {
     if (!(error instanceof YAMLException)) throw error;
+    if (reading !== "strict" && TOO_STRICT.test(error.reason))
+      return loadLeniently(text, file, reading).filter(hasContent);
     const line = error.mark && error.mark.line + 1;
     if (error.reason.includes("maxDepth")) throw new TextFault(TOO_DEEP, file, line);
     throw new TextFault(`is not valid YAML: ${error.reason}.`, file, line);
   }
+}
+
+function loadLeniently(text: string, file: string, reading: "typed" | "strings"): unknown[] {
+  // It holds the text to the limits, and names what is still wrong with it.
+  new YamlFile(file, text);
+  const isTyped = reading === "typed";
+  const documents = parseAllDocuments(text, {
+    schema: isTyped ? "core" : "failsafe",
+    merge: isTyped,
+    uniqueKeys: false,
+    resolveKnownTags: false,
+    logLevel: "silent",
+  });
+  try {
+    for (const { errors } of documents) if (errors[0]) throw errors[0];
+    return documents.map((document) => document.toJS({ maxAliasCount: MAX_ALIASES }));
+  } catch (error) {
+    if (!(error instanceof Error)) throw error;
+    throw new TextFault(`is not valid YAML: ${error.message.split(/:?\n/)[0]}.`, file);
+  }
+}
+
+function hasContent(document: unknown): boolean {
+  return document !== null && document !== "";
 }
 
 function shapeOf(value: unknown): Shape<unknown> {

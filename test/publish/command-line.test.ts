@@ -152,6 +152,16 @@ test.each([
   expect(tags(charts)).toEqual([]);
 });
 
+test("lists that close under their keys are published, as Helm takes them", async () => {
+  const { charts, publish } = await checkout({
+    ...ZOO,
+    ...chart("zoo", "1.0.0", "keywords: [\n  1.10\n]\n"),
+    "zoo/values.yaml": "args: [\n  a\n]\n",
+  });
+  expect((await publish()).exit).toBe(0);
+  expect(await charts.read("gh-pages", "index.yaml")).toMatch(/keywords:\n +- ["']1\.10["']/);
+});
+
 test("an archive that the index names by a relative path is what a new destination gets", async () => {
   const { charts, publish } = await checkout(chart("zoo", "1.0.0"), publishing());
   await charts.commit("gh-pages", {
