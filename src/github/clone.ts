@@ -3,22 +3,11 @@ import { mkdir, rename, rm } from "node:fs/promises";
 import type { FileChange } from "../model/plan.ts";
 import { memo } from "../net/memo.ts";
 import type { TokenSource } from "./client.ts";
+import { type Commit, LOG_OPTIONS, parseLog } from "./commit-log.ts";
 import { type GitOptions, git } from "./git.ts";
 import { GitTree } from "./git-tree.ts";
 import { ObjectReader } from "./objects.ts";
 import type { Identity } from "./repository.ts";
-
-export interface Commit {
-  id: string;
-  tree: string;
-  parents: string[];
-  authorEmail: string;
-  committerEmail: string;
-  committedAt: number;
-  message: string;
-  /** What it leaves at each path that it changes; zeros for a removal. A merge lists none. */
-  files: { path: string; blob: string }[];
-}
 
 export interface NewCommit {
   parents: string[];
@@ -137,20 +126,7 @@ export class Clone {
 
   /** The commits of `head` that `base` lacks, newest first. */
   async commitsBetween(base: string, head: string): Promise<Commit[]> {
-    const format = "--format=%x00%x00%H%n%T%n%P%n%ae%n%ce%n%ct%n%B";
-    const { out } = await this.#git([
-      "log",
-      "-z",
-      "--raw",
-      "--no-abbrev",
-      "--no-renames",
-      format,
-      `${base}..${head}`,
-    ]);
-    return out
-      .split(/\0\0(?=\w{40}\n)/)
-      .slice(1)
-      .map(parseCommit);
+    return parseLog((await this.#git(["log", ...LOG_OPTIONS, `${base}..${head}`])).out);
   }
 
   /** The lines that commits of `head`, and not of `base`, added to a file. */
@@ -277,28 +253,4 @@ export class Clone {
   #git(args: string[], options?: GitOptions): ReturnType<typeof git> {
     return git(this.folder, args, options);
   }
-}
-
-function parseCommit(record: string): Commit {
-  const [head = ""] = record.split("\0", 1);
-  const [
-    id = "",
-    tree = "",
-    parents = "",
-    authorEmail = "",
-    committerEmail = "",
-    time,
-    ...message
-  ] = head.split("\n");
-  const changes = record.slice(head.length).matchAll(/:\d+ \d+ \w+ (\w+) \w+\0([^\0]+)/g);
-  return {
-    id,
-    tree,
-    parents: parents.split(" "),
-    authorEmail,
-    committerEmail,
-    committedAt: Number(time) * 1000,
-    message: message.join("\n"),
-    files: Array.from(changes, ([, blob = "", path = ""]) => ({ path, blob })),
-  };
 }

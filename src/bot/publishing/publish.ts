@@ -177,11 +177,10 @@ async function faultsOf(chart: Introduced, whole: FileTree, config: Config): Pro
     const reason = `${folder} and ${twin} are both ${name} ${version}; choose one with \`publish.charts\`.`;
     return [finding("chart-invalid", "error", reason, { file: chartFile(twin) })];
   }
-  const errors = async (rules: Config): Promise<Finding[]> => {
-    const tree = withoutPaths(whole, config.ignore);
-    const within = await packedFolders(tree, folder);
-    return (await checkTree(tree, { ...rules, ignore: config.ignore }, { within })).filter(isError);
-  };
+  const tree = withoutPaths(whole, config.ignore);
+  const within = await packedFolders(tree, folder);
+  const errors = async (rules: Config): Promise<Finding[]> =>
+    (await checkTree(tree, { ...rules, ignore: config.ignore }, { within })).filter(isError);
   const today = await errors(config);
   return today.length > 0 && chart.config ? errors(onBranch(config, chart.config)) : today;
 }

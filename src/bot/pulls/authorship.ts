@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import type { Commit } from "../../github/clone.ts";
+import type { Commit } from "../../github/commit-log.ts";
 import type { FileChange, Plan } from "../../model/plan.ts";
 import type { TreeFile } from "../../model/tree.ts";
 import { shortDigest } from "../markers.ts";
