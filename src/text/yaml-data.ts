@@ -1,6 +1,6 @@
 // The browser build has no object spread, which on Node 20 deoptimises the parser at every call.
 import { CORE_SCHEMA, FAILSAFE_SCHEMA, loadAll, mergeTag, YAMLException } from "js-yaml/browser";
-import { parseAllDocuments } from "yaml";
+import { isAlias, parseAllDocuments, visit } from "yaml";
 import { TextFault } from "./fault.ts";
 import { YamlFile } from "./yaml-file.ts";
 import {
@@ -55,6 +55,16 @@ function loadLeniently(text: string, file: string, reading: "typed" | "strings")
     resolveKnownTags: false,
     logLevel: "silent",
   });
+  // This parser searches all anchors and aliases for each alias.
+  let marks = 0;
+  for (const document of documents)
+    visit(document, {
+      Node(_key, node): void {
+        if (isAlias(node) || node.anchor) marks += 1;
+      },
+    });
+  if (marks > MAX_ALIASES)
+    throw new TextFault("has over 10,000 anchors and aliases, the most that is read.", file);
   try {
     for (const { errors } of documents) if (errors[0]) throw errors[0];
     return documents.map((document) => document.toJS({ maxAliasCount: MAX_ALIASES }));

@@ -119,6 +119,7 @@ const PLAIN: Row[] = [
   ["a reformatted, reordered chart", template(secrets(1) + pod("a")), template(`${messy(pod("a"))}${secrets(1)}`)],
   ["a list that closes under its key", template(pod("a", ["x"])), template(pod("a", ["x"]).replace('["x"]', '[\n      "x"\n    ]'))],
   ["values with a tag and an open list", values("a: 1\nb: 1"), values("a: !vault x\nc: [\n  1\n]"), "The value b is gone"],
+  ["an open list of too many aliases", values("a: 1"), values(`a: &a 1\nb: [\n  ${"*a,".repeat(10_000)}\n]`), /^error not-rendered .*over 10,000 anchors and aliases/],
   ["a list that never closes", values("a: 1"), values("a: [\n  1\nb: 1"), "error not-rendered values.yaml: is not valid YAML"],
   ["an ignored file", {}, { ...template(secrets(1)), ".helmignore": "a.yaml" }],
   ["escaped braces", template(pod("a")), template(pod("a", ["BRACES"]).replace("BRACES", '{{ "{{" }} .x }}')), "gains {{ .x }}."],
