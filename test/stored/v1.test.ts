@@ -1,0 +1,53 @@
+import { copyFileSync, readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { botComments, chartYaml, OWL, world } from "../bot/world.ts";
+import { FILES, playHistory, V1, V1_TEMPLATES, writtenTo } from "./history.ts";
+
+const written = JSON.parse(readFileSync(join(V1, "written.json"), "utf8"));
+const by = "chartwright[bot]";
+
+/** A stopped App, and a repository that holds what release 0.1.0 left there. */
+async function restored() {
+  const w = await world({ "README.md": "" }, { ...V1_TEMPLATES, CHARTWRIGHT_HELM: "absent" });
+  await w.stop();
+  w.github.holdDeliveries();
+  await w.charts.commit("main", { ...FILES, "zoo/Chart.yaml": chartYaml("0.4.0") });
+  for (const tag of ["v1.1.0", "v2.0.0"]) await w.owl.release(tag);
+  await w.fox.release("v1.0.1");
+  for (const { number, head, title, body, commit } of written.pulls) {
+    if (!commit) continue;
+    await w.charts.commit(head, commit.files, { by, message: commit.message });
+    await w.charts.openPull({ head, title, body, by });
+    if (number === 1) await w.charts.openIssue({ ...written.issues[0], by });
+  }
+  await w.github.releaseDeliveries(() => []);
+  return w;
+}
+
+test("the same events write the same names, markers and trailers, and fill the old templates", async () => {
+  expect(await writtenTo(await playHistory())).toEqual(written);
+});
+
+test("stored pull requests are still ours, with their holds and ignores", async () => {
+  const w = await restored();
+  const tips = () => w.open().map(({ head }) => [head, w.charts.tip(head)]);
+  const before = tips();
+  await w.start();
+  expect(tips()).toEqual(before);
+
+  await w.release(w.owl, "v1.2.0");
+  expect(w.pull(OWL).title).toBe("Update owl to v1.1.0");
+  await w.release(w.owl, "v2.1.0");
+  // A commit whose trailer were not recognised would be a person's, and be kept.
+  expect(await w.commits(`${OWL}--major`)).toEqual([`${by}: Update owl to v2.1.0`]);
+});
+
+test("a stored queue opens, and the command that waited in it is carried out", async () => {
+  const w = await restored();
+  rmSync(join(w.data, "queue.db"));
+  copyFileSync(join(V1, "queue.db"), join(w.data, "queue.db"));
+  await w.start();
+  expect(botComments(w.dashboard()).join()).toContain("/chartwright unignore fox");
+  expect(w.pull("chartwright/main/fox").title).toBe("Update fox to v1.0.1");
+});
