@@ -34,8 +34,9 @@ test("an amended commit is a person's work", async () => {
 test("a push that lands while we push survives", async () => {
   const w = await withPull();
   let theirs = "";
-  const undo = w.github.intercept(async ({ push, method }) => {
-    if (!push || method !== "POST") return;
+  const undo = w.github.intercept(async ({ push }) => {
+    // Before git reads the refs, so that only the lease can notice it.
+    if (!push) return;
     undo();
     theirs = await w.charts.commit(OWL, { "NOTES.md": "Mine\n" });
   });
