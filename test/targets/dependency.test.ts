@@ -158,7 +158,10 @@ it.for(["helm3", "helm4"] as const)(
     });
     const { root, folder } = workspace;
     const helm = (...args: string[]) =>
-      promisify(execFile)(program, args, { cwd: root, env: { HOME: folder } });
+      promisify(execFile)(program, args, {
+        cwd: root,
+        env: { PATH: process.env.PATH, HOME: folder },
+      });
     await helm("repo", "add", "stable", url);
     for (const one of ["app", "site", "all"]) await helm("dependency", "update", one);
 
