@@ -1,4 +1,5 @@
 import type { Octokit } from "octokit";
+import type { LockTime } from "../charts/lock.ts";
 import { CONFIG_PATHS, ConfigError, type ConfigFile, loadConfig } from "../config/load.ts";
 import { type Config, configSchema, onBranch } from "../config/schema.ts";
 import { unless } from "../github/client.ts";
@@ -111,6 +112,15 @@ export class Visit {
   /** Another tree, seen through a base's config: a pull request's own copy is never obeyed. */
   surveyLike({ survey }: Base, tree: FileTree): Survey {
     return new Survey(tree, survey.config, this.access.outside);
+  }
+
+  /** For a plan that this branch may hold already, which must then come out the same. */
+  async lockTime(base: Base, branch?: string): Promise<LockTime> {
+    const head = branch && this.tips.get(branch);
+    const proposed = head
+      ? base.survey.packages.patched(await this.access.clone.tree(head))
+      : undefined;
+    return { now: new Date(), proposed };
   }
 
   async hasSaid(number: number, id: string): Promise<boolean> {

@@ -1,5 +1,5 @@
 import type { Draft } from "../model/draft.ts";
-import { Refusal } from "../model/finding.ts";
+import { ifReadable, Refusal } from "../model/finding.ts";
 import { VersionRange } from "../model/range.ts";
 import { type FileTree, readYaml } from "../model/tree.ts";
 import { sha256 } from "../net/parse-answer.ts";
@@ -13,6 +13,13 @@ export interface Locked {
   dependency: Dependency;
   entry: YamlNode;
   version: string;
+}
+
+/** Where the `generated` time of a changed lock comes from, since planning reads no clock. */
+export interface LockTime {
+  now: Date;
+  /** What was proposed before. A lock that is otherwise the same there keeps its time. */
+  proposed?: FileTree;
 }
 
 /** Pairs the lock's entries with the declared dependencies, which Helm keeps in one order. */
@@ -48,6 +55,7 @@ export async function lockEntry(
 export async function updateLock(
   draft: Draft,
   folder: string,
+  time: LockTime,
   resolve: (dependency: Dependency, index: number) => string | undefined,
 ): Promise<boolean> {
   const declared = await declaredDependencies(draft, folder);
@@ -77,12 +85,21 @@ export async function updateLock(
       [entry.get("repository"), repositoryUrl(dependency, entry)],
     ]),
     [root.get("digest"), digest],
-    [root.get("generated"), new Date().toISOString()],
+    [root.get("generated"), await generatedAt(declared.lockFile, digest, time)],
   ];
   const edits = values.flatMap(([node, value]) =>
     node && node.text !== value ? [setScalar(node, value)] : [],
   );
   return draft.edit(declared.lockFile, edits);
+}
+
+async function generatedAt(file: string, digest: string, time: LockTime): Promise<string> {
+  const { now, proposed } = time;
+  const kept = await ifReadable(async () => {
+    const root = proposed && (await readYaml(proposed, file)).root;
+    return root?.textAt("digest") === digest ? root.textAt("generated") : undefined;
+  });
+  return kept ?? now.toISOString();
 }
 
 export function fits(version: string, range: string): boolean {

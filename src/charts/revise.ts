@@ -14,7 +14,7 @@ import {
   localFolder,
 } from "./dependencies.ts";
 import { updateReadme } from "./helm-docs.ts";
-import { fits, updateLock } from "./lock.ts";
+import { fits, type LockTime, updateLock } from "./lock.ts";
 import { type Cause, nextVersion } from "./next-version.ts";
 import { type PackageRules, packageAround, revisePackages } from "./package-version.ts";
 import { movedPin } from "./pin.ts";
@@ -28,6 +28,7 @@ export interface Revision extends PackageRules {
   causes: ReadonlyMap<string, readonly Cause[]>;
   /** The folders of vendored charts, whose subcharts and lock are their upstream's. */
   vendored: readonly string[];
+  time: LockTime;
   copyOf(folder: string): Promise<Copy | undefined>;
 }
 
@@ -57,7 +58,8 @@ export async function reviseCharts(draft: Draft, revision: Revision): Promise<Ch
   }
   const raised = new Map([...changes].filter(([, { from, to }]) => from !== to));
   for (const folder of changes.keys()) {
-    if (!revision.vendored.includes(folder)) await followSubcharts(draft, folder, raised);
+    if (!revision.vendored.includes(folder))
+      await followSubcharts(draft, folder, raised, revision.time);
     // On a branch, a row may show what was released or what an earlier move left there.
     for (const before of new Set([revision.released, draft.base])) {
       if (await before.read(chartFile(folder))) await updateReadme(draft, before, folder);
@@ -114,6 +116,7 @@ async function followSubcharts(
   draft: Draft,
   folder: string,
   raised: ReadonlyMap<string, ChartChange>,
+  time: LockTime,
 ): Promise<void> {
   const subcharts = posix.join(folder, "charts");
   const changeOf = ({ name, repository }: Dependency): ChartChange | undefined => {
@@ -137,7 +140,7 @@ async function followSubcharts(
   });
   await draft.edit(file, edits);
   if (edits.length > 0 || moved.some(({ dependency }) => dependency.repository)) {
-    await updateLock(draft, folder, (dependency) => changeOf(dependency)?.to);
+    await updateLock(draft, folder, time, (dependency) => changeOf(dependency)?.to);
   }
 }
 

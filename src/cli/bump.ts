@@ -21,5 +21,5 @@ export async function bump(terminal: Terminal, names: string[], dryRun: boolean)
       throw new WrongCall(`${name} is named twice.`);
   }
   const survey = new Survey(tree, config, await openOutside(terminal));
-  return applyPlan(await planBump(survey, requests), terminal, dryRun);
+  return applyPlan(await planBump(survey, requests, { now: new Date() }), terminal, dryRun);
 }

@@ -14,6 +14,8 @@ export async function fix(
   const tree = openTree(terminal);
   const config = (await loadConfig(tree)) ?? configSchema.parse({});
   const survey = new Survey(tree, config, await openOutside(terminal));
-  const plan = await withBase(terminal.cwd, base, (change) => planFix(survey, change));
+  const plan = await withBase(terminal.cwd, base, (change) =>
+    planFix(survey, { ...change, time: { now: new Date() } }),
+  );
   return applyPlan(plan, terminal, dryRun);
 }

@@ -72,3 +72,13 @@ export function distinct(findings: readonly Finding[]): Finding[] {
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
+
+/** Nothing, where a file's own fault stops the reading. */
+export async function ifReadable<Value>(read: () => Promise<Value>): Promise<Value | undefined> {
+  try {
+    return await read();
+  } catch (error) {
+    findingOf(error);
+    return undefined;
+  }
+}

@@ -1,4 +1,5 @@
 import { chartFile } from "../charts/chart.ts";
+import type { LockTime } from "../charts/lock.ts";
 import type { Cause } from "../charts/next-version.ts";
 import { reviseCharts } from "../charts/revise.ts";
 import type { Copy } from "../charts/vendored.ts";
@@ -26,7 +27,8 @@ export interface Moved {
   findings: Finding[];
 }
 
-export interface Versioning {
+export interface PlanOptions {
+  time: LockTime;
   /** The tree whose chart versions are raised, if not the survey's own. */
   released?: FileTree;
   /** A person's word on how far every chart moves. */
@@ -34,8 +36,12 @@ export interface Versioning {
 }
 
 /** The plan for what a person asked. A failure is a plan too, with the cause as its finding. */
-export function planBump(survey: Survey, requests: readonly Request[]): Promise<Plan> {
-  return orFailure(async () => assemble(survey, await choose(survey, requests)));
+export function planBump(
+  survey: Survey,
+  requests: readonly Request[],
+  time: LockTime,
+): Promise<Plan> {
+  return orFailure(async () => assemble(survey, await choose(survey, requests), { time }));
 }
 
 export async function orFailure(make: () => Promise<Plan>): Promise<Plan> {
@@ -50,12 +56,16 @@ export async function orFailure(make: () => Promise<Plan>): Promise<Plan> {
 export async function assemble(
   survey: Survey,
   choices: readonly Choice[],
-  versioning: Versioning = {},
+  options: PlanOptions,
 ): Promise<Plan> {
-  return finish(survey, await makeMoves(survey, choices), versioning);
+  return finish(survey, await makeMoves(survey, choices, options.time), options);
 }
 
-export async function makeMoves(survey: Survey, choices: readonly Choice[]): Promise<Moved> {
+export async function makeMoves(
+  survey: Survey,
+  choices: readonly Choice[],
+  time: LockTime,
+): Promise<Moved> {
   const draft = new Draft(survey.tree);
   const work = new Map<Choice, PlacedSite[]>();
   const moving = new Set<Choice>();
@@ -80,6 +90,7 @@ export async function makeMoves(survey: Survey, choices: readonly Choice[]): Pro
     work,
     moving,
     survey.packages,
+    time,
   );
   // A release may change nothing in a copy but the version that it holds.
   for (const { choice, copy } of rewrites) {
@@ -111,7 +122,7 @@ export async function makeMoves(survey: Survey, choices: readonly Choice[]): Pro
 export async function finish(
   survey: Survey,
   { draft, moves, causes, copies, carried, findings }: Moved,
-  { released = survey.tree, level }: Versioning = {},
+  { released = survey.tree, level, time }: PlanOptions,
 ): Promise<Plan> {
   if (findings.some(isError)) return failedPlan(distinct(findings.filter(isError)));
   const bumpOf = level ? () => level : chartBumps(survey.config);
@@ -120,6 +131,7 @@ export async function finish(
     released,
     causes,
     bumpOf,
+    time,
     packages: survey.packages,
     vendored: [...held.keys()],
     copyOf: async (folder) => copies?.get(folder) ?? held.get(folder)?.(),

@@ -1,3 +1,4 @@
+import type { LockTime } from "../charts/lock.ts";
 import { packageFile } from "../charts/package-file.ts";
 import type { Copy } from "../charts/vendored.ts";
 import type { Draft } from "../model/draft.ts";
@@ -20,6 +21,7 @@ export async function rewriteInOrder(
   work: Work,
   moving: ReadonlySet<Choice>,
   packages: Packages,
+  time: LockTime,
 ): Promise<Rewritten> {
   const all: Rewritten = { changed: new Map(), findings: [], rewrites: [] };
   const packageFiles = packages.folders.map(packageFile);
@@ -34,7 +36,7 @@ export async function rewriteInOrder(
   };
   const rewrite = async (step: Work): Promise<void> => {
     const { changed, findings, rewrites } = await packages.edit(draft, (patched) =>
-      rewriteSites(patched, step),
+      rewriteSites(patched, step, time),
     );
     for (const [file, by] of changed)
       all.changed.set(file, [...(all.changed.get(file) ?? []), ...by]);

@@ -5,14 +5,14 @@ import type { Plan } from "../model/plan.ts";
 import { ensuredFiles, type Gap, gapsIn } from "../targets/ensure.ts";
 import { sopsSet } from "../text/sops.ts";
 import { formatYamlPath } from "../text/yaml-path.ts";
-import { finish, type Moved, type Versioning } from "./assemble.ts";
+import { finish, type Moved, type PlanOptions } from "./assemble.ts";
 import { sopsFinding } from "./rewrite.ts";
 import type { Survey } from "./survey.ts";
 
 const BY_RULE: Cause = { bump: "patch" };
 
-export async function planEnsure(survey: Survey, versioning?: Versioning): Promise<Plan> {
-  return finish(survey, await addEnsured(survey), versioning);
+export async function planEnsure(survey: Survey, options: PlanOptions): Promise<Plan> {
+  return finish(survey, await addEnsured(survey), options);
 }
 
 /** Adds the fields that `ensure` asks for, on a draft of the survey's tree. */

@@ -1,5 +1,5 @@
 import { compareChartVersions } from "../charts/chart-version.ts";
-import { updateLock } from "../charts/lock.ts";
+import { type LockTime, updateLock } from "../charts/lock.ts";
 import type { Cause } from "../charts/next-version.ts";
 import { graded } from "../config/review.ts";
 import type { Config } from "../config/schema.ts";
@@ -18,17 +18,18 @@ import { addEnsured } from "./ensure.ts";
 import type { Survey } from "./survey.ts";
 
 export interface FixOptions extends Omit<CheckOptions, "within"> {
+  time: LockTime;
   /** A person's word on how far every changed chart moves. */
   level?: Level;
 }
 
 /** Applies `ensure`, and mends BuildTags, locks and, given a base, missing bumps. */
-export function planFix(survey: Survey, options: FixOptions = {}): Promise<Plan> {
+export function planFix(survey: Survey, options: FixOptions): Promise<Plan> {
   return orFailure(async () => {
     const moved = await addEnsured(survey);
     await mendCharts(moved.draft, survey.config, options);
     const released = options.base && (await addBumps(moved, survey.config, options.base, options));
-    const plan = await finish(survey, moved, { released, level: options.level });
+    const plan = await finish(survey, moved, { ...options, released });
     if (hasFailed(plan)) return plan;
     const left = await unmended(moved.draft, survey.config);
     return { ...plan, findings: distinct([...plan.findings, ...left]) };
@@ -40,14 +41,15 @@ function isOn({ review }: Config, rule: string): boolean {
 }
 
 /** These bring a chart in line with its own version, so they are no cause to raise it. */
-async function mendCharts(draft: Draft, config: Config, { base }: FixOptions): Promise<void> {
+async function mendCharts(draft: Draft, config: Config, { base, time }: FixOptions): Promise<void> {
   const inspection = new Inspection(draft.snapshot(), config, { base });
   for (const chart of await inspection.charts()) {
     await inspection.attempt(chart.file, async () => {
       if (isOn(config, "buildtag-mismatch"))
         await draft.edit(chart.file, await buildTagMends(inspection, chart));
       const stale = isOn(config, "lock-stale") ? await staleLock(inspection, chart) : undefined;
-      if (stale?.versions) await updateLock(draft, chart.folder, (_, at) => stale.versions?.[at]);
+      if (stale?.versions)
+        await updateLock(draft, chart.folder, time, (_, at) => stale.versions?.[at]);
     });
   }
 }

@@ -1,8 +1,7 @@
 import type { Cause } from "../charts/next-version.ts";
 import { Draft } from "../model/draft.ts";
 import type { Plan } from "../model/plan.ts";
-import type { Level } from "../model/version.ts";
-import { finish, makeMoves } from "./assemble.ts";
+import { finish, makeMoves, type PlanOptions } from "./assemble.ts";
 import type { Choice } from "./choose.ts";
 import type { Survey } from "./survey.ts";
 
@@ -14,11 +13,11 @@ export async function planOnBranch(
   base: Survey,
   branch: Survey,
   choices: readonly Choice[],
-  level?: Level,
+  options: Omit<PlanOptions, "released">,
 ): Promise<Plan> {
-  const { moves, causes, copies } = await makeMoves(base, choices);
+  const { moves, causes, copies } = await makeMoves(base, choices, options.time);
   const own = choices.map((choice) => ({ ...choice, followed: branch.get(choice.followed.name) }));
-  const moved = await makeMoves(branch, own);
+  const moved = await makeMoves(branch, own, options.time);
   const isNew = ({ move }: Cause): boolean =>
     !moves.some(({ upstream }) => upstream === move?.upstream);
   for (const [file, why] of moved.causes) {
@@ -30,7 +29,7 @@ export async function planOnBranch(
   return finish(
     branch,
     { ...moved, causes, copies: new Map([...(moved.copies ?? []), ...(copies ?? [])]) },
-    { released: base.tree, level },
+    { ...options, released: base.tree },
   );
 }
 
@@ -39,11 +38,11 @@ export function planVersions(
   base: Survey,
   branch: Survey,
   changed: readonly string[],
-  level?: Level,
+  options: Omit<PlanOptions, "released">,
 ): Promise<Plan> {
   const shown = new Set([...base.tree.paths(), ...branch.tree.paths()]);
   const cause: Cause = { bump: "patch" };
   const causes = new Map(changed.filter((path) => shown.has(path)).map((path) => [path, [cause]]));
   const moved = { draft: new Draft(branch.tree), moves: [], causes, findings: [] };
-  return finish(branch, moved, { released: base.tree, level });
+  return finish(branch, moved, { ...options, released: base.tree });
 }

@@ -1,5 +1,5 @@
 import { declaredDependencies } from "../charts/dependencies.ts";
-import { updateLock } from "../charts/lock.ts";
+import { type LockTime, updateLock } from "../charts/lock.ts";
 import { type Draft, sameFile } from "../model/draft.ts";
 import { type Finding, finding, findingOf, isError } from "../model/finding.ts";
 import type { Release } from "../model/release.ts";
@@ -28,6 +28,7 @@ export interface Rewritten {
 export async function rewriteSites(
   draft: Draft,
   work: ReadonlyMap<Choice, readonly PlacedSite[]>,
+  time: LockTime,
 ): Promise<Rewritten> {
   const asked = await Promise.all(
     [...work].flatMap(([choice, sites]) =>
@@ -56,7 +57,7 @@ export async function rewriteSites(
     if (await putFile(draft, file, items, changed.has(file))) note(file, items);
   }
   for (const [folder, items] of grouped(free, ({ lock }) => (lock ? [lock.folder] : []))) {
-    if (await moveLock(draft, folder, items))
+    if (await moveLock(draft, folder, items, time))
       note((await declaredDependencies(draft, folder)).lockFile, items);
   }
   return { changed, findings, rewrites: asked };
@@ -85,8 +86,8 @@ function putFile(draft: Draft, file: string, items: Asked[], isEdited: boolean):
 }
 
 /** A lock's digest covers all of a chart's dependencies, so it is made once, after their pins. */
-function moveLock(draft: Draft, folder: string, items: Asked[]): Promise<boolean> {
-  return updateLock(draft, folder, ({ name, node }, index) => {
+function moveLock(draft: Draft, folder: string, items: Asked[], time: LockTime): Promise<boolean> {
+  return updateLock(draft, folder, time, ({ name, node }, index) => {
     const versions = items.flatMap(({ lock }) => (lock?.index === index ? [lock.version] : []));
     if (new Set(versions).size <= 1) return versions[0];
     const reason = `two upstreams move ${name} differently (${versions.join(" and ")}); remove one of them.`;

@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import { declaredDependencies } from "../charts/dependencies.ts";
+import { ifReadable } from "../model/finding.ts";
 import { type FileTree, readText, readYaml } from "../model/tree.ts";
 import { parseVersion, type Version } from "../model/version.ts";
 import { isTemplatePath } from "../text/go-template.ts";
@@ -14,7 +15,6 @@ import {
 import {
   chartAround,
   groupBy,
-  ifReadable,
   inventory,
   isSameVersion,
   isSample,

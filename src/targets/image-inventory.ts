@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import { type Chart, chartFolders, readChart } from "../charts/chart.ts";
 import { declaredDependencies } from "../charts/dependencies.ts";
-import { type Finding, findingOf } from "../model/finding.ts";
+import { type Finding, findingOf, ifReadable } from "../model/finding.ts";
 import { fromRegistryTag } from "../model/image.ts";
 import { type FileTree, foldersAbove, readText } from "../model/tree.ts";
 import { compareVersions, parseVersion, type Version } from "../model/version.ts";
@@ -41,16 +41,6 @@ export function perTree<Value>(work: (tree: FileTree) => Value): (tree: FileTree
     known.set(tree, value);
     return value;
   };
-}
-
-/** Nothing, where a file's own fault stops the reading. */
-export async function ifReadable<Value>(read: () => Promise<Value>): Promise<Value | undefined> {
-  try {
-    return await read();
-  } catch (error) {
-    findingOf(error);
-    return undefined;
-  }
 }
 
 export function isSameVersion(a: Version | undefined, b: Version | undefined): boolean {

@@ -1,8 +1,9 @@
 import { posix } from "node:path";
+import { ifReadable } from "../model/finding.ts";
 import { type FileTree, readYaml } from "../model/tree.ts";
 import { parseVersion } from "../model/version.ts";
 import type { Origin } from "../upstreams/source.ts";
-import { ifReadable, inventory, isSameVersion, lastPart } from "./image-inventory.ts";
+import { inventory, isSameVersion, lastPart } from "./image-inventory.ts";
 import { type ListedProvider, listProviders } from "./provider-inventory.ts";
 import type { Discovery } from "./target.ts";
 

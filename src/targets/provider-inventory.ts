@@ -4,13 +4,14 @@ import {
   providerConfigMaps,
   providerContent,
 } from "../charts/provider.ts";
+import { ifReadable } from "../model/finding.ts";
 import { fullRepository } from "../model/image.ts";
 import { type FileTree, readYaml } from "../model/tree.ts";
 import { parseVersion, type Version } from "../model/version.ts";
 import { isSelfContained, isTemplatePath } from "../text/go-template.ts";
 import { isSopsEncrypted } from "../text/sops.ts";
 import type { YamlNode } from "../text/yaml-node.ts";
-import { ifReadable, perTree } from "./image-inventory.ts";
+import { perTree } from "./image-inventory.ts";
 import { isYamlPath } from "./image-references.ts";
 
 /** A provider ConfigMap, and what its components say of it. */

@@ -66,7 +66,9 @@ export async function backport(call: Call): Promise<Reply> {
 /** Keeps a person's choice in a lane, once it has been shown that it can be carried out. */
 async function keep(call: Call, base: Base, requests: Request[], given?: Lane): Promise<Lane> {
   const chosen = await choose(base.survey, requests);
-  const plan = requireSound(await assemble(base.survey, chosen));
+  const plan = requireSound(
+    await assemble(base.survey, chosen, { time: await call.visit.lockTime(base) }),
+  );
   const named = chosen.filter(({ followed }) =>
     requests.some(({ name }) => name === followed.name),
   );
@@ -104,9 +106,10 @@ export function addCommit(
   level?: Level,
 ): Promise<Reply> {
   return commitTo(call, pull, async (base, branch) => {
+    const time = await call.visit.lockTime(base, pull.branch);
     if (requests.length > 0)
-      return planOnBranch(base.survey, branch, await choose(base.survey, requests));
-    return planVersions(base.survey, branch, await changedBy(call, base, pull), level);
+      return planOnBranch(base.survey, branch, await choose(base.survey, requests), { time });
+    return planVersions(base.survey, branch, await changedBy(call, base, pull), { level, time });
   });
 }
 

@@ -8,11 +8,13 @@ import { baseOf, type Call, type Reply } from "./call.ts";
 export async function fix(call: Call): Promise<Reply> {
   const { visit, lanes, lane, pull } = call;
   if (pull && !lane) {
-    return commitTo(call, pull, (base, branch) => planFix(branch, { base: base.survey.tree }));
+    return commitTo(call, pull, async (base, branch) =>
+      planFix(branch, { base: base.survey.tree, time: await visit.lockTime(base, pull.branch) }),
+    );
   }
   const [first = visit.defaultBranch] = visit.bases.keys();
   const base = await baseOf(call, lane?.base ?? first);
-  const { changes, findings } = await planEnsure(base.survey);
+  const { changes, findings } = await planEnsure(base.survey, { time: await visit.lockTime(base) });
   if (changes.length === 0) return { says: "current", view: { findings } };
   const own = lanes.get(base.name, ENSURE);
   own.isAsked = true;

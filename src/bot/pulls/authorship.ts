@@ -8,11 +8,14 @@ import type { Access } from "../visit.ts";
 const TRAILER = "Chartwright-Digest: v1";
 const GITHUB = /^noreply@/;
 
+const LOCK_TIME = /^generated: "?\d{4}-.*/m;
+
 type Change = Pick<FileChange, "path" | "after">;
 
 /** Names a plan by the lines that it adds, so that it stays the same while the base moves around it. */
 export function planDigest({ changes }: Plan): string {
-  const linesOf = (file?: TreeFile): string[] => file?.bytes.toString("latin1").split("\n") ?? [];
+  const linesOf = (file?: TreeFile): string[] =>
+    file?.bytes.toString("latin1").replace(LOCK_TIME, "").split("\n") ?? [];
   const added = changes.map(({ path, before, after }) => {
     const old = new Set(linesOf(before));
     return [path, after?.executable, linesOf(after).filter((line) => !old.has(line))];

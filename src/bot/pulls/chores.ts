@@ -48,9 +48,12 @@ export function declinesChore({ body, state }: Pull, subject: string): boolean {
   return chore === subject && !(retired && state === "closed");
 }
 
-async function ensuring(visit: Visit, base: Base, { state: { level } }: Lane): Promise<Proposal> {
+async function ensuring(visit: Visit, base: Base, lane: Lane): Promise<Proposal> {
+  const options = { level: lane.state.level, time: await visit.lockTime(base, lane.branch) };
   const planOn = (survey: Survey): Promise<Plan> =>
-    pastSpentVersions(visit, base, ({ tree: released }) => planEnsure(survey, { released, level }));
+    pastSpentVersions(visit, base, ({ tree: released }) =>
+      planEnsure(survey, { ...options, released }),
+    );
   const added = (await addEnsured(base.survey)).added.map((gap) => ({
     file: gap.file,
     resource: gap.resource,

@@ -139,9 +139,10 @@ async function extend(
       merge,
       plan: async (branch) => {
         await refuseLeftovers(lane, { base, choices, plan }, branch);
+        const time = await visit.lockTime(base, lane.branch);
         const made = await (chore?.onBranch(branch) ??
           pastSpentVersions(visit, base, (released) =>
-            planOnBranch(released, branch, own, lane.state.level),
+            planOnBranch(released, branch, own, { level: lane.state.level, time }),
           ));
         return sparingPeople(made, plan, touched);
       },

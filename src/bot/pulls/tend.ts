@@ -170,11 +170,12 @@ async function propose(
 ): Promise<Proposal> {
   try {
     const choices = await choose();
+    const time = await visit.lockTime(base, lane.branch);
     return {
       base,
       choices,
       plan: await pastSpentVersions(visit, base, ({ tree }) =>
-        assemble(base.survey, choices, { level: lane.state.level, released: tree }),
+        assemble(base.survey, choices, { level: lane.state.level, released: tree, time }),
       ),
     };
   } catch (error) {

@@ -1,9 +1,8 @@
 import { buildTags } from "../../charts/build-tags.ts";
 import { type Chart, readChart } from "../../charts/chart.ts";
 import { isPlaceholder } from "../../charts/chart-version.ts";
-import { finding } from "../../model/finding.ts";
+import { finding, ifReadable } from "../../model/finding.ts";
 import { toRegistryTag } from "../../model/image.ts";
-import { ifReadable } from "../../targets/image-inventory.ts";
 import type { Edit } from "../../text/edits.ts";
 import type { Check, Inspection } from "./inspection.ts";
 

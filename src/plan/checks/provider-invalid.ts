@@ -8,10 +8,9 @@ import {
   providerConfigMaps,
   providerContent,
 } from "../../charts/provider.ts";
-import { type Finding, finding } from "../../model/finding.ts";
+import { type Finding, finding, ifReadable } from "../../model/finding.ts";
 import { readYaml } from "../../model/tree.ts";
 import { parseVersion } from "../../model/version.ts";
-import { ifReadable } from "../../targets/image-inventory.ts";
 import { isComputed } from "../../targets/provider-inventory.ts";
 import { isTemplatePath } from "../../text/go-template.ts";
 import { isSopsEncrypted } from "../../text/sops.ts";
