@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { runTrial } from "../test/faults/trial.ts";
-import { findProgram, startRedis } from "../test/programs.ts";
+import { findProgram, startRedis } from "../test/support/programs.ts";
 import type { Figures } from "./measure.ts";
 
 const STORM = { seed: Number(process.env.SEED ?? 1), faults: 200, silences: 1 };

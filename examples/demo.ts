@@ -2,10 +2,10 @@
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { painter } from "../src/cli/terminal.ts";
-import { readFolder } from "../test/read-folder.ts";
+import { painter } from "../src/cli/context.ts";
 import { connectApp } from "../test/stand-in/connect.ts";
 import { type Pull, type Repository, startGitHub } from "../test/stand-in/github.ts";
+import { readFolder } from "../test/support/read-folder.ts";
 
 const paint = painter(process.stdout, process.env);
 const example = (name: string): Record<string, string> =>

@@ -4,9 +4,9 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { describe, expect, type TestContext, test } from "vitest";
 import { parse, parseAllDocuments } from "yaml";
-import { WEBHOOK_PATH } from "../src/bot/app/webhook-server.ts";
-import { needProgram } from "./programs.ts";
-import { Workspace } from "./workspace.ts";
+import { WEBHOOK_PATH } from "../src/server/webhook-server.ts";
+import { needProgram } from "./support/programs.ts";
+import { Workspace } from "./support/workspace.ts";
 
 const ROOT = join(import.meta.dirname, "..");
 const CHART = join(ROOT, "deploy/chart");

@@ -3,7 +3,7 @@ import { posix } from "node:path";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
 import { parseConfig } from "../src/config/load.ts";
-import { readFolder } from "./read-folder.ts";
+import { readFolder } from "./support/read-folder.ts";
 
 const within = (folder: string) =>
   Object.entries(readFolder(folder)).map(([path, text]) => ({ path: `${folder}/${path}`, text }));

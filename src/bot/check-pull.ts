@@ -1,17 +1,17 @@
 import { posix } from "node:path";
 import { chartsAround } from "../charts/chart.ts";
+import { checkTree } from "../check/check.ts";
 import { CONFIG_PATHS, ConfigError, loadConfig } from "../config/load.ts";
-import { type Annotation, reportCheck } from "../github/check-runs.ts";
-import { type Pull, Pulls } from "../github/pulls.ts";
+import { type Annotation, reportCheck } from "../forge/github/check-runs.ts";
+import { type Pull, Pulls } from "../forge/github/pulls.ts";
 import { distinct, type Finding, isError } from "../model/finding.ts";
 import { foldersAbove } from "../model/tree.ts";
-import { checkTree } from "../plan/check.ts";
-import type { Change } from "../plan/review.ts";
+import type { Change } from "../review/repository/review.ts";
 import { bySeverity } from "../review/review.ts";
-import { CHECKED } from "./facts.ts";
-import { shortDigest } from "./markers.ts";
-import { changeOf, reviewView } from "./reviews.ts";
-import { type Access, BRANCH_PREFIX, Visit } from "./visit.ts";
+import { type Access, BRANCH_PREFIX, Visit } from "./repo/context.ts";
+import { CHECKED } from "./repo/facts.ts";
+import { shortDigest } from "./repo/markers.ts";
+import { changeOf, reviewView } from "./repo/reviews.ts";
 
 const MENDABLE = ["buildtag-mismatch", "lock-stale", "version-not-bumped", "ensure-missing"];
 const LEVELS = { error: "failure", warning: "warning", note: "notice" } as const;

@@ -1,10 +1,10 @@
-import type { Issue } from "../github/issues.ts";
+import type { Issue } from "../forge/github/issues.ts";
 import { Markdown } from "../messages/markdown.ts";
 import { distinct, type Finding, finding, isWaiting, messageOf } from "../model/finding.ts";
-import { DASHBOARD, type DashboardState, sameBody } from "./markers.ts";
-import type { Lane, Lanes } from "./pulls/lane.ts";
-import type { Offers } from "./pulls/offers.ts";
-import type { Visit } from "./visit.ts";
+import type { Visit } from "./repo/context.ts";
+import { DASHBOARD, type DashboardState, sameBody } from "./repo/markers.ts";
+import type { Offers } from "./updates/find.ts";
+import type { Lane, Lanes } from "./updates/update-branch.ts";
 
 export function issueLink(number: number): Markdown {
   return new Markdown(`#${number}`);

@@ -1,17 +1,17 @@
 import { CONFIG_PATHS } from "../config/load.ts";
-import type { Pull } from "../github/pulls.ts";
+import type { Pull } from "../forge/github/pulls.ts";
 import { distinct, type Finding } from "../model/finding.ts";
-import type { Fact } from "../queue/directory.ts";
+import type { Fact } from "../queue/fact-store.ts";
 import { type Inbox, takeCommands } from "./commands/inbox.ts";
 import { Dashboard } from "./dashboard.ts";
-import { CHECKED, FOLLOWS, fingerprint, HOLDS_CHARTS, originKey } from "./facts.ts";
-import { Publisher } from "./publishing/on-merge.ts";
+import { Publisher } from "./publish-on-merge.ts";
 import { jobsToTell, pullFacts } from "./pulls/alignment.ts";
-import { mayNeedOnboarding } from "./pulls/chores.ts";
-import { Gate } from "./pulls/gate.ts";
-import { Lanes } from "./pulls/lane.ts";
-import { Tender } from "./pulls/tend.ts";
-import { type Access, Visit } from "./visit.ts";
+import { Tender } from "./pulls/sync.ts";
+import { type Access, Visit } from "./repo/context.ts";
+import { CHECKED, FOLLOWS, fingerprint, HOLDS_CHARTS, originKey } from "./repo/facts.ts";
+import { mayNeedOnboarding } from "./updates/chores.ts";
+import { Gate } from "./updates/release-filter.ts";
+import { Lanes } from "./updates/update-branch.ts";
 
 export interface Report {
   pulls: Pull[];

@@ -6,7 +6,7 @@ import type { ReadEntry } from "tar/read-entry";
 import { messageOf, Refusal } from "../model/finding.ts";
 import { insidePath, type TreeFile } from "../model/tree.ts";
 import { shorten } from "../text/lines.ts";
-import { isRecord, loadDocuments } from "../text/yaml-data.ts";
+import { isRecord, loadDocuments } from "../text/yaml/data.ts";
 
 const MIB = 1024 * 1024;
 // Helm's own limits.

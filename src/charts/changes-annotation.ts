@@ -1,8 +1,8 @@
 import { stringify } from "yaml";
 import type { Move } from "../model/plan.ts";
 import type { Edit } from "../text/edits.ts";
-import { indentStep } from "../text/yaml-insert.ts";
-import { setLiteralBlock, setScalar } from "../text/yaml-splice.ts";
+import { indentStep } from "../text/yaml/insert.ts";
+import { setLiteralBlock, setScalar } from "../text/yaml/splice.ts";
 import type { Chart } from "./chart.ts";
 
 const KEY = "artifacthub.io/changes";

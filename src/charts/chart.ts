@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import { Refusal } from "../model/finding.ts";
 import { type FileTree, foldersAbove, readYaml } from "../model/tree.ts";
-import type { YamlNode } from "../text/yaml-node.ts";
+import type { YamlNode } from "../text/yaml/node.ts";
 
 export interface Chart {
   folder: string;

@@ -1,9 +1,9 @@
 import { isUtf8 } from "node:buffer";
 import { Refusal } from "../model/finding.ts";
 import type { TreeFile } from "../model/tree.ts";
-import { TextFault } from "../text/fault.ts";
+import { TextFault } from "../text/file-error.ts";
 import { withoutBom } from "../text/lines.ts";
-import { isRecord, loadDocuments } from "../text/yaml-data.ts";
+import { isRecord, loadDocuments } from "../text/yaml/data.ts";
 import { helmignore } from "./helmignore.ts";
 import { fillMacros, type Macros } from "./macros.ts";
 

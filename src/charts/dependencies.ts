@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import { type FileTree, readYaml } from "../model/tree.ts";
-import type { YamlNode } from "../text/yaml-node.ts";
+import type { YamlNode } from "../text/yaml/node.ts";
 import { chartFile, chartFolders } from "./chart.ts";
 
 export interface Dependency {

@@ -3,8 +3,8 @@ import type { Draft } from "../model/draft.ts";
 import { type FileTree, readText, readYaml } from "../model/tree.ts";
 import { lineStart } from "../text/lines.ts";
 import { escapeRegExp } from "../text/pattern.ts";
-import type { YamlNode } from "../text/yaml-node.ts";
-import { formatYamlPath, type YamlPath } from "../text/yaml-path.ts";
+import type { YamlNode } from "../text/yaml/node.ts";
+import { formatYamlPath, type YamlPath } from "../text/yaml/path.ts";
 import { readChart } from "./chart.ts";
 import { declaredDependencies } from "./dependencies.ts";
 

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import picomatch from "picomatch";
-import { TextFault } from "../text/fault.ts";
+import { TextFault } from "../text/file-error.ts";
 import { withoutBom } from "../text/lines.ts";
 
 /** Helm adds this to every chart's own rules. */

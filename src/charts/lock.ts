@@ -3,8 +3,8 @@ import { ifReadable, Refusal } from "../model/finding.ts";
 import { VersionRange } from "../model/range.ts";
 import { type FileTree, readYaml } from "../model/tree.ts";
 import { sha256 } from "../net/parse-answer.ts";
-import type { YamlNode } from "../text/yaml-node.ts";
-import { setScalar } from "../text/yaml-splice.ts";
+import type { YamlNode } from "../text/yaml/node.ts";
+import { setScalar } from "../text/yaml/splice.ts";
 import { comparable } from "./chart-version.ts";
 import { type Declared, type Dependency, declaredDependencies } from "./dependencies.ts";
 

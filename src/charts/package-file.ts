@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import { Refusal } from "../model/finding.ts";
 import { type FileTree, insidePath, readYaml } from "../model/tree.ts";
 import { didYouMean } from "../text/nearest.ts";
-import type { YamlNode } from "../text/yaml-node.ts";
+import type { YamlNode } from "../text/yaml/node.ts";
 
 /** A package of rancher/charts-build-scripts, as its package.yaml describes it. */
 export interface Package {

@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import type { Draft } from "../model/draft.ts";
 import type { ChartChange } from "../model/plan.ts";
 import { type FileTree, foldersAbove } from "../model/tree.ts";
-import { setScalar } from "../text/yaml-splice.ts";
+import { setScalar } from "../text/yaml/splice.ts";
 import { type Chart, readChart } from "./chart.ts";
 import { formatChartVersion, parseChartVersion } from "./chart-version.ts";
 import { type Cause, nextVersion, type VersionRules } from "./next-version.ts";

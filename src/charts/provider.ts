@@ -1,12 +1,12 @@
 import { gunzipSync } from "node:zlib";
 import * as z from "zod";
 import type { Version } from "../model/version.ts";
-import { TextFault } from "../text/fault.ts";
+import { TextFault } from "../text/file-error.ts";
 import { isTemplatePath, unescapeBraces } from "../text/go-template.ts";
 import { shorten } from "../text/lines.ts";
-import { loadDocuments } from "../text/yaml-data.ts";
-import type { YamlFile } from "../text/yaml-file.ts";
-import type { YamlNode } from "../text/yaml-node.ts";
+import { loadDocuments } from "../text/yaml/data.ts";
+import type { YamlFile } from "../text/yaml/file.ts";
+import type { YamlNode } from "../text/yaml/node.ts";
 
 export const COMPRESSED = "provider.cluster.x-k8s.io/compressed";
 export const VERSION_LABEL = "provider.cluster.x-k8s.io/version";

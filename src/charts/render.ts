@@ -1,6 +1,5 @@
 import { Refusal } from "../model/finding.ts";
 import { isLiteral, isTemplatePath, unescapeBraces } from "../text/go-template.ts";
-import { type Draw, withoutChance } from "./chance.ts";
 import {
   allParts,
   type Files,
@@ -10,6 +9,7 @@ import {
   templatesOf,
   textOf,
 } from "./contents.ts";
+import { type Draw, withoutChance } from "./deterministic.ts";
 import { helmTemplate } from "./helm.ts";
 
 export const RELEASE_NAMESPACE = "release-namespace";

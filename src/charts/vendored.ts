@@ -1,6 +1,6 @@
 import type { Draft } from "../model/draft.ts";
-import { addMissing } from "../text/yaml-insert.ts";
-import { setScalar } from "../text/yaml-splice.ts";
+import { addMissing } from "../text/yaml/insert.ts";
+import { setScalar } from "../text/yaml/splice.ts";
 import { readChart } from "./chart.ts";
 import { upSuffix } from "./chart-version.ts";
 

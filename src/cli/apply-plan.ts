@@ -1,7 +1,7 @@
 import { needsPerson } from "../model/finding.ts";
 import { hasFailed, type Plan } from "../model/plan.ts";
 import { formatVersion } from "../model/version.ts";
-import { EXIT, type Outcome, painter, printable, type Terminal } from "./terminal.ts";
+import { EXIT, type Outcome, painter, printable, type Terminal } from "./context.ts";
 import { writeChanges } from "./write-changes.ts";
 
 /** Writes a plan to disk or, in a dry run, shows its diff. */

@@ -1,6 +1,6 @@
+import type { CheckOptions } from "../check/context.ts";
 import { messageOf } from "../model/finding.ts";
-import type { CheckOptions } from "../plan/checks/inspection.ts";
-import { WrongCall } from "./terminal.ts";
+import { WrongCall } from "./context.ts";
 
 /** Lends the tree at `--base`, and the paths that have changed here since the two parted. */
 export async function withBase<Result>(
@@ -10,9 +10,9 @@ export async function withBase<Result>(
 ): Promise<Result> {
   if (ref === undefined) return use({});
   const [{ git }, { GitTree }, { ObjectReader }] = await Promise.all([
-    import("../github/git.ts"),
-    import("../github/git-tree.ts"),
-    import("../github/objects.ts"),
+    import("../git/git.ts"),
+    import("../git/git-tree.ts"),
+    import("../git/objects.ts"),
   ]);
   const ask = async (...args: string[]): Promise<string> =>
     (await git(cwd, args, { tolerate: [1] })).out;

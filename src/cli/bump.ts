@@ -1,9 +1,9 @@
 import { planBump } from "../plan/assemble.ts";
 import { parseRequest } from "../plan/choose.ts";
-import { Survey } from "../plan/survey.ts";
+import { Survey } from "../plan/context.ts";
 import { didYouMean } from "../text/nearest.ts";
 import { applyPlan } from "./apply-plan.ts";
-import { type Outcome, type Terminal, WrongCall } from "./terminal.ts";
+import { type Outcome, type Terminal, WrongCall } from "./context.ts";
 import { openOutside, openTree, requireConfig } from "./workspace.ts";
 
 export async function bump(terminal: Terminal, names: string[], dryRun: boolean): Promise<Outcome> {

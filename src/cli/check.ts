@@ -1,9 +1,9 @@
+import { checkTree } from "../check/check.ts";
 import { loadConfig } from "../config/load.ts";
 import { configSchema } from "../config/schema.ts";
 import { type Finding, isError } from "../model/finding.ts";
-import { checkTree } from "../plan/check.ts";
 import { withBase } from "./base.ts";
-import { EXIT, type Outcome, type Terminal } from "./terminal.ts";
+import { EXIT, type Outcome, type Terminal } from "./context.ts";
 import { openTree } from "./workspace.ts";
 
 export async function check(terminal: Terminal, { base }: { base?: string }): Promise<Outcome> {

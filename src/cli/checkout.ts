@@ -1,11 +1,11 @@
 import { resolve } from "node:path";
-import { whoIs } from "../bot/run-once.ts";
-import { createClient, Pace, type TokenSource, unless } from "../github/client.ts";
-import { git } from "../github/git.ts";
-import { type Identity, Repository } from "../github/repository.ts";
+import { createClient, Pace, type TokenSource, unless } from "../forge/github/client.ts";
+import { type Identity, Repository } from "../forge/github/repository.ts";
+import { git } from "../git/git.ts";
 import type { Http } from "../net/http.ts";
+import { whoIs } from "../server/run-once.ts";
 import { githubApiUrl } from "../upstreams/network.ts";
-import { type Terminal, WrongCall } from "./terminal.ts";
+import { type Terminal, WrongCall } from "./context.ts";
 import { writeInterval } from "./workspace.ts";
 
 /** The git checkout at the working folder, and the GitHub repository that it is of, if any. */

@@ -7,7 +7,6 @@ import { type Finding, finding } from "../model/finding.ts";
 import { MAX_FILE_BYTES, sizeRefusal, type TreeFile } from "../model/tree.ts";
 import { bySeverity, reviewCharts } from "../review/review.ts";
 import type { ChartFiles } from "../review/rule.ts";
-import { DiskTree } from "./disk-tree.ts";
 import {
   EXIT,
   formatFindings,
@@ -16,7 +15,8 @@ import {
   printable,
   type Terminal,
   WrongCall,
-} from "./terminal.ts";
+} from "./context.ts";
+import { DiskTree } from "./disk-tree.ts";
 
 export async function diff(terminal: Terminal, from: string, to: string): Promise<Outcome> {
   const { cwd, env, options, stdout } = terminal;

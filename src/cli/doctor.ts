@@ -1,13 +1,13 @@
-import { readSettings, type Settings } from "../bot/app/settings.ts";
-import type { Checkup } from "../bot/doctor/checkup.ts";
-import { checkApp } from "../bot/doctor/github-app.ts";
-import { checkGit, checkHelm } from "../bot/doctor/programs.ts";
-import { checkEmbeddedQueue, checkFolder, checkRedis } from "../bot/doctor/storage.ts";
 import { ConfigError } from "../config/load.ts";
 import { Templates } from "../messages/templates.ts";
 import { findingOf, isError } from "../model/finding.ts";
+import type { Checkup } from "../server/doctor/diagnosis.ts";
+import { checkApp } from "../server/doctor/github-app.ts";
+import { checkGit, checkHelm } from "../server/doctor/programs.ts";
+import { checkEmbeddedQueue, checkFolder, checkRedis } from "../server/doctor/storage.ts";
+import { readSettings, type Settings } from "../server/settings.ts";
+import { EXIT, type Outcome, printable, type Terminal } from "./context.ts";
 import { withDotEnv } from "./dot-env.ts";
-import { EXIT, type Outcome, printable, type Terminal } from "./terminal.ts";
 
 export async function doctor(terminal: Terminal): Promise<Outcome> {
   const env = withDotEnv(terminal);

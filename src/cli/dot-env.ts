@@ -1,7 +1,7 @@
 import { appendFileSync, chmodSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { parse } from "dotenv";
-import type { Surroundings } from "./terminal.ts";
+import type { Surroundings } from "./context.ts";
 
 /** The environment, over the `.env` of the working folder. */
 export function withDotEnv({ cwd, env }: Surroundings): NodeJS.ProcessEnv {

@@ -1,10 +1,10 @@
+import { planFix } from "../check/fix.ts";
 import { loadConfig } from "../config/load.ts";
 import { configSchema } from "../config/schema.ts";
-import { planFix } from "../plan/fix.ts";
-import { Survey } from "../plan/survey.ts";
+import { Survey } from "../plan/context.ts";
 import { applyPlan } from "./apply-plan.ts";
 import { withBase } from "./base.ts";
-import type { Outcome, Terminal } from "./terminal.ts";
+import type { Outcome, Terminal } from "./context.ts";
 import { openOutside, openTree } from "./workspace.ts";
 
 export async function fix(

@@ -1,7 +1,7 @@
-import { proposeConfig } from "../config/discover.ts";
 import { CONFIG_PATH, CONFIG_PATHS } from "../config/load.ts";
+import { proposeConfig } from "../discover/discover.ts";
 import { finding, Refusal } from "../model/finding.ts";
-import { EXIT, type Outcome, printable, type Terminal } from "./terminal.ts";
+import { EXIT, type Outcome, printable, type Terminal } from "./context.ts";
 import { openTree } from "./workspace.ts";
 import { writeChanges } from "./write-changes.ts";
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env node
+import { EXIT } from "./context.ts";
 import { runProgram } from "./program.ts";
-import { EXIT } from "./terminal.ts";
 
 const { argv, env, stdout, stderr } = process;
 // A reader such as `head` may stop early.

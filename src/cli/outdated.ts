@@ -4,7 +4,7 @@ import { distinct, type Finding, finding, findingOf, isError } from "../model/fi
 import type { FileTree } from "../model/tree.ts";
 import { formatVersion, type Level, levelBetween, lowest } from "../model/version.ts";
 import { choose, moves } from "../plan/choose.ts";
-import { type Followed, Survey } from "../plan/survey.ts";
+import { type Followed, Survey } from "../plan/context.ts";
 import {
   type Colour,
   EXIT,
@@ -13,7 +13,7 @@ import {
   painter,
   printable,
   type Terminal,
-} from "./terminal.ts";
+} from "./context.ts";
 import { openOutside, openTree } from "./workspace.ts";
 
 interface Row {
@@ -48,7 +48,7 @@ export async function outdated(terminal: Terminal): Promise<Outcome> {
 async function configOf(tree: FileTree): Promise<{ config: Config; notes: Finding[] }> {
   const written = await loadConfig(tree);
   if (written) return { config: written, notes: [] };
-  const { proposeConfig } = await import("../config/discover.ts");
+  const { proposeConfig } = await import("../discover/discover.ts");
   const { config, doubts, unread } = await proposeConfig(tree);
   const left = doubts.length > 0 ? `, and say why it leaves out ${doubts.length} more` : "";
   const message = `There is no config; \`chartwright init\` would write one for what is shown${left}.`;

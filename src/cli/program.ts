@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { Command, CommanderError } from "commander";
 import { ConfigError } from "../config/load.ts";
 import { type Finding, finding, findingOf, messageOf, Refusal } from "../model/finding.ts";
-import { TextFault } from "../text/fault.ts";
+import { TextFault } from "../text/file-error.ts";
 import {
   EXIT,
   type Outcome,
@@ -10,7 +10,7 @@ import {
   type Surroundings,
   type Terminal,
   WrongCall,
-} from "./terminal.ts";
+} from "./context.ts";
 
 /** Runs one call of the command line, and gives its exit status. */
 export async function runProgram(args: string[], surroundings: Surroundings): Promise<number> {

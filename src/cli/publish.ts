@@ -1,17 +1,17 @@
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
-import { told } from "../bot/publishing/on-merge.ts";
-import { type Published, publishLine } from "../bot/publishing/publish.ts";
+import { told } from "../bot/publish-on-merge.ts";
 import { CONFIG_PATH } from "../config/load.ts";
-import { Clone } from "../github/clone.ts";
+import { Clone } from "../git/clone.ts";
 import { Templates } from "../messages/templates.ts";
 import { isError } from "../model/finding.ts";
 import { Http } from "../net/http.ts";
 import { Registry } from "../net/registry.ts";
+import { type Published, publishLine } from "../publish/publish.ts";
 import { nameMatcher } from "../text/glob.ts";
 import { type Checkout, readCheckout } from "./checkout.ts";
-import { EXIT, type Outcome, printable, type Terminal, WrongCall } from "./terminal.ts";
+import { EXIT, type Outcome, printable, type Terminal, WrongCall } from "./context.ts";
 import { openOutside, operatorLogins, requireConfig } from "./workspace.ts";
 
 export async function publish(terminal: Terminal, { dryRun = false }): Promise<Outcome> {

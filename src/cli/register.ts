@@ -1,8 +1,8 @@
-import { listenOn } from "../bot/app/app.ts";
-import { registrationServer } from "../bot/app/registration.ts";
+import { listenOn } from "../server/app.ts";
+import { registrationServer } from "../server/github/registration.ts";
 import { githubApiUrl } from "../upstreams/network.ts";
+import { EXIT, type Outcome, type Terminal, WrongCall } from "./context.ts";
 import { addToDotEnv, withDotEnv } from "./dot-env.ts";
-import { EXIT, type Outcome, type Terminal, WrongCall } from "./terminal.ts";
 
 export async function register(
   terminal: Terminal,

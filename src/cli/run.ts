@@ -1,9 +1,9 @@
 import { resolve } from "node:path";
-import { runOnce } from "../bot/run-once.ts";
 import { Templates } from "../messages/templates.ts";
 import { finding, isError, isWaiting, messageOf } from "../model/finding.ts";
+import { runOnce } from "../server/run-once.ts";
 import { githubApiUrl } from "../upstreams/network.ts";
-import { EXIT, type Outcome, printable, type Terminal, WrongCall } from "./terminal.ts";
+import { EXIT, type Outcome, printable, type Terminal, WrongCall } from "./context.ts";
 import { openOutside, operatorLogins, writeInterval } from "./workspace.ts";
 
 export async function run(terminal: Terminal, fullName: string): Promise<Outcome> {

@@ -1,8 +1,8 @@
 import { once } from "node:events";
-import { startApp } from "../bot/app/app.ts";
-import { readSettings } from "../bot/app/settings.ts";
+import { startApp } from "../server/app.ts";
+import { readSettings } from "../server/settings.ts";
+import { EXIT, type Outcome, type Terminal } from "./context.ts";
 import { withDotEnv } from "./dot-env.ts";
-import { EXIT, type Outcome, type Terminal } from "./terminal.ts";
 
 export async function serve(terminal: Terminal): Promise<Outcome> {
   // Heard from the first, or a signal during the start would end the process with jobs running.

@@ -1,7 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from "diff";
 import type { FileChange } from "../model/plan.ts";
-import { type Colour, type Paint, printable } from "./terminal.ts";
+import { type Colour, type Paint, printable } from "./context.ts";
 
 const COLOURS: Record<string, Colour> = { "+": "green", "-": "red", "@": "cyan" };
 

@@ -8,8 +8,8 @@ import type { FileTree } from "../model/tree.ts";
 import type { Login } from "../net/credentials.ts";
 import { mirror } from "../upstreams/mirror.ts";
 import type { Outside } from "../upstreams/source.ts";
+import { type Terminal, WrongCall } from "./context.ts";
 import { DiskTree } from "./disk-tree.ts";
-import { type Terminal, WrongCall } from "./terminal.ts";
 
 /** The repository at the working folder. A mirror kept inside it is not ours to edit. */
 export function openTree({ cwd, options }: Terminal): DiskTree {

@@ -2,9 +2,9 @@ import type * as z from "zod";
 import { TARGET_KINDS } from "../targets/kinds.ts";
 import { shorten } from "../text/lines.ts";
 import { didYouMean } from "../text/nearest.ts";
-import { isRecord } from "../text/yaml-data.ts";
-import type { YamlFile } from "../text/yaml-file.ts";
-import { formatYamlPath, type YamlPath } from "../text/yaml-path.ts";
+import { isRecord } from "../text/yaml/data.ts";
+import type { YamlFile } from "../text/yaml/file.ts";
+import { formatYamlPath, type YamlPath } from "../text/yaml/path.ts";
 
 type Issue = z.core.$ZodIssue;
 interface Mistake {

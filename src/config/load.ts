@@ -1,9 +1,9 @@
 import { parseDocument } from "yaml";
 import { type Finding, finding, findingOf, messageOf } from "../model/finding.ts";
 import { type FileTree, readText } from "../model/tree.ts";
-import { TextFault } from "../text/fault.ts";
-import { isRecord } from "../text/yaml-data.ts";
-import { YamlFile } from "../text/yaml-file.ts";
+import { TextFault } from "../text/file-error.ts";
+import { isRecord } from "../text/yaml/data.ts";
+import { YamlFile } from "../text/yaml/file.ts";
 import { explain } from "./explain.ts";
 import { BRANCH_KEYS, type Config, configSchema } from "./schema.ts";
 

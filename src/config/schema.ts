@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { BUMPS } from "../model/plan.ts";
 import { repositoryPath, section } from "../model/schema.ts";
-import { publishSchema } from "../publish/destination.ts";
+import { publishSchema } from "../publish/destinations/destination.ts";
 import { ensureRule } from "../targets/ensure.ts";
 import { didYouMean } from "../text/nearest.ts";
 import { pullRequests } from "./pull-requests.ts";

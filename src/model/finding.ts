@@ -1,4 +1,4 @@
-import { TextFault } from "../text/fault.ts";
+import { TextFault } from "../text/file-error.ts";
 import { shorten } from "../text/lines.ts";
 
 export type Severity = "error" | "warning" | "note";

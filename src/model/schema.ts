@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { didYouMean } from "../text/nearest.ts";
 import { placeholdersIn } from "../text/pattern.ts";
-import { parseYamlPath } from "../text/yaml-path.ts";
+import { parseYamlPath } from "../text/yaml/path.ts";
 import { insidePath } from "./tree.ts";
 
 /** A map of the config. Each key that it does not know gets a line that names the nearest. */

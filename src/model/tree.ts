@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import { pathMatcher } from "../text/glob.ts";
 import { decode } from "../text/lines.ts";
-import { YamlFile } from "../text/yaml-file.ts";
+import { YamlFile } from "../text/yaml/file.ts";
 import { Refusal } from "./finding.ts";
 
 export interface TreeFile {

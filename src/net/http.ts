@@ -3,8 +3,8 @@ import { LRUCache } from "lru-cache";
 import pLimit, { type LimitFunction } from "p-limit";
 import { messageOf, Refusal } from "../model/finding.ts";
 import type { AddressGuard } from "./address-guard.ts";
-import { type Answer, exchange } from "./exchange.ts";
 import { lookupFailure, shown } from "./failure.ts";
+import { type Answer, exchange } from "./send.ts";
 
 export type { Answer };
 

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import type * as z from "zod";
 import { Refusal } from "../model/finding.ts";
-import { hasTooManyValues } from "../text/yaml-limits.ts";
+import { hasTooManyValues } from "../text/yaml/limits.ts";
 import { lookupFailure } from "./failure.ts";
 import type { Answer } from "./http.ts";
 

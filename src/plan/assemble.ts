@@ -1,7 +1,7 @@
+import { reviseCharts } from "../charts/bump.ts";
 import { chartFile } from "../charts/chart.ts";
 import type { LockTime } from "../charts/lock.ts";
 import type { Cause } from "../charts/next-version.ts";
-import { reviseCharts } from "../charts/revise.ts";
 import type { Copy } from "../charts/vendored.ts";
 import type { Config } from "../config/schema.ts";
 import { Draft } from "../model/draft.ts";
@@ -9,11 +9,11 @@ import { distinct, type Finding, findingOf, isError } from "../model/finding.ts"
 import { type Bump, failedPlan, type LocalChange, type Move, type Plan } from "../model/plan.ts";
 import { type FileTree, isWithin } from "../model/tree.ts";
 import { compareVersions, type Level, lowest } from "../model/version.ts";
+import type { PlacedSite } from "../targets/references.ts";
 import { nameMatcher } from "../text/glob.ts";
 import { type Choice, choose, moves, type Request } from "./choose.ts";
+import type { Survey } from "./context.ts";
 import { rewriteInOrder, vendoredCharts } from "./copies-first.ts";
-import type { PlacedSite } from "./sites.ts";
-import type { Survey } from "./survey.ts";
 
 /** The targets' own edits, before anything has followed for the charts. */
 export interface Moved {

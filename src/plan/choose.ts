@@ -1,9 +1,9 @@
 import { Refusal } from "../model/finding.ts";
 import type { Release } from "../model/release.ts";
 import { compareVersions, formatVersion, highest, type Version } from "../model/version.ts";
+import { heldVersions } from "../targets/references.ts";
+import type { Followed, Survey } from "./context.ts";
 import { heldPin, readPin } from "./pins.ts";
-import { heldVersions } from "./sites.ts";
-import type { Followed, Survey } from "./survey.ts";
 
 /** `NAME` or `NAME@TAG`. */
 export interface Request {

@@ -4,13 +4,13 @@ import type { Copy } from "../charts/vendored.ts";
 import type { Draft } from "../model/draft.ts";
 import { isError } from "../model/finding.ts";
 import { bareVersion } from "../model/version.ts";
-import { isPackageTarget } from "../targets/package.ts";
+import type { Packages } from "../targets/package/packages.ts";
+import { isPackageTarget } from "../targets/package/target.ts";
+import type { PlacedSite } from "../targets/references.ts";
 import type { Target } from "../targets/target.ts";
 import type { Choice } from "./choose.ts";
-import type { Packages } from "./packages.ts";
+import type { Survey } from "./context.ts";
 import { type Rewritten, rewriteSites } from "./rewrite.ts";
-import type { PlacedSite } from "./sites.ts";
-import type { Survey } from "./survey.ts";
 
 type Work = ReadonlyMap<Choice, readonly PlacedSite[]>;
 type Stage = "package" | "copy" | "edit";

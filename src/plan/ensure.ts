@@ -4,10 +4,10 @@ import { type Finding, finding } from "../model/finding.ts";
 import type { Plan } from "../model/plan.ts";
 import { ensuredFiles, type Gap, gapsIn } from "../targets/ensure.ts";
 import { sopsSet } from "../text/sops.ts";
-import { formatYamlPath } from "../text/yaml-path.ts";
+import { formatYamlPath } from "../text/yaml/path.ts";
 import { finish, type Moved, type PlanOptions } from "./assemble.ts";
+import type { Survey } from "./context.ts";
 import { sopsFinding } from "./rewrite.ts";
-import type { Survey } from "./survey.ts";
 
 const BY_RULE: Cause = { bump: "patch" };
 

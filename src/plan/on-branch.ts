@@ -3,7 +3,7 @@ import { Draft } from "../model/draft.ts";
 import type { Plan } from "../model/plan.ts";
 import { finish, makeMoves, type PlanOptions } from "./assemble.ts";
 import type { Choice } from "./choose.ts";
-import type { Survey } from "./survey.ts";
+import type { Survey } from "./context.ts";
 
 /**
  * Choices that were made for the base, carried out on a branch that may already hold some of them.

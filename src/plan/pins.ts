@@ -3,7 +3,7 @@ import type { Release } from "../model/release.ts";
 import { formatVersion, highest } from "../model/version.ts";
 import { findVersions } from "../targets/text.ts";
 import { decode } from "../text/lines.ts";
-import type { Followed, Survey } from "./survey.ts";
+import type { Followed, Survey } from "./context.ts";
 
 /** The version of `follower` that a release of its pinner asks for, as the pinner spells it. */
 export async function readPin(

@@ -5,11 +5,11 @@ import { type Finding, finding, findingOf, isError } from "../model/finding.ts";
 import type { Release } from "../model/release.ts";
 import { readText } from "../model/tree.ts";
 import { compareVersions, family, formatVersion, type Version } from "../model/version.ts";
+import type { PlacedSite } from "../targets/references.ts";
 import type { Rewrite } from "../targets/target.ts";
-import { TextFault } from "../text/fault.ts";
+import { TextFault } from "../text/file-error.ts";
 import { sopsCommands } from "../text/sops.ts";
 import type { Choice } from "./choose.ts";
-import type { PlacedSite } from "./sites.ts";
 
 /** What one chosen release asks of one site. */
 interface Asked extends Rewrite {

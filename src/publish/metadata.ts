@@ -3,7 +3,7 @@ import * as z from "zod";
 import { readArchive } from "../charts/archive.ts";
 import { Refusal } from "../model/finding.ts";
 import type { TreeFile } from "../model/tree.ts";
-import { loadDocuments } from "../text/yaml-data.ts";
+import { loadDocuments } from "../text/yaml/data.ts";
 
 export const CHART_NAME = /^[A-Za-z0-9][\w.-]*$/;
 const WORD = "[0-9A-Za-z-]+";

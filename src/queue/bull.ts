@@ -3,7 +3,7 @@ import type { Redis } from "ioredis";
 import { LRUCache } from "lru-cache";
 import * as z from "zod";
 import { attempt, type Handler, type Note, type Queue, ROUND } from "./queue.ts";
-import { commit } from "./redis-directory.ts";
+import { commit } from "./redis-fact-store.ts";
 import { SLOTS, Slots, tenantOf } from "./slots.ts";
 
 /** A tenant's jobs that found no slot come back this far apart, however many there are. */

@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import * as z from "zod";
 import { Store } from "./database.ts";
-import type { Directory, Fact } from "./directory.ts";
+import type { Directory, Fact } from "./fact-store.ts";
 import { attempt, type Handler, type Note, type Queue, ROUND } from "./queue.ts";
 import { Slots } from "./slots.ts";
 

@@ -1,9 +1,9 @@
 import { Redis } from "ioredis";
 import { messageOf, Refusal } from "../model/finding.ts";
 import { type BullOptions, BullQueue } from "./bull.ts";
-import type { Directory } from "./directory.ts";
+import type { Directory } from "./fact-store.ts";
 import type { Queue } from "./queue.ts";
-import { RedisDirectory } from "./redis-directory.ts";
+import { RedisDirectory } from "./redis-fact-store.ts";
 
 /** In every key, so that releases which store things differently never read each other's. */
 const FORMAT = 1;

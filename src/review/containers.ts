@@ -1,4 +1,4 @@
-import { isRecord } from "../text/yaml-data.ts";
+import { isRecord } from "../text/yaml/data.ts";
 import { valueAt } from "./manifest-data.ts";
 import { renames } from "./pairs.ts";
 import type { Pair, Resource } from "./rule.ts";

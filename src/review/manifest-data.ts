@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { isRecord } from "../text/yaml-data.ts";
+import { isRecord } from "../text/yaml/data.ts";
 import type { Resource } from "./rule.ts";
 
 const PROSE = new Set(["description", "title"]);

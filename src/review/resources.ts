@@ -1,8 +1,8 @@
 import { unpack, VERSION_LABEL } from "../charts/provider.ts";
 import { type Manifest, RELEASE_NAMESPACE } from "../charts/render.ts";
 import { compareVersions, parseVersion, type Version } from "../model/version.ts";
-import { TextFault } from "../text/fault.ts";
-import { isRecord, loadDocuments } from "../text/yaml-data.ts";
+import { TextFault } from "../text/file-error.ts";
+import { isRecord, loadDocuments } from "../text/yaml/data.ts";
 import { meaningOf, recordAt, valueAt } from "./manifest-data.ts";
 import type { Resource } from "./rule.ts";
 

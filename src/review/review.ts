@@ -7,14 +7,14 @@ import { distinct, type Finding } from "../model/finding.ts";
 import { VersionRange } from "../model/range.ts";
 import { parseVersion } from "../model/version.ts";
 import { nameMatcher } from "../text/glob.ts";
-import { circumstancesOf } from "./circumstances.ts";
 import { containersOf } from "./containers.ts";
-import { notRendered } from "./not-rendered.ts";
 import { added, pairUp, removed } from "./pairs.ts";
+import { circumstancesOf } from "./render-variants.ts";
+import { type Loaded, load, mayHide, readSide, type Side } from "./rendered-chart.ts";
 import type { Parsed } from "./resources.ts";
 import type { ChartFiles, Pair, Resource, Review, ReviewOptions } from "./rule.ts";
+import { notRendered } from "./rules/not-rendered.ts";
 import { RULES } from "./rules.ts";
-import { type Loaded, load, mayHide, readSide, type Side } from "./side.ts";
 
 const SEVERITIES = ["error", "warning", "note"];
 const KUBERNETES_MINOR = 34;

@@ -1,4 +1,4 @@
-import { isRecord } from "../text/yaml-data.ts";
+import { isRecord } from "../text/yaml/data.ts";
 import { listAt, meaningOf, recordAt, textAt, textsAt } from "./manifest-data.ts";
 
 type Schema = Record<string, unknown>;

@@ -1,7 +1,7 @@
 import { readChart } from "../charts/chart.ts";
+import { discoverAppVersions } from "../discover/app-versions.ts";
 import { repositoryPath, section } from "../model/schema.ts";
-import { discoverAppVersions } from "./app-version-discovery.ts";
-import { scalarSite } from "./scalar-site.ts";
+import { scalarSite } from "./scalar-reference.ts";
 import { type Site, type TargetKind, unmatched } from "./target.ts";
 
 export const appVersion: TargetKind = {

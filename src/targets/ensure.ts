@@ -6,10 +6,10 @@ import type { Edit } from "../text/edits.ts";
 import { pathMatcher } from "../text/glob.ts";
 import { isSelfContained } from "../text/go-template.ts";
 import { isSopsEncrypted } from "../text/sops.ts";
-import { isRecord } from "../text/yaml-data.ts";
-import { addMissing } from "../text/yaml-insert.ts";
-import type { YamlNode } from "../text/yaml-node.ts";
-import { formatYamlPath, parseYamlPath, type YamlPath } from "../text/yaml-path.ts";
+import { isRecord } from "../text/yaml/data.ts";
+import { addMissing } from "../text/yaml/insert.ts";
+import type { YamlNode } from "../text/yaml/node.ts";
+import { formatYamlPath, parseYamlPath, type YamlPath } from "../text/yaml/path.ts";
 
 interface Field {
   path: YamlPath;

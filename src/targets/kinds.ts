@@ -1,15 +1,15 @@
 import { appVersion } from "./app-version.ts";
-import { argo } from "./argo.ts";
-import { crds } from "./crds.ts";
-import { dependency } from "./dependency.ts";
-import { flux } from "./flux.ts";
-import { image } from "./image.ts";
-import { chartPackage } from "./package.ts";
+import { crds } from "./crds/target.ts";
+import { dependency } from "./dependency/target.ts";
+import { argo } from "./gitops/argo.ts";
+import { flux } from "./gitops/flux.ts";
+import { image } from "./image/target.ts";
+import { chartPackage } from "./package/target.ts";
 import { provider } from "./provider.ts";
 import type { TargetKind } from "./target.ts";
 import { text } from "./text.ts";
 import { value } from "./value.ts";
-import { vendor } from "./vendor.ts";
+import { vendor } from "./vendor/target.ts";
 
 export const TARGET_KINDS: readonly TargetKind[] = [
   appVersion,

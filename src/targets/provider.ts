@@ -9,6 +9,8 @@ import {
   providerConfigMaps,
   providerContent,
 } from "../charts/provider.ts";
+import { isComputed } from "../discover/provider-inventory.ts";
+import { discoverProviders } from "../discover/providers.ts";
 import { type Finding, finding, Refusal } from "../model/finding.ts";
 import type { Release } from "../model/release.ts";
 import { releaseName, repositoryPath, section } from "../model/schema.ts";
@@ -17,12 +19,10 @@ import type { Version } from "../model/version.ts";
 import type { Edit } from "../text/edits.ts";
 import { escapeBraces, isTemplatePath, maskActions } from "../text/go-template.ts";
 import { decode, toLf, withoutBom } from "../text/lines.ts";
-import { addMissing, removeEntry } from "../text/yaml-insert.ts";
-import type { YamlNode } from "../text/yaml-node.ts";
-import { setLiteralBlock, setScalar } from "../text/yaml-splice.ts";
+import { addMissing, removeEntry } from "../text/yaml/insert.ts";
+import type { YamlNode } from "../text/yaml/node.ts";
+import { setLiteralBlock, setScalar } from "../text/yaml/splice.ts";
 import type { Upstream } from "../upstreams/upstream.ts";
-import { discoverProviders } from "./provider-discovery.ts";
-import { isComputed } from "./provider-inventory.ts";
 import { type Scope, type Site, type TargetKind, unmatched } from "./target.ts";
 
 const CONFIGMAP_BYTES = 1024 * 1024;

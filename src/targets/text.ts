@@ -6,7 +6,7 @@ import type { Edit } from "../text/edits.ts";
 import { lineNumbers } from "../text/lines.ts";
 import { findPattern } from "../text/pattern.ts";
 import type { Upstream } from "../upstreams/upstream.ts";
-import { isYamlPath } from "./image-references.ts";
+import { isYamlPath } from "./image/references.ts";
 import { type Site, type TargetKind, unmatched } from "./target.ts";
 
 export const text: TargetKind = {

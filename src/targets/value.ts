@@ -2,9 +2,9 @@ import * as z from "zod";
 import { repositoryPath, section, yamlPath } from "../model/schema.ts";
 import { readYaml } from "../model/tree.ts";
 import { didYouMean } from "../text/nearest.ts";
-import type { YamlNode } from "../text/yaml-node.ts";
-import { formatYamlPath, type YamlPath } from "../text/yaml-path.ts";
-import { scalarSite } from "./scalar-site.ts";
+import type { YamlNode } from "../text/yaml/node.ts";
+import { formatYamlPath, type YamlPath } from "../text/yaml/path.ts";
+import { scalarSite } from "./scalar-reference.ts";
 import { type Scope, type Site, type TargetKind, unmatched } from "./target.ts";
 
 const schema = section({

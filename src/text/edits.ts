@@ -1,4 +1,4 @@
-import { TextFault } from "./fault.ts";
+import { TextFault } from "./file-error.ts";
 import { lineNumbers } from "./lines.ts";
 
 /** Replaces the characters from `start` up to `end`. */

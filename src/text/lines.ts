@@ -1,5 +1,5 @@
 import { isUtf8 } from "node:buffer";
-import { TextFault } from "./fault.ts";
+import { TextFault } from "./file-error.ts";
 
 /** A byte order mark stays in the text, so that it is written back. */
 export function decode(bytes: Buffer, file: string): string {

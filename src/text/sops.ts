@@ -1,6 +1,6 @@
 import { applyEdits, type Edit } from "./edits.ts";
-import { YamlFile } from "./yaml-file.ts";
-import type { YamlPath } from "./yaml-path.ts";
+import { YamlFile } from "./yaml/file.ts";
+import type { YamlPath } from "./yaml/path.ts";
 
 export function isSopsEncrypted(text: string): boolean {
   return /\bmac"?:\s*["']?ENC\[/.test(text) && /^\uFEFF?(sops|\s*"sops"):/m.test(text);

@@ -1,5 +1,5 @@
 import { parsePatch, type StructuredPatch } from "diff";
-import { TextFault } from "./fault.ts";
+import { TextFault } from "./file-error.ts";
 import { toLf } from "./lines.ts";
 import { type Hunk, hunksBetween } from "./merge/hunks.ts";
 

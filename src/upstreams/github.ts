@@ -1,12 +1,12 @@
 import * as z from "zod";
-import type { Pace } from "../github/pace.ts";
-import { pauseAfter } from "../github/rate-limit.ts";
+import { pauseAfter } from "../forge/github/rate-limit.ts";
+import type { Pace } from "../forge/github/rate-limiter.ts";
 import { Refusal } from "../model/finding.ts";
+import { memo, once } from "../model/memo.ts";
 import type { Published } from "../model/release.ts";
 import type { TreeFile } from "../model/tree.ts";
 import { lookupFailure } from "../net/failure.ts";
 import type { Answer, Http } from "../net/http.ts";
-import { memo, once } from "../net/memo.ts";
 import { allPages, nextLink } from "../net/pages.ts";
 import { parseJson, requireDigest, requireSuccess } from "../net/parse-answer.ts";
 import { NO_FILES, type Source } from "./source.ts";

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { lookupFailure } from "../net/failure.ts";
-import { TextFault } from "../text/fault.ts";
-import { isRecord, loadDocuments } from "../text/yaml-data.ts";
+import { TextFault } from "../text/file-error.ts";
+import { isRecord, loadDocuments } from "../text/yaml/data.ts";
 
 const text = z.string().optional().catch(undefined);
 const entry = z.object({

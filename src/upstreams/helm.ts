@@ -1,9 +1,9 @@
 import { Refusal } from "../model/finding.ts";
 import { fromRegistryTag, isRepository } from "../model/image.ts";
+import { memo, once } from "../model/memo.ts";
 import type { Published } from "../model/release.ts";
 import { basicAuthorization, type Login } from "../net/credentials.ts";
 import type { Answer, Http } from "../net/http.ts";
-import { memo, once } from "../net/memo.ts";
 import { requireDigest, requireLogin, requireSuccess } from "../net/parse-answer.ts";
 import type { Registry } from "../net/registry.ts";
 import { didYouMean } from "../text/nearest.ts";

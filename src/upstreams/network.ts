@@ -1,7 +1,7 @@
 import { Refusal } from "../model/finding.ts";
+import { memo } from "../model/memo.ts";
 import type { Login } from "../net/credentials.ts";
 import { type Http, originOf } from "../net/http.ts";
-import { memo } from "../net/memo.ts";
 import { Registry } from "../net/registry.ts";
 import { type GitHubAccess, GitHubSource } from "./github.ts";
 import { HelmRepositories } from "./helm.ts";

@@ -1,6 +1,6 @@
 import { toRegistryTag } from "../model/image.ts";
+import { memo, once } from "../model/memo.ts";
 import type { Published } from "../model/release.ts";
-import { memo, once } from "../net/memo.ts";
 import type { Registry } from "../net/registry.ts";
 import { NO_FILES, type Source } from "./source.ts";
 

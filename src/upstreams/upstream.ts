@@ -1,5 +1,6 @@
 import { Refusal } from "../model/finding.ts";
 import { fromRegistryTag } from "../model/image.ts";
+import { once } from "../model/memo.ts";
 import { type Published, placeholdersOf, type Release } from "../model/release.ts";
 import {
   compareVersions,
@@ -8,7 +9,6 @@ import {
   parseVersion,
   type Version,
 } from "../model/version.ts";
-import { once } from "../net/memo.ts";
 import { fillPattern } from "../text/pattern.ts";
 import { describeOrigin, type Origin, type Outside, type Source } from "./source.ts";
 

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { config } from "../workspace.ts";
-import { chartFiles, chartYaml, OWL, world } from "./world.ts";
+import { chartFiles, chartYaml, OWL, world } from "../support/app.ts";
+import { config } from "../support/workspace.ts";
 
 test("pull requests of one release link to each other, with their state", async () => {
   const w = await world(chartFiles({ branches: ["main", "old"] }));

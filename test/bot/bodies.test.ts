@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { marked } from "marked";
 import { expect, test } from "vitest";
 import { parseCommands } from "../../src/bot/commands/parse.ts";
-import { PULL, SAID } from "../../src/bot/markers.ts";
+import { PULL, SAID } from "../../src/bot/repo/markers.ts";
 import { inertNotes } from "../../src/messages/release-notes.ts";
 
 const piecesOf = (...pieces: string[]) =>

@@ -2,12 +2,12 @@ import { mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { Clones } from "../../src/bot/app/clones.ts";
-import { SharedUpstreams, Shelf } from "../../src/bot/app/shared-upstreams.ts";
-import { announce } from "../../src/bot/news.ts";
-import { Pace } from "../../src/github/pace.ts";
-import { memoryDirectory } from "../../src/queue/directory.ts";
+import { announce } from "../../src/bot/repo/cache-epochs.ts";
+import { Pace } from "../../src/forge/github/rate-limiter.ts";
+import { memoryDirectory } from "../../src/queue/fact-store.ts";
 import { RetryLater } from "../../src/queue/queue.ts";
+import { Clones } from "../../src/server/clones.ts";
+import { SharedUpstreams, Shelf } from "../../src/server/upstream-cache.ts";
 import { NO_FILES } from "../../src/upstreams/source.ts";
 
 function stopClock() {

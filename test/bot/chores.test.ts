@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { startRegistry } from "../stand-in/registry.ts";
-import { CONFIG, config } from "../workspace.ts";
-import { botComments, chartYaml, one, world } from "./world.ts";
+import { botComments, chartYaml, one, world } from "../support/app.ts";
+import { CONFIG, config } from "../support/workspace.ts";
 
 const ensure = [{ kind: "HelmRelease", defaults: { "spec.timeout": "9m" } }];
 const bare = "apiVersion: v2\nkind: HelmRelease\nmetadata:\n  name: owl\nspec:\n  interval: 1m\n";

@@ -1,6 +1,6 @@
 import { expect, test, vi } from "vitest";
 import { parseCommands } from "../../src/bot/commands/parse.ts";
-import { botComments, chartFiles, chartYaml, OWL, one, values, world } from "./world.ts";
+import { botComments, chartFiles, chartYaml, OWL, one, values, world } from "../support/app.ts";
 
 async function withPull(files = chartFiles()) {
   const w = await world(files);

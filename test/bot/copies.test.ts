@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { config } from "../workspace.ts";
-import { botComments, OWL, world } from "./world.ts";
+import { botComments, OWL, world } from "../support/app.ts";
+import { config } from "../support/workspace.ts";
 
 const chart = (version: string, rest = "") =>
   `apiVersion: v2\n${rest}name: owl\nversion: ${version}\n`;

@@ -2,8 +2,8 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import type { Fault } from "../stand-in/github.ts";
-import { config } from "../workspace.ts";
-import { botComments, chartFiles, OWL, world } from "./world.ts";
+import { botComments, chartFiles, OWL, world } from "../support/app.ts";
+import { config } from "../support/workspace.ts";
 
 test("commands that were given while the server was down are answered once, in order", async () => {
   const w = await world();

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { botComments, world } from "./world.ts";
+import { botComments, world } from "../support/app.ts";
 
 const ACTIONS = [
   "release",

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { CONFIG, config } from "../workspace.ts";
-import { botComments, chartFiles, chartYaml, OWL, one, values, world } from "./world.ts";
+import { botComments, chartFiles, chartYaml, OWL, one, values, world } from "../support/app.ts";
+import { CONFIG, config } from "../support/workspace.ts";
 
 const FOX = "chartwright/main/fox";
 

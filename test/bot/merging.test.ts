@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { botComments, chartFiles, OWL, one, world } from "./world.ts";
+import { botComments, chartFiles, OWL, one, world } from "../support/app.ts";
 
 async function withPatch() {
   const w = await world(chartFiles({ pullRequests: { autoMerge: ["patch"] } }));

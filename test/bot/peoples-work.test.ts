@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { botComments, chartFiles, chartYaml, OWL, one, values, world } from "./world.ts";
+import { botComments, chartFiles, chartYaml, OWL, one, values, world } from "../support/app.ts";
 
 async function withPull() {
   const w = await world();

@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
-import { chartArchive } from "../upstreams/helm-repository.ts";
-import { owlInRegistry } from "../upstreams/owl.ts";
-import { config } from "../workspace.ts";
-import { world } from "./world.ts";
+import { world } from "../support/app.ts";
+import { chartArchive } from "../support/helm-repository.ts";
+import { owlInRegistry } from "../support/owl.ts";
+import { config } from "../support/workspace.ts";
 
 test("a login serves only the repository that it is for, whose archive is replaced", async () => {
   const credentials = { username: "u", password: "s3cret" };

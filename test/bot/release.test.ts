@@ -2,9 +2,9 @@ import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { marked } from "marked";
 import { expect, test, vi } from "vitest";
-import { readFolder } from "../read-folder.ts";
-import { config } from "../workspace.ts";
-import { chartFiles, chartYaml, OWL, one, values, world } from "./world.ts";
+import { chartFiles, chartYaml, OWL, one, values, world } from "../support/app.ts";
+import { readFolder } from "../support/read-folder.ts";
+import { config } from "../support/workspace.ts";
 
 test("the provider-rke2 case, through the App, gives the maintainer's own change", async (context) => {
   const cases = process.env.CHARTWRIGHT_CASES;

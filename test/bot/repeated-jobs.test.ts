@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { chartArchive, startHelmRepository } from "../upstreams/helm-repository.ts";
-import { config } from "../workspace.ts";
-import { OWL, world } from "./world.ts";
+import { OWL, world } from "../support/app.ts";
+import { chartArchive, startHelmRepository } from "../support/helm-repository.ts";
+import { config } from "../support/workspace.ts";
 
 const OLD_TIME = 'generated: "2020-01-01T00:00:00Z"';
 

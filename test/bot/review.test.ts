@@ -1,8 +1,8 @@
 import { expect, onTestFinished, test } from "vitest";
 import { packArchive } from "../../src/charts/archive.ts";
 import { startRegistry } from "../stand-in/registry.ts";
-import { CONFIG, config } from "../workspace.ts";
-import { chartFiles, chartYaml, OWL, one, world } from "./world.ts";
+import { chartFiles, chartYaml, OWL, one, world } from "../support/app.ts";
+import { CONFIG, config } from "../support/workspace.ts";
 
 const role = (...resources: string[]) =>
   `apiVersion: rbac.authorization.k8s.io/v1\nkind: ClusterRole\nmetadata:\n  name: owl\nrules:\n  - apiGroups: [""]\n    resources: [${resources}]\n    verbs: [get]\n`;

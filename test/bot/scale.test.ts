@@ -1,8 +1,8 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
-import { config } from "../workspace.ts";
-import { chartFiles, chartYaml, OWL, world } from "./world.ts";
+import { chartFiles, chartYaml, OWL, world } from "../support/app.ts";
+import { config } from "../support/workspace.ts";
 
 type World = Awaited<ReturnType<typeof world>>;
 

@@ -3,8 +3,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { startRegistry } from "../stand-in/registry.ts";
-import { CONFIG, config } from "../workspace.ts";
-import { botComments, chartFiles, chartYaml, OWL, one, world } from "./world.ts";
+import { botComments, chartFiles, chartYaml, OWL, one, world } from "../support/app.ts";
+import { CONFIG, config } from "../support/workspace.ts";
 
 test("title, labels, reviewers and sign-off, laid key by key over the organisation's", async () => {
   const w = await world(chartFiles({ pullRequests: { labels: ["charts"] } }));

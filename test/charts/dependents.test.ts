@@ -1,6 +1,12 @@
 import { describe, expect, it } from "vitest";
 import { parse } from "yaml";
-import { config, expectRefusal, type Files, type JsonRun, Workspace } from "../workspace.ts";
+import {
+  config,
+  expectRefusal,
+  type Files,
+  type JsonRun,
+  Workspace,
+} from "../support/workspace.ts";
 
 function bump(files: Files, sub = "sub", level = "patch"): Promise<JsonRun> {
   const all = {

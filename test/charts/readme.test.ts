@@ -2,10 +2,10 @@ import { describe, expect, it } from "vitest";
 import { DiskTree } from "../../src/cli/disk-tree.ts";
 import { requireConfig } from "../../src/cli/workspace.ts";
 import { choose } from "../../src/plan/choose.ts";
+import { Survey } from "../../src/plan/context.ts";
 import { planOnBranch } from "../../src/plan/on-branch.ts";
-import { Survey } from "../../src/plan/survey.ts";
 import { mirror } from "../../src/upstreams/mirror.ts";
-import { config, type Files, Workspace } from "../workspace.ts";
+import { config, type Files, Workspace } from "../support/workspace.ts";
 
 async function readmeAfter(files: Files, tag = "2.10.0"): Promise<string | undefined> {
   const updates = [{ appVersion: "." }, { value: "values.yaml", path: "image.tag" }];

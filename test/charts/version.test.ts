@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { config, expectRefusal, type JsonRun, Workspace } from "../workspace.ts";
+import { config, expectRefusal, type JsonRun, Workspace } from "../support/workspace.ts";
 
 const chart = (version: string, app: string, head = ""): string =>
   `${head}name: owl\nversion: ${version}\nappVersion: ${app}\n`;

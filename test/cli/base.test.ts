@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { CONFIG, config, expectRefusal, type Files, Workspace } from "../workspace.ts";
+import { CONFIG, config, expectRefusal, type Files, Workspace } from "../support/workspace.ts";
 
 const chart = (folder: string, version: string, rest = ""): Files => ({
   [`${folder}/Chart.yaml`]: `#!BuildTag: acme/chart:${version.replace("+", "_")}\nname: ${folder.split("/").at(-1)}\nversion: ${version}\n${rest}`,

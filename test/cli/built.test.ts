@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
 import { expect, it } from "vitest";
-import { Follower, owlInRegistry } from "../upstreams/owl.ts";
+import { Follower, owlInRegistry } from "../support/owl.ts";
 
 const PACKAGE = fileURLToPath(new URL("../..", import.meta.url));
 const MAIN = join(PACKAGE, "dist/cli/main.js");

@@ -2,8 +2,8 @@ import { execFileSync } from "node:child_process";
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { painter } from "../../src/cli/terminal.ts";
-import { CONFIG, config, expectRefusal, type Files, Workspace } from "../workspace.ts";
+import { painter } from "../../src/cli/context.ts";
+import { CONFIG, config, expectRefusal, type Files, Workspace } from "../support/workspace.ts";
 
 const CHART = "name: owl\nversion: 0.1.0\nappVersion: v1.0.0\n";
 const NOTES = { text: "my notes.txt", match: "owl {{tag}}" };

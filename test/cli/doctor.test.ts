@@ -3,10 +3,10 @@ import { chmodSync, existsSync } from "node:fs";
 import { join } from "node:path";
 import { Redis } from "ioredis";
 import { expect, onTestFinished, test } from "vitest";
-import { startRealRedis } from "../programs.ts";
 import { appEnvironment, connectApp } from "../stand-in/connect.ts";
 import { startGitHub } from "../stand-in/github.ts";
-import { Workspace } from "../workspace.ts";
+import { startRealRedis } from "../support/programs.ts";
+import { Workspace } from "../support/workspace.ts";
 
 /** An installed App, on a machine whose git and helm say that they are these versions. */
 async function patient({ git = "2.39.5 (Apple Git-154)", helm = "v3.19.0+g3d8990f" } = {}) {

@@ -6,7 +6,7 @@ import { DiskTree } from "../../src/cli/disk-tree.ts";
 import { jsonSchema } from "../../src/config/json-schema.ts";
 import { parseConfig } from "../../src/config/load.ts";
 import { configSchema } from "../../src/config/schema.ts";
-import { CONFIG, expectRefusal, type Files, Workspace } from "../workspace.ts";
+import { CONFIG, expectRefusal, type Files, Workspace } from "../support/workspace.ts";
 
 const OWL = "ghcr.io/acme/owl";
 const chart = (name: string, values: string, more = "version: 0.1.0\n", at = name): Files => ({

@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
 import { runProgram } from "../../src/cli/program.ts";
-import { CONFIG, config, expectRefusal, Workspace } from "../workspace.ts";
+import { CONFIG, config, expectRefusal, Workspace } from "../support/workspace.ts";
 
 const names = ["elk", "fox", "owl"];
 const files = {

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { CONFIG, expectRefusal, type JsonRun, Workspace } from "../workspace.ts";
+import { CONFIG, expectRefusal, type JsonRun, Workspace } from "../support/workspace.ts";
 
 const OWL = "upstreams:\n  owl:\n    github: acme/owl\n";
 const UPDATES = "    updates:\n      - appVersion: owl\n";

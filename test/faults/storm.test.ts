@@ -3,8 +3,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, type TestContext, test, vi } from "vitest";
 import { MAX_ATTEMPTS } from "../../src/queue/queue.ts";
-import { botComments, world } from "../bot/world.ts";
-import { startRealRedis } from "../programs.ts";
+import { botComments, world } from "../support/app.ts";
+import { startRealRedis } from "../support/programs.ts";
 import { Replica } from "./replica.ts";
 import { runTrial } from "./trial.ts";
 

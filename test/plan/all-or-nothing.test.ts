@@ -1,7 +1,7 @@
 import { chmodSync, mkdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { config, expectRefusal, type Files, Workspace } from "../workspace.ts";
+import { config, expectRefusal, type Files, Workspace } from "../support/workspace.ts";
 
 const SOUND = { value: "owl/values.yaml", path: "tag" };
 const FILES = { "owl/values.yaml": "tag: 1.0.0\n", "owl/Chart.yaml": "version: 0.1.0\n" };

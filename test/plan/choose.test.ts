@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { config, expectRefusal, type MirroredRelease, Workspace } from "../workspace.ts";
+import { config, expectRefusal, type MirroredRelease, Workspace } from "../support/workspace.ts";
 
 const follow = (...paths: string[]): object => ({
   updates: paths.map((path) => ({ value: "values.yaml", path })),

@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
-import { PRODUCED } from "../../src/bot/facts.ts";
-import { newestProduced } from "../../src/bot/publishing/on-merge.ts";
-import { botComments, chartFiles, one, world } from "../bot/world.ts";
-import { config } from "../workspace.ts";
-import { indexed, servePages } from "./shop.ts";
+import { newestProduced } from "../../src/bot/publish-on-merge.ts";
+import { PRODUCED } from "../../src/bot/repo/facts.ts";
+import { botComments, chartFiles, one, world } from "../support/app.ts";
+import { indexed, servePages } from "../support/publishing.ts";
+import { config } from "../support/workspace.ts";
 
 const fluxFile = (url: string, version: string) => `apiVersion: source.toolkit.fluxcd.io/v1
 kind: HelmRepository

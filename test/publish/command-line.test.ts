@@ -5,7 +5,6 @@ import { promisify } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
 import { packArchive } from "../../src/charts/archive.ts";
 import { type Edits, startGitHub } from "../stand-in/github.ts";
-import { config, expectRefusal, Workspace } from "../workspace.ts";
 import {
   archiveOf,
   chart,
@@ -16,7 +15,8 @@ import {
   RELEASE_AND_INDEX,
   startWritableRegistry,
   tags,
-} from "./shop.ts";
+} from "../support/publishing.ts";
+import { config, expectRefusal, Workspace } from "../support/workspace.ts";
 
 const ZOO = { ...publishing(), ...chart("zoo", "1.0.0") };
 

@@ -1,7 +1,14 @@
 import { expect, test } from "vitest";
-import { world } from "../bot/world.ts";
-import { config } from "../workspace.ts";
-import { chart, mergeEdits, publishing, RELEASE_AND_INDEX, tags, type World } from "./shop.ts";
+import { world } from "../support/app.ts";
+import {
+  chart,
+  mergeEdits,
+  publishing,
+  RELEASE_AND_INDEX,
+  tags,
+  type World,
+} from "../support/publishing.ts";
+import { config } from "../support/workspace.ts";
 
 const ZOO = { ...publishing(), ...chart("zoo", "1.0.0") };
 const numbered = (rest: string) => chart("zoo", `"%%MAJOR%%.${rest}"`);

@@ -2,8 +2,7 @@ import { expect, test } from "vitest";
 import { stringify } from "yaml";
 import { packArchive } from "../../src/charts/archive.ts";
 import { sha256 } from "../../src/net/parse-answer.ts";
-import { botComments, one, world } from "../bot/world.ts";
-import { config } from "../workspace.ts";
+import { botComments, one, world } from "../support/app.ts";
 import {
   archiveOf,
   chart,
@@ -17,7 +16,8 @@ import {
   servePages,
   startWritableRegistry,
   tags,
-} from "./shop.ts";
+} from "../support/publishing.ts";
+import { config } from "../support/workspace.ts";
 
 const ZOO = { ...publishing(), ...chart("zoo", "1.0.0") };
 

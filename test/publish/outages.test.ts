@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import { sha256 } from "../../src/net/parse-answer.ts";
-import { botComments, one, world } from "../bot/world.ts";
 import type { Fault } from "../stand-in/github.ts";
 import type { Exchange } from "../stand-in/http/traffic.ts";
+import { botComments, one, world } from "../support/app.ts";
 import {
   archiveOf,
   chart,
@@ -13,7 +13,7 @@ import {
   RELEASE_AND_INDEX,
   startWritableRegistry,
   tags,
-} from "./shop.ts";
+} from "../support/publishing.ts";
 
 async function everywhere() {
   const registry = await startWritableRegistry();

@@ -4,10 +4,9 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { describe, expect, test } from "vitest";
 import { firstDifference } from "../../src/publish/metadata.ts";
-import { botComments, one, world } from "../bot/world.ts";
-import { needProgram, startRealRegistry } from "../programs.ts";
-import { startHelmRepository } from "../upstreams/helm-repository.ts";
-import { Workspace } from "../workspace.ts";
+import { botComments, one, world } from "../support/app.ts";
+import { startHelmRepository } from "../support/helm-repository.ts";
+import { needProgram, startRealRegistry } from "../support/programs.ts";
 import {
   archiveOf,
   chart,
@@ -16,7 +15,8 @@ import {
   mergeEdits,
   publishing,
   servePages,
-} from "./shop.ts";
+} from "../support/publishing.ts";
+import { Workspace } from "../support/workspace.ts";
 
 const VERSION = "1.2.0+up0.4.0";
 const ARCHIVE = `zoo-${VERSION}.tgz`;

@@ -6,11 +6,11 @@ import { promisify } from "node:util";
 import { expect, type TestContext, test } from "vitest";
 import { Http } from "../../src/net/http.ts";
 import { Registry } from "../../src/net/registry.ts";
-import { botComments, one, world } from "../bot/world.ts";
-import { needProgram, startRealRegistry } from "../programs.ts";
 import { basicCredentials, listen } from "../stand-in/http/listener.ts";
-import { Workspace } from "../workspace.ts";
-import { archiveOf, chart, mergeEdits, publishing } from "./shop.ts";
+import { botComments, one, world } from "../support/app.ts";
+import { needProgram, startRealRegistry } from "../support/programs.ts";
+import { archiveOf, chart, mergeEdits, publishing } from "../support/publishing.ts";
+import { Workspace } from "../support/workspace.ts";
 
 /** A real registry that, like ghcr.io, wants a token for each scope. Only `writer` may push. */
 async function tokenRegistry(context: TestContext): Promise<string> {

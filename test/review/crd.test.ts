@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { crd, expectRow, findings, inProvider, type Row, version } from "./manifests.ts";
+import { crd, expectRow, findings, inProvider, type Row, version } from "../support/manifests.ts";
 
 const text = { type: "string" };
 const number = { type: "integer" };

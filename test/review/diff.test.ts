@@ -6,8 +6,8 @@ import { parse, stringify } from "yaml";
 import { packArchive } from "../../src/charts/archive.ts";
 import { reviewCharts } from "../../src/review/review.ts";
 import type { ChartFiles } from "../../src/review/rule.ts";
-import { needProgram } from "../programs.ts";
-import { CONFIG, expectRefusal, type Files, Workspace } from "../workspace.ts";
+import { needProgram } from "../support/programs.ts";
+import { CONFIG, expectRefusal, type Files, Workspace } from "../support/workspace.ts";
 
 const head = (more = "", name = "owl"): string =>
   `apiVersion: v2\nname: ${name}\nversion: 1.0.0\n${more}\n`;

@@ -1,7 +1,15 @@
 import { expect, test } from "vitest";
-import { needProgram } from "../programs.ts";
-import { Workspace } from "../workspace.ts";
-import { chart, crd, expectRow, inProvider, manifest, type Row, version } from "./manifests.ts";
+import {
+  chart,
+  crd,
+  expectRow,
+  inProvider,
+  manifest,
+  type Row,
+  version,
+} from "../support/manifests.ts";
+import { needProgram } from "../support/programs.ts";
+import { Workspace } from "../support/workspace.ts";
 
 const claim = (policy?: string, meta = {}): object[] => [
   manifest(

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { expectRow, findings, inProvider, manifest, type Row } from "./manifests.ts";
+import { expectRow, findings, inProvider, manifest, type Row } from "../support/manifests.ts";
 
 const API = "rbac.authorization.k8s.io/v1";
 const rule = (verbs: string, resources: string, rest = {}): object => ({

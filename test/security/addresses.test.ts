@@ -3,10 +3,10 @@ import { AddressGuard, allowedHost, isPublicAddress } from "../../src/net/addres
 import { Http } from "../../src/net/http.ts";
 import { Registry } from "../../src/net/registry.ts";
 import { network } from "../../src/upstreams/network.ts";
-import { chartFiles, world } from "../bot/world.ts";
 import { listen } from "../stand-in/http/listener.ts";
 import type { Reply } from "../stand-in/http/reply.ts";
-import { owlInIndex } from "../upstreams/helm-repository.ts";
+import { chartFiles, world } from "../support/app.ts";
+import { owlInIndex } from "../support/helm-repository.ts";
 
 // Every name and address that is requested here leads to a server of the test's own.
 async function serve(reply: Reply = { status: 200 }) {

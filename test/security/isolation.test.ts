@@ -6,12 +6,12 @@ import { fileURLToPath } from "node:url";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { Http } from "../../src/net/http.ts";
 import { network } from "../../src/upstreams/network.ts";
-import { chartFiles, OWL, world } from "../bot/world.ts";
 import { appEnvironment } from "../stand-in/connect.ts";
 import { listen } from "../stand-in/http/listener.ts";
-import { owlInIndex } from "../upstreams/helm-repository.ts";
-import { owlInRegistry } from "../upstreams/owl.ts";
-import { Workspace } from "../workspace.ts";
+import { chartFiles, OWL, world } from "../support/app.ts";
+import { owlInIndex } from "../support/helm-repository.ts";
+import { owlInRegistry } from "../support/owl.ts";
+import { Workspace } from "../support/workspace.ts";
 
 const MAIN = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
 const following = (github: string) => chartFiles({}, { owl: { github } });

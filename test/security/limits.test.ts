@@ -3,10 +3,10 @@ import { fileURLToPath } from "node:url";
 import { gzipSync } from "node:zlib";
 import { Header } from "tar/header";
 import { expect, test } from "vitest";
-import { loadDocuments } from "../../src/text/yaml-data.ts";
-import { YamlFile } from "../../src/text/yaml-file.ts";
-import { owlInIndex } from "../upstreams/helm-repository.ts";
-import { CONFIG, config, type Files, Workspace } from "../workspace.ts";
+import { loadDocuments } from "../../src/text/yaml/data.ts";
+import { YamlFile } from "../../src/text/yaml/file.ts";
+import { owlInIndex } from "../support/helm-repository.ts";
+import { CONFIG, config, type Files, Workspace } from "../support/workspace.ts";
 
 const MAIN = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
 const MIB = 1024 * 1024;

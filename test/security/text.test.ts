@@ -1,8 +1,8 @@
 import { marked } from "marked";
 import { expect, test } from "vitest";
 import { parseConfig } from "../../src/config/load.ts";
-import { chartFiles, chartYaml, values, world } from "../bot/world.ts";
-import { config } from "../workspace.ts";
+import { chartFiles, chartYaml, values, world } from "../support/app.ts";
+import { config } from "../support/workspace.ts";
 
 const MARKUP = "<img src=x> [a](https://a.test) @octocat #1";
 

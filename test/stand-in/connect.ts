@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { startApp } from "../../src/bot/app/app.ts";
-import { readSettings } from "../../src/bot/app/settings.ts";
+import { startApp } from "../../src/server/app.ts";
+import { readSettings } from "../../src/server/settings.ts";
 import type { GitHub } from "./github.ts";
 
 /** The variables with which the real App runs against a stand-in. */

@@ -1,6 +1,6 @@
 import { join } from "node:path";
-import { chartFiles, chartYaml, OWL, world } from "../bot/world.ts";
-import { mergeEdits } from "../publish/shop.ts";
+import { chartFiles, chartYaml, OWL, world } from "../support/app.ts";
+import { mergeEdits } from "../support/publishing.ts";
 
 export const V1 = join(import.meta.dirname, "v1");
 export const V1_TEMPLATES = { CHARTWRIGHT_TEMPLATES: join(V1, "templates") };

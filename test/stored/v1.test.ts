@@ -1,7 +1,7 @@
 import { copyFileSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { botComments, chartYaml, OWL, world } from "../bot/world.ts";
+import { botComments, chartYaml, OWL, world } from "../support/app.ts";
 import { FILES, playHistory, V1, V1_TEMPLATES, writtenTo } from "./history.ts";
 
 const written = JSON.parse(readFileSync(join(V1, "written.json"), "utf8"));

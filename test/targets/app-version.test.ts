@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { config, expectRefusal, type Run, Workspace } from "../workspace.ts";
+import { config, expectRefusal, type Run, Workspace } from "../support/workspace.ts";
 
 function bump(chart: string, tag = "v1.3.0"): Promise<Run> {
   const files = {

@@ -2,8 +2,14 @@ import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { parse, parseAllDocuments } from "yaml";
-import { needProgram } from "../programs.ts";
-import { config, expectRefusal, type Files, type JsonRun, Workspace } from "../workspace.ts";
+import { needProgram } from "../support/programs.ts";
+import {
+  config,
+  expectRefusal,
+  type Files,
+  type JsonRun,
+  Workspace,
+} from "../support/workspace.ts";
 
 const CHART = "apiVersion: v2\nname: owl\nversion: 0.1.0\nappVersion: 1.0.0\n";
 

@@ -6,10 +6,10 @@ import { describe, expect, it } from "vitest";
 import { parse, stringify } from "yaml";
 import { readArchive } from "../../src/charts/archive.ts";
 import { DiskTree } from "../../src/cli/disk-tree.ts";
-import { dependency } from "../../src/targets/dependency.ts";
-import { needProgram } from "../programs.ts";
-import { chartArchive, startHelmRepository } from "../upstreams/helm-repository.ts";
-import { config, expectRefusal, type Files, Workspace } from "../workspace.ts";
+import { dependency } from "../../src/targets/dependency/target.ts";
+import { chartArchive, startHelmRepository } from "../support/helm-repository.ts";
+import { needProgram } from "../support/programs.ts";
+import { config, expectRefusal, type Files, Workspace } from "../support/workspace.ts";
 
 const URL = "https://charts.test";
 const updates = [{ dependency: "app" }];

@@ -1,8 +1,8 @@
 import { execFileSync } from "node:child_process";
 import { generateKeyPairSync } from "node:crypto";
 import { expect, test } from "vitest";
-import { needProgram } from "../programs.ts";
-import { config, expectRefusal, type Files, Workspace } from "../workspace.ts";
+import { needProgram } from "../support/programs.ts";
+import { config, expectRefusal, type Files, Workspace } from "../support/workspace.ts";
 
 const retries = { kind: "HelmRelease", defaults: { "spec.install.remediation.retries": -1 } };
 const keep = {

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { config, expectRefusal, type Files, type Run, Workspace } from "../workspace.ts";
+import { config, expectRefusal, type Files, type Run, Workspace } from "../support/workspace.ts";
 
 const OWL = "ghcr.io/acme/owl";
 const [OLD, NEW] = ["a".repeat(64), "b".repeat(64)];

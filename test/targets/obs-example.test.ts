@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { readFolder } from "../read-folder.ts";
-import { Workspace } from "../workspace.ts";
+import { readFolder } from "../support/read-folder.ts";
+import { Workspace } from "../support/workspace.ts";
 
 test("in the OBS example, the service, the spec and the image's BuildTags move with the chart", async () => {
   const files = readFolder(join(import.meta.dirname, "../../examples/obs"));

@@ -6,12 +6,12 @@ import { packArchive, readArchive } from "../../src/charts/archive.ts";
 import { DiskTree } from "../../src/cli/disk-tree.ts";
 import { requireConfig } from "../../src/cli/workspace.ts";
 import { choose } from "../../src/plan/choose.ts";
+import { Survey } from "../../src/plan/context.ts";
 import { planOnBranch, planVersions } from "../../src/plan/on-branch.ts";
-import { Survey } from "../../src/plan/survey.ts";
 import { applyPatch, readPatch, writePatch } from "../../src/text/unified-diff.ts";
 import { mirror } from "../../src/upstreams/mirror.ts";
-import { needProgram } from "../programs.ts";
-import { config, expectRefusal, type Files, Workspace } from "../workspace.ts";
+import { needProgram } from "../support/programs.ts";
+import { config, expectRefusal, type Files, Workspace } from "../support/workspace.ts";
 
 type Texts = Record<string, string>;
 

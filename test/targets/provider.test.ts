@@ -2,7 +2,13 @@ import { createHash } from "node:crypto";
 import { gunzipSync, gzipSync } from "node:zlib";
 import { describe, expect, it } from "vitest";
 import { parse } from "yaml";
-import { config, expectRefusal, type Files, type JsonRun, Workspace } from "../workspace.ts";
+import {
+  config,
+  expectRefusal,
+  type Files,
+  type JsonRun,
+  Workspace,
+} from "../support/workspace.ts";
 
 const TEMPLATE = "templates/provider.yaml";
 const COMPRESSED = "provider.cluster.x-k8s.io/compressed";

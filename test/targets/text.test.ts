@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { config, expectRefusal, type Run, Workspace } from "../workspace.ts";
+import { config, expectRefusal, type Run, Workspace } from "../support/workspace.ts";
 
 function bump(match: string, text: string, tag = "v1.3.0", file = "notes"): Promise<Run> {
   const files = { ...config({ owl: { updates: [{ text: file, match }] } }), [file]: text };

@@ -5,7 +5,7 @@ import { Header } from "tar/header";
 import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
 import { packArchive } from "../../src/charts/archive.ts";
-import { config, expectRefusal, type Files, Workspace } from "../workspace.ts";
+import { config, expectRefusal, type Files, Workspace } from "../support/workspace.ts";
 
 const ASSET = { updates: [{ vendor: "owl", asset: "owl-{{version}}.tgz" }] };
 const HELM = { helm: "https://charts.example.com", chart: "owl", updates: [{ vendor: "owl" }] };

@@ -2,11 +2,11 @@ import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { parse, parseAllDocuments } from "yaml";
 import { applyEdits } from "../../src/text/edits.ts";
-import { YamlFile } from "../../src/text/yaml-file.ts";
-import { addMissing } from "../../src/text/yaml-insert.ts";
-import type { YamlNode } from "../../src/text/yaml-node.ts";
-import { formatYamlPath, parseYamlPath, type YamlPath } from "../../src/text/yaml-path.ts";
-import { setLiteralBlock, setScalar } from "../../src/text/yaml-splice.ts";
+import { YamlFile } from "../../src/text/yaml/file.ts";
+import { addMissing } from "../../src/text/yaml/insert.ts";
+import type { YamlNode } from "../../src/text/yaml/node.ts";
+import { formatYamlPath, parseYamlPath, type YamlPath } from "../../src/text/yaml/path.ts";
+import { setLiteralBlock, setScalar } from "../../src/text/yaml/splice.ts";
 
 const SETTINGS = { seed: 20240607, numRuns: 300 };
 

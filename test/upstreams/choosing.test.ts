@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
-import { owlInIndex } from "./helm-repository.ts";
-import { Follower, owlInRegistry, owlOnGitHub } from "./owl.ts";
+import { owlInIndex } from "../support/helm-repository.ts";
+import { Follower, owlInRegistry, owlOnGitHub } from "../support/owl.ts";
 
 /** What it shows, the version held, the tags in order of publication, the result, and the range. */
 type Row = [string, string, string, string, string?];

@@ -3,8 +3,8 @@ import { Http } from "../../src/net/http.ts";
 import { GitHubSource } from "../../src/upstreams/github.ts";
 import { githubApiUrl } from "../../src/upstreams/network.ts";
 import type { GitHub } from "../stand-in/github.ts";
-import { expectRefusal } from "../workspace.ts";
-import { owlOnGitHub, patches } from "./owl.ts";
+import { owlOnGitHub, patches } from "../support/owl.ts";
+import { expectRefusal } from "../support/workspace.ts";
 
 function sourceOn({ apiUrl }: GitHub, http = new Http()): GitHubSource {
   return new GitHubSource(http, { apiUrl, token: async () => undefined }, "acme/owl");

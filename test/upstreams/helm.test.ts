@@ -9,9 +9,9 @@ import {
 import { Http } from "../../src/net/http.ts";
 import { network } from "../../src/upstreams/network.ts";
 import type { Source } from "../../src/upstreams/source.ts";
-import { config, expectRefusal, Workspace } from "../workspace.ts";
-import { chartArchive, owlInIndex, startHelmRepository } from "./helm-repository.ts";
-import { Follower, owlInRegistry } from "./owl.ts";
+import { chartArchive, owlInIndex, startHelmRepository } from "../support/helm-repository.ts";
+import { Follower, owlInRegistry } from "../support/owl.ts";
+import { config, expectRefusal, Workspace } from "../support/workspace.ts";
 
 const LOGIN = { username: "u", password: "s3cret" };
 const BASIC = `Basic ${btoa("u:s3cret")}`;

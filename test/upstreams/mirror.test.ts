@@ -2,8 +2,8 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { mirror } from "../../src/upstreams/mirror.ts";
-import { expectRefusal } from "../workspace.ts";
-import { Follower } from "./owl.ts";
+import { Follower } from "../support/owl.ts";
+import { expectRefusal } from "../support/workspace.ts";
 
 it("finds tags that hold slashes, and bare folders, among stray files", async () => {
   const follower = new Follower("1.0.0", { tag: "k8s/owl-{{version}}" });

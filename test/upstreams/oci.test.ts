@@ -4,9 +4,9 @@ import { promisify } from "node:util";
 import { describe, expect, it } from "vitest";
 import { Http } from "../../src/net/http.ts";
 import { apiUrl, Registry } from "../../src/net/registry.ts";
-import { needProgram, startRealRegistry } from "../programs.ts";
-import { expectRefusal, Workspace } from "../workspace.ts";
-import { Follower, owlInRegistry, owlOnGitHub } from "./owl.ts";
+import { Follower, owlInRegistry, owlOnGitHub } from "../support/owl.ts";
+import { needProgram, startRealRegistry } from "../support/programs.ts";
+import { expectRefusal, Workspace } from "../support/workspace.ts";
 
 const TAGS = ["1.0.0", "1.1.0", "1.2.0", "1.3.0", "2.0.0"];
 

@@ -1,19 +1,19 @@
-import type { Pull } from "../../github/pulls.ts";
+import type { Pull } from "../../forge/github/pulls.ts";
 import { Refusal } from "../../model/finding.ts";
 import { hasFailed, type Plan } from "../../model/plan.ts";
 import { compareVersions, type Level } from "../../model/version.ts";
 import { assemble } from "../../plan/assemble.ts";
 import { type Choice, choose, moves, parseRequest, type Request } from "../../plan/choose.ts";
+import type { Survey } from "../../plan/context.ts";
 import { planOnBranch, planVersions } from "../../plan/on-branch.ts";
-import type { Survey } from "../../plan/survey.ts";
 import { didYouMean } from "../../text/nearest.ts";
-import { type KeptChoice, stateOf } from "../markers.ts";
-import { addOnTop } from "../pulls/branch.ts";
-import type { Lane } from "../pulls/lane.ts";
-import { slugFor } from "../pulls/offers.ts";
-import { pastSpentVersions } from "../pulls/spent-versions.ts";
-import { commitMessage, planView } from "../pulls/wording.ts";
-import type { Base } from "../visit.ts";
+import { addOnTop } from "../branches/commits.ts";
+import { commitMessage, planView } from "../pulls/text.ts";
+import type { Base } from "../repo/context.ts";
+import { type KeptChoice, stateOf } from "../repo/markers.ts";
+import { slugFor } from "../updates/find.ts";
+import type { Lane } from "../updates/update-branch.ts";
+import { pastSpentVersions } from "../updates/used-versions.ts";
 import { baseOf, type Call, ourLane, type Reply, refusal } from "./call.ts";
 
 export async function bump(call: Call): Promise<Reply> {

@@ -1,9 +1,9 @@
-import type { Pull } from "../../github/pulls.ts";
+import type { Pull } from "../../forge/github/pulls.ts";
 import { Refusal } from "../../model/finding.ts";
 import type { Dashboard } from "../dashboard.ts";
-import type { Publisher } from "../publishing/on-merge.ts";
-import type { Lane, Lanes } from "../pulls/lane.ts";
-import type { Base, Visit } from "../visit.ts";
+import type { Publisher } from "../publish-on-merge.ts";
+import type { Base, Visit } from "../repo/context.ts";
+import type { Lane, Lanes } from "../updates/update-branch.ts";
 
 /** The job that a command is part of. */
 export interface Desk {

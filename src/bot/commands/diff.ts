@@ -1,4 +1,4 @@
-import { reviewView } from "../reviews.ts";
+import { reviewView } from "../repo/reviews.ts";
 import { baseOf, type Call, type Reply, refusal } from "./call.ts";
 
 export async function diff(call: Call): Promise<Reply> {

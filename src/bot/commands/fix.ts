@@ -1,6 +1,6 @@
+import { planFix } from "../../check/fix.ts";
 import { planEnsure } from "../../plan/ensure.ts";
-import { planFix } from "../../plan/fix.ts";
-import { ENSURE } from "../pulls/chores.ts";
+import { ENSURE } from "../updates/chores.ts";
 import { commitTo } from "./bump.ts";
 import { baseOf, type Call, type Reply } from "./call.ts";
 

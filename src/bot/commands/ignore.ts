@@ -1,5 +1,5 @@
 import { parseRequest } from "../../plan/choose.ts";
-import { IGNORE_SCOPES, type Ignore, stateOf } from "../markers.ts";
+import { IGNORE_SCOPES, type Ignore, stateOf } from "../repo/markers.ts";
 import { baseOf, type Call, type Reply, refusal } from "./call.ts";
 
 /** `ignore [NAME[@TAG]…] [SCOPE]`. With no name, it means the releases of the pull request. */

@@ -1,17 +1,17 @@
 import * as z from "zod";
 import { ConfigError } from "../../config/load.ts";
-import { unless } from "../../github/client.ts";
+import { unless } from "../../forge/github/client.ts";
 import { Markdown } from "../../messages/markdown.ts";
 import { finding, findingOf, messageOf, Refusal } from "../../model/finding.ts";
 import { type Note, RetryLater } from "../../queue/queue.ts";
-import { TextFault } from "../../text/fault.ts";
+import { TextFault } from "../../text/file-error.ts";
 import { didYouMean } from "../../text/nearest.ts";
 import { issueLink } from "../dashboard.ts";
-import { movesKey } from "../markers.ts";
-import type { Lane } from "../pulls/lane.ts";
+import { movesKey } from "../repo/markers.ts";
+import type { Lane } from "../updates/update-branch.ts";
 import { type Call, type Desk, type Reply, refusal } from "./call.ts";
+import { VERBS } from "./handlers.ts";
 import type { Command } from "./parse.ts";
-import { VERBS } from "./verbs.ts";
 
 /** A job's line to its queue. */
 export interface Inbox {

@@ -1,15 +1,15 @@
-import { unless } from "../../github/client.ts";
-import type { Pull } from "../../github/pulls.ts";
-import { sameLogin } from "../../github/repository.ts";
+import { unless } from "../../forge/github/client.ts";
+import type { Pull } from "../../forge/github/pulls.ts";
+import { sameLogin } from "../../forge/github/repository.ts";
 import { Markdown } from "../../messages/markdown.ts";
 import type { Move, Plan } from "../../model/plan.ts";
 import { bareVersion } from "../../model/version.ts";
-import type { Fact } from "../../queue/directory.ts";
+import type { Fact } from "../../queue/fact-store.ts";
 import type { Origin } from "../../upstreams/source.ts";
-import { CAME_FROM, HOLDS_CHARTS, originKey, PRODUCED } from "../facts.ts";
-import { stateOf } from "../markers.ts";
-import type { Access, Base, Visit } from "../visit.ts";
-import type { Lanes } from "./lane.ts";
+import type { Access, Base, Visit } from "../repo/context.ts";
+import { CAME_FROM, HOLDS_CHARTS, originKey, PRODUCED } from "../repo/facts.ts";
+import { stateOf } from "../repo/markers.ts";
+import type { Lanes } from "../updates/update-branch.ts";
 
 const MAX_SIBLINGS = 20;
 const MAX_ENDED_REMEMBERED = 50;

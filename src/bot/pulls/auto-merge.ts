@@ -1,10 +1,10 @@
 import { compareVersions, levelBetween } from "../../model/version.ts";
-import { movesKey, shortDigest } from "../markers.ts";
-import { blocksMerge } from "../reviews.ts";
-import type { Visit } from "../visit.ts";
-import type { Proposal } from "./deliver.ts";
-import type { Lane } from "./lane.ts";
-import { awaitsPerson } from "./wording.ts";
+import type { Proposal } from "../branches/sync.ts";
+import type { Visit } from "../repo/context.ts";
+import { movesKey, shortDigest } from "../repo/markers.ts";
+import { blocksMerge } from "../repo/reviews.ts";
+import type { Lane } from "../updates/update-branch.ts";
+import { awaitsPerson } from "./text.ts";
 
 /** Merges a pull request that holds the proposal, if the config or a person has asked for that. */
 export async function mergeIfDue(

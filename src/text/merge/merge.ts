@@ -1,6 +1,6 @@
 import { isSelfContained, isTemplatePath, maskActions } from "../go-template.ts";
 import { withoutBom } from "../lines.ts";
-import { loadDocuments } from "../yaml-data.ts";
+import { loadDocuments } from "../yaml/data.ts";
 import { changed, each, mergeByKey } from "./by-key.ts";
 import { hunksBetween } from "./hunks.ts";
 import { type Loss, type MergedLines, mergeApart, mergeLines, type Three } from "./lines.ts";

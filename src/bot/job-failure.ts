@@ -1,0 +1,32 @@
+import { CONFIG_PATHS } from "../config/load.ts";
+import { Issues } from "../forge/github/issues.ts";
+import { finding, messageOf } from "../model/finding.ts";
+import type { Access } from "./repo/context.ts";
+import { DASHBOARD, sameBody } from "./repo/markers.ts";
+
+const END = "<!-- as last seen -->";
+
+/**
+ * Puts a failure that ended a job above what the dashboard last showed. It needs no clone, which
+ * may be what failed. The next job that gets through writes the dashboard afresh.
+ */
+export async function showStoppage(
+  { repository, us, templates }: Access,
+  error: unknown,
+  pull?: number,
+): Promise<void> {
+  const issues = new Issues(repository, us);
+  const issue = await issues.findOurs((body) => DASHBOARD.isIn(body));
+  const old = issue?.body ?? "";
+  const failures = [finding("failed", "error", messageOf(error))];
+  const notice = templates.markdown("stoppage", { failures, pull });
+  const state = DASHBOARD.read(old) ?? { ignores: [], firstSeen: {} };
+  const body = DASHBOARD.write(state, `${notice}\n${END}\n${old.split(`${END}\n`).at(-1)}`);
+  if (issue) {
+    if (!sameBody(body, old) && !DASHBOARD.isNewer(old)) await issues.edit(issue.number, body);
+    return;
+  }
+  const paths = await repository.paths();
+  if (CONFIG_PATHS.some((path) => paths?.includes(path)))
+    await issues.create({ title: templates.plain("dashboard-title", {}), body });
+}

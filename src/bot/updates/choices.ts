@@ -1,0 +1,95 @@
+import type { Pull } from "../../forge/github/pulls.ts";
+import { compareVersions, levelBetween } from "../../model/version.ts";
+import { type Choice, newest, withPins } from "../../plan/choose.ts";
+import type { Survey } from "../../plan/context.ts";
+import { type KeptChoice, type PullState, stateOf } from "../repo/markers.ts";
+import type { Lane } from "./update-branch.ts";
+
+/** What people chose, as it reads today. An upstream that has left the config is dropped. */
+export async function keptChoices(survey: Survey, kept: readonly KeptChoice[]): Promise<Choice[]> {
+  const choices: Choice[] = [];
+  for (const { name, tag, major, lowers = false } of kept) {
+    const followed = survey.followed.get(name);
+    if (!followed) continue;
+    const release = tag
+      ? await followed.upstream.require(tag)
+      : await newest(
+          followed,
+          (await followed.candidates()).filter(({ version }) => version.numbers[0] === major),
+        );
+    if (!release) continue;
+    // A choice that the base has overtaken since must not pull it back.
+    const isOvertaken = (await followed.held()).some(
+      (held) => held.numbers.length > 0 && compareVersions(held, release.version) > 0,
+    );
+    choices.push({ followed, release, byPerson: !!tag && (lowers || !isOvertaken) });
+  }
+  return choices;
+}
+
+/** The releases that a pull request has now, to be planned again on a base that has moved. */
+export async function presentChoices(survey: Survey, state: PullState): Promise<Choice[]> {
+  const kept = state.moves.map(({ name, tag }) => ({
+    name,
+    tag,
+    lowers: state.choices.some((choice) => choice.name === name && choice.lowers),
+  }));
+  return (await keptChoices(survey, kept)).map((choice) => ({
+    ...choice,
+    pinnedBy: state.moves.find(({ name }) => name === choice.followed.name)?.pinnedBy,
+  }));
+}
+
+export interface Candidates {
+  offered: readonly Choice[];
+  /** The lanes of the same base. */
+  neighbours: readonly Lane[];
+  ended(): Promise<Pull[]>;
+}
+
+/** People's choices first; then what is on offer, unless it is carried elsewhere or was declined. */
+export async function laneChoices(
+  survey: Survey,
+  lane: Lane,
+  { offered, neighbours, ended }: Candidates,
+): Promise<Choice[]> {
+  if (lane.state.hold) return presentChoices(survey, lane.state);
+  const choices = await keptChoices(survey, lane.state.choices);
+  for (const choice of offered) {
+    const { followed, release } = choice;
+    const isChosen = choices.some((kept) => kept.followed === followed);
+    if (isChosen || (await isCarried(survey, choice, lane, neighbours))) continue;
+    const refused = (await ended()).find((pull) => declines(pull, choice));
+    const isShown = lane.state.moves.some(
+      ({ name, tag }) => name === followed.name && tag === release.tag,
+    );
+    if (!refused || isShown) choices.push(choice);
+    else lane.declined.push({ name: followed.name, tag: release.tag, number: refused.number });
+  }
+  return withPins(survey, choices);
+}
+
+async function isCarried(
+  survey: Survey,
+  { followed, release }: Choice,
+  lane: Lane,
+  neighbours: readonly Lane[],
+): Promise<boolean> {
+  const kept = neighbours
+    .filter((other) => other !== lane && (other.pull?.state ?? "open") === "open")
+    .flatMap(({ state }) => state.choices.filter(({ name }) => name === followed.name));
+  return (await keptChoices(survey, kept)).some(
+    ({ release: { version } }) =>
+      compareVersions(version, release.version) >= 0 &&
+      levelBetween(version, release.version) !== "major",
+  );
+}
+
+/** A merged release that the base lacks has been reverted, so merged and closed count alike. */
+function declines(pull: Pull, { followed, release }: Choice): boolean {
+  const { retired, moves } = stateOf(pull.body);
+  const tag = moves.find(({ name }) => name === followed.name)?.tag;
+  const version = tag && followed.upstream.readVersion(tag);
+  if (!version || (retired && pull.state === "closed")) return false;
+  return compareVersions(version, release.version) >= 0;
+}

@@ -1,0 +1,104 @@
+import { CONFIG_PATH, CONFIG_PATHS } from "../../config/load.ts";
+import { proposeConfig } from "../../discover/discover.ts";
+import type { Pull } from "../../forge/github/pulls.ts";
+import { Draft } from "../../model/draft.ts";
+import { findingOf } from "../../model/finding.ts";
+import { failedPlan, type Plan } from "../../model/plan.ts";
+import { compareVersions, formatVersion, lowest } from "../../model/version.ts";
+import { type Followed, Survey } from "../../plan/context.ts";
+import { addEnsured, fieldNames, planEnsure } from "../../plan/ensure.ts";
+import type { Proposal } from "../branches/sync.ts";
+import type { Base, Visit } from "../repo/context.ts";
+import { shortDigest, stateOf } from "../repo/markers.ts";
+import type { Lane } from "./update-branch.ts";
+import { pastSpentVersions } from "./used-versions.ts";
+
+// No upstream's name starts with an underscore.
+export const ENSURE = "_ensure";
+export const ONBOARDING = "_onboarding";
+const MAX_ROWS = 100;
+
+/** A pull request that no release calls for. */
+export interface Chore {
+  kind: "ensure" | "onboarding";
+  /** What a person declines by closing it. */
+  subject: string;
+  view: object;
+  /** The same work, on a branch that people have worked on. */
+  onBranch(branch: Survey): Promise<Plan>;
+}
+
+/** The plan of a lane that is a chore's, and nothing for any other. */
+export async function proposeChore(
+  visit: Visit,
+  base: Base,
+  lane: Lane,
+): Promise<Proposal | undefined> {
+  try {
+    if (lane.slug === ENSURE) return await ensuring(visit, base, lane);
+    return lane.slug === ONBOARDING ? await onboarding(visit, base) : undefined;
+  } catch (error) {
+    return { base, choices: [], plan: failedPlan([findingOf(error)]) };
+  }
+}
+
+/** A merged one that is needed again has been reverted, so merged and closed count alike. */
+export function declinesChore({ body, state }: Pull, subject: string): boolean {
+  const { chore, retired } = stateOf(body);
+  return chore === subject && !(retired && state === "closed");
+}
+
+async function ensuring(visit: Visit, base: Base, lane: Lane): Promise<Proposal> {
+  const options = { level: lane.state.level, time: await visit.lockTime(base, lane.branch) };
+  const planOn = (survey: Survey): Promise<Plan> =>
+    pastSpentVersions(visit, base, ({ tree: released }) =>
+      planEnsure(survey, { ...options, released }),
+    );
+  const added = (await addEnsured(base.survey)).added.map((gap) => ({
+    file: gap.file,
+    resource: gap.resource,
+    fields: fieldNames(gap),
+  }));
+  const chore: Chore = {
+    kind: "ensure",
+    subject: shortDigest(JSON.stringify(added)),
+    view: { added: added.slice(0, MAX_ROWS), more: Math.max(added.length - MAX_ROWS, 0) },
+    onBranch: planOn,
+  };
+  return { base, choices: [], plan: await planOn(base.survey), chore };
+}
+
+/** Whether a repository with these files and no config is worth a clone. */
+export function mayNeedOnboarding(paths: readonly string[]): boolean {
+  return paths.some((path) => /(^|\/)(Chart|kustomization)\.ya?ml$|helm-?release/i.test(path));
+}
+
+async function onboarding(visit: Visit, base: Base): Promise<Proposal> {
+  const { tree } = base.survey;
+  const found = visit.isConfigured ? undefined : await proposeConfig(tree);
+  const addTo = async (start: Survey): Promise<Plan> => {
+    const draft = new Draft(start.tree);
+    const isMissing = !CONFIG_PATHS.some((path) => start.tree.paths().includes(path));
+    if (found?.config.upstreams.size && isMissing) await draft.write(CONFIG_PATH, found.text);
+    return { moves: [], charts: [], changes: await draft.changes(), findings: [] };
+  };
+  const followed = found
+    ? [...new Survey(tree, found.config, visit.access.outside).followed.values()]
+    : [];
+  const upstreams = await Promise.all(followed.slice(0, MAX_ROWS).map(outlook));
+  const view = { upstreams, more: followed.length - upstreams.length };
+  const chore: Chore = { kind: "onboarding", subject: ONBOARDING, view, onBranch: addTo };
+  return { base, choices: [], plan: await addTo(base.survey), chore };
+}
+
+async function outlook(followed: Followed): Promise<object> {
+  const { name } = followed;
+  try {
+    const held = lowest(await followed.held());
+    const latest = (await followed.candidates()).at(-1);
+    const isBehind = latest && (!held || compareVersions(held, latest.version) < 0);
+    return { name, held: held && formatVersion(held), update: isBehind && latest.tag };
+  } catch (error) {
+    return { name, problem: findingOf(error).message };
+  }
+}

@@ -1,0 +1,52 @@
+import { type Finding, finding } from "../../model/finding.ts";
+import type { Plan } from "../../model/plan.ts";
+import type { Base, Visit } from "../repo/context.ts";
+import type { Lane } from "./update-branch.ts";
+import { versionFile, versionOn } from "./used-versions.ts";
+
+/** For a branch that cannot be planned again: the charts whose version the base has moved since. */
+export async function overtakenCharts(visit: Visit, { base, branch }: Lane): Promise<Finding[]> {
+  const { clone } = visit.access;
+  const [tip, head] = [visit.tips.get(base), visit.tips.get(branch)];
+  const fork = tip && head && (await clone.mergeBase(head, tip));
+  if (!tip || !head || !fork || fork === tip) return [];
+  const changed = (await clone.tree(head)).differences(await clone.tree(fork));
+  const overtaken: Finding[] = [];
+  for (const file of changed.filter((path) => /(^|\/)(Chart|package)\.yaml$/.test(path))) {
+    if (!(await clone.linesAdded(fork, tip, file)).some(versionOn)) continue;
+    const reason = `${base} has moved this chart's version since, and the change cannot be planned again for now; the dashboard says why.`;
+    overtaken.push(finding("version-taken", "error", reason, { file }));
+  }
+  return overtaken;
+}
+
+/** Keeps two release branches from shipping one chart version. The base that asks first wins. */
+export class VersionClaims {
+  readonly #baseOf = new Map<string, string>();
+
+  constructor(private readonly visit: Visit) {}
+
+  /** Claims the plan's chart versions for its base, or says which are taken. */
+  async claim(base: Base, { charts }: Plan): Promise<Finding[]> {
+    const clashes: Finding[] = [];
+    for (const { path, name, to } of charts) {
+      const file = await versionFile(base.survey.tree, path);
+      const other = this.#baseOf.get(`${path}@${to}`) ?? (await this.#shipper(base, file, to));
+      if (!other || other === base.name) continue;
+      const reason = `${name} would become ${to} on ${base.name}, a version that ${other} has taken. Give each branch a version line of its own, or choose another \`bump\`.`;
+      clashes.push(finding("version-taken", "error", reason, { file }));
+    }
+    if (clashes.length === 0)
+      for (const { path, to } of charts) this.#baseOf.set(`${path}@${to}`, base.name);
+    return clashes;
+  }
+
+  async #shipper(base: Base, file: string, version: string): Promise<string | undefined> {
+    for (const other of this.visit.bases.values()) {
+      if (other === base) continue;
+      const lines = await this.visit.access.clone.linesAdded(base.tip, other.tip, file);
+      if (lines.some((line) => versionOn(line) === version)) return other.name;
+    }
+    return undefined;
+  }
+}

@@ -1,0 +1,110 @@
+import { posix } from "node:path";
+import { type Chart, readChart } from "../charts/chart.ts";
+import { compareChartVersions, isPlaceholder } from "../charts/chart-version.ts";
+import { localDependents } from "../charts/dependencies.ts";
+import { ifReadable } from "../model/finding.ts";
+import { type FileTree, isWithin } from "../model/tree.ts";
+import { chartBumps } from "../plan/assemble.ts";
+import { withoutBom } from "../text/lines.ts";
+import type { Inspection } from "./context.ts";
+import { readableSites } from "./rules/version-drift.ts";
+
+/** A chart whose archive would differ from the base's. */
+export interface ChangedChart {
+  chart: Chart;
+  /** The chart on the base, unless it is new. */
+  released: Chart | undefined;
+  /** The changed files that it holds, outside other charts of ours. */
+  files: string[];
+  /** The changed charts that it contains or depends on by `file://`. */
+  parts: ChangedChart[];
+  /** Its version must exceed the base's, and does not. */
+  isUnbumped: boolean;
+}
+
+/** What a bump writes beside its targets' own files. */
+const FOLLOWS = /(^|\/)(README\.md|(Chart|requirements)\.lock|charts\/[^/]+\.tgz)$/;
+
+export async function changedCharts(
+  inspection: Inspection,
+  base: FileTree,
+): Promise<ChangedChart[]> {
+  const changed = new Map<string, ChangedChart>();
+  const entryFor = async (folder: string | undefined): Promise<ChangedChart | undefined> => {
+    const chart = folder === undefined ? undefined : await inspection.chart(folder);
+    if (!chart || changed.has(chart.folder)) return chart && changed.get(chart.folder);
+    const released = await ifReadable(() => readChart(base, chart.folder));
+    changed.set(chart.folder, { chart, released, files: [], parts: [], isUnbumped: false });
+    return changed.get(chart.folder);
+  };
+  for (const path of new Set(inspection.changed ?? [...inspection.tree.paths(), ...base.paths()])) {
+    const folder = await holderOf(inspection, path);
+    if (folder && (await differs(inspection, base, path)))
+      (await entryFor(folder))?.files.push(path);
+  }
+  const dependents = await inspection.attempt(".", () => localDependents(inspection.tree));
+  // The map grows as it is walked, so that users of users are reached.
+  for (const [folder, part] of changed) {
+    const around = await holderOf(inspection, part.chart.file, folder);
+    for (const user of new Set([around, ...(dependents?.get(folder) ?? [])])) {
+      if (user !== folder) (await entryFor(user))?.parts.push(part);
+    }
+  }
+  const counts = await countsAsChanged(inspection);
+  for (const entry of changed.values()) {
+    const { chart, released } = entry;
+    const isRaised = !released || compareChartVersions(chart.version, released.version) > 0;
+    entry.isUnbumped = !isRaised && !isPlaceholder(chart.version) && counts(entry);
+  }
+  return [...changed.values()];
+}
+
+/** The nearest chart of ours around a path, if it packages that path. */
+async function holderOf(
+  inspection: Inspection,
+  path: string,
+  except?: string,
+): Promise<string | undefined> {
+  for (const folder of inspection.chartsAround(path)) {
+    if (folder === except || (await inspection.isForeign(folder))) continue;
+    return (await inspection.isPackaged(path, folder)) ? folder : undefined;
+  }
+  return undefined;
+}
+
+async function differs(inspection: Inspection, base: FileTree, path: string): Promise<boolean> {
+  const before = (await ifReadable(() => base.read(path)))?.bytes;
+  const after = (await ifReadable(() => inspection.tree.read(path)))?.bytes;
+  if (!before || !after) return before !== after;
+  if (posix.basename(path) !== "Chart.yaml") return !before.equals(after);
+  // Packaging writes Chart.yaml anew, without its comments.
+  const data = (bytes: Buffer): string => withoutBom(`${bytes}`).replace(/^#.*\r?\n?|\r/gm, "");
+  return data(before) !== data(after);
+}
+
+/** What `bump: none` covers, for a chart or for an upstream's files, needs no new version. */
+async function countsAsChanged(inspection: Inspection): Promise<(entry: ChangedChart) => boolean> {
+  const bumpOf = chartBumps(inspection.config);
+  const exempt = new Set<string>();
+  const copies: string[] = [];
+  for (const followed of inspection.survey.followed.values()) {
+    if (followed.config.bump !== "none") continue;
+    for (const { file } of await readableSites(inspection, followed)) exempt.add(file);
+    copies.push(...followed.config.updates.flatMap(({ vendors }) => vendors ?? []));
+  }
+  const isExempt = (file: string): boolean =>
+    exempt.has(file) || copies.some((folder) => isWithin(file, folder));
+  const counts = (entry: ChangedChart, seen: Set<ChangedChart>): boolean => {
+    if (seen.has(entry)) return false;
+    seen.add(entry);
+    const { chart, released, files, parts } = entry;
+    const own = files.filter((file) => !isExempt(file));
+    return (
+      own.some((file) => own.length === files.length || !FOLLOWS.test(file)) ||
+      (files.length > 0 && chart.version !== released?.version) ||
+      (bumpOf(chart.folder) ?? "none") !== "none" ||
+      parts.some((part) => counts(part, seen))
+    );
+  };
+  return (entry) => bumpOf(entry.chart.folder) !== "none" && counts(entry, new Set());
+}

@@ -1,0 +1,75 @@
+import {
+  mayHoldProvider,
+  type ProviderConfigMap,
+  providerConfigMaps,
+  providerContent,
+} from "../charts/provider.ts";
+import { ifReadable } from "../model/finding.ts";
+import { fullRepository } from "../model/image.ts";
+import { type FileTree, readYaml } from "../model/tree.ts";
+import { parseVersion, type Version } from "../model/version.ts";
+import { isYamlPath } from "../targets/image/references.ts";
+import { isSelfContained, isTemplatePath } from "../text/go-template.ts";
+import { isSopsEncrypted } from "../text/sops.ts";
+import type { YamlNode } from "../text/yaml/node.ts";
+import { perTree } from "./image-inventory.ts";
+
+/** A provider ConfigMap, and what its components say of it. */
+export interface ListedProvider {
+  file: string;
+  /** Only where the file has several. */
+  namespace: string | undefined;
+  /** Whether a `provider` target can single it out and rewrite it. */
+  isEditable: boolean;
+  version: Version | undefined;
+  /** Its `cluster.x-k8s.io/provider` label, such as `infrastructure-aws`. */
+  label: string | undefined;
+  images: { repository: string; version: Version | undefined }[];
+}
+
+export const listProviders = perTree(async (tree): Promise<ListedProvider[]> => {
+  const providers: ListedProvider[] = [];
+  for (const file of tree.paths().filter(isYamlPath)) {
+    providers.push(...((await ifReadable(() => providersIn(tree, file))) ?? []));
+  }
+  return providers;
+});
+
+async function providersIn(tree: FileTree, file: string): Promise<ListedProvider[]> {
+  if (!mayHoldProvider((await tree.read(file))?.bytes ?? "")) return [];
+  const yaml = await readYaml(tree, file);
+  const configMaps = isSopsEncrypted(yaml.text) ? [] : providerConfigMaps(yaml);
+  const namespaces = configMaps.map(({ document }) => document.textAt("metadata", "namespace"));
+  return configMaps.map((configMap, index) => {
+    const { components } = providerContent(configMap);
+    const namespace = configMaps.length > 1 ? namespaces[index] : undefined;
+    const isAlone =
+      configMaps.length === 1 ||
+      (!!namespace && namespaces.indexOf(namespace) === namespaces.lastIndexOf(namespace));
+    const images = [...components.matchAll(/\bimage: ["']?([\w.:/-]+):([\w.-]+)/g)];
+    return {
+      file,
+      namespace,
+      isEditable: isAlone && !isComputed(configMap),
+      version: parseVersion(configMap.version?.text ?? ""),
+      label: /cluster\.x-k8s\.io\/provider: ["']?([\w-]+)/.exec(components)?.[1],
+      images: images.map(([, name = "", tag = ""]) => ({
+        repository: fullRepository(name),
+        version: parseVersion(tag),
+      })),
+    };
+  });
+}
+
+export function isComputed({ version, components, metadata }: ProviderConfigMap): boolean {
+  return [version, components, metadata].some((node) => node && isComputedNode(node));
+}
+
+function isComputedNode(node: YamlNode): boolean {
+  const { path, text } = node.file;
+  if (!isTemplatePath(path)) return false;
+  const written = text.slice(node.start, node.end);
+  // An action on a line of its own lies outside the node, so an empty one is read past its end.
+  const opening = text.slice(node.start, node.start + 200);
+  return /^\s*["'|>-]*\s*\{\{-?\s*(?!end\b)[^"`\s-]/.test(opening) || !isSelfContained(written);
+}

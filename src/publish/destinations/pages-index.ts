@@ -1,0 +1,169 @@
+import { posix } from "node:path";
+import { dump } from "js-yaml/browser";
+import * as z from "zod";
+import { compareChartVersions } from "../../charts/chart-version.ts";
+import type { Identity } from "../../forge/github/repository.ts";
+import { type Clone, LeaseBroken } from "../../git/clone.ts";
+import { Refusal } from "../../model/finding.ts";
+import type { FileTree } from "../../model/tree.ts";
+import type { Http } from "../../net/http.ts";
+import { requireSuccess, sha256 } from "../../net/parse-answer.ts";
+import { loadDocuments } from "../../text/yaml/data.ts";
+import { metadataOf } from "../metadata.ts";
+import { archiveName, type ChartId, type Destination, type Shipment } from "./destination.ts";
+import type { GitHubReleases } from "./github-release.ts";
+
+const MAX_PUSHES = 5;
+
+const entry = z.looseObject({
+  version: z.coerce.string(),
+  digest: z.string().optional(),
+  urls: z.array(z.string()).optional(),
+});
+const indexFile = z.looseObject({
+  apiVersion: z.string(),
+  entries: z.record(z.string(), z.array(entry)).nullish(),
+});
+
+interface Pages {
+  tip: string | undefined;
+  tree: FileTree | undefined;
+  index: z.infer<typeof indexFile>;
+}
+
+export interface IndexOptions {
+  branch: string;
+  path: string;
+  /** Where the branch is served. */
+  url: string | undefined;
+  clone: Clone;
+  author: Identity;
+  http: Http;
+  /** Where the archives are. Without releases, they are committed beside the index. */
+  releases: GitHubReleases | undefined;
+}
+
+/** A Helm repository's index on a pages branch, laid out as helm/chart-releaser does. */
+export class PagesIndex implements Destination {
+  readonly label: string;
+  #pages: Promise<Pages> | undefined;
+
+  constructor(private readonly options: IndexOptions) {
+    this.label = `${options.path} on ${options.branch}`;
+  }
+
+  async has(chart: ChartId): Promise<boolean> {
+    return !!entryOf(await this.#read(), chart);
+  }
+
+  async fetch(chart: ChartId, same: Buffer): Promise<Buffer | undefined> {
+    const { path, releases, http } = this.options;
+    const pages = await this.#read();
+    const found = entryOf(pages, chart);
+    if (found?.digest && `sha256:${found.digest}` === sha256(same)) return same;
+    const [url = ""] = found?.urls ?? [];
+    // `helm repo index` writes paths from the index's own folder.
+    const isRelative = !URL.canParse(url);
+    const name = (isRelative && url) || archiveName(chart);
+    const beside = await pages.tree?.read(posix.join(posix.dirname(path), name));
+    if (beside || isRelative) return beside?.bytes;
+    return (await releases?.fetch(chart, same)) ?? requireSuccess(await http.get(url), url).body;
+  }
+
+  async put(shipment: Shipment): Promise<void> {
+    for (let attempt = 1; ; attempt += 1) {
+      try {
+        return await this.#add(await this.#read(), shipment);
+      } catch (error) {
+        if (!(error instanceof LeaseBroken) || attempt === MAX_PUSHES) throw error;
+      } finally {
+        this.#pages = undefined;
+      }
+    }
+  }
+
+  async installArguments({ name, version }: ChartId): Promise<string[] | undefined> {
+    const { url } = this.options;
+    return url ? [name, "--repo", url, "--version", version] : undefined;
+  }
+
+  async #add(pages: Pages, shipment: Shipment): Promise<void> {
+    const { branch, path, clone, author, releases } = this.options;
+    const { name, version, archive } = shipment;
+    if (entryOf(pages, shipment)) return;
+    const url = releases ? await releases.downloadUrl(shipment) : archiveName(shipment);
+    if (!url) throw new Error(`${name} ${version} cannot be downloaded yet, so it was not indexed`);
+    const created = new Date().toISOString();
+    const added = {
+      ...(await metadataOf(archive)),
+      created,
+      digest: sha256(archive).slice("sha256:".length),
+      urls: [url],
+    };
+    const others =
+      pages.index.entries && Object.hasOwn(pages.index.entries, name)
+        ? pages.index.entries[name]
+        : [];
+    const versions = [added, ...(others ?? [])].sort((a, b) =>
+      compareChartVersions(b.version, a.version),
+    );
+    const index = {
+      ...pages.index,
+      entries: { ...pages.index.entries, [name]: versions },
+      generated: created,
+    };
+    const file = (bytes: Buffer): { bytes: Buffer; executable: boolean } => ({
+      bytes,
+      executable: false,
+    });
+    const changes = [
+      {
+        path,
+        after: file(
+          Buffer.from(
+            dump(index, { sortKeys: true, noRefs: true, lineWidth: -1, seqNoIndent: true }),
+          ),
+        ),
+      },
+      ...(releases ? [] : [{ path: posix.join(posix.dirname(path), url), after: file(archive) }]),
+    ];
+    const parents = pages.tip ? [pages.tip] : [];
+    const commit = await clone.commit({
+      parents,
+      changes,
+      author,
+      message: `Publish ${name} ${version}\n`,
+    });
+    await clone.push(commit, `refs/heads/${branch}`, pages.tip);
+  }
+
+  #read(): Promise<Pages> {
+    this.#pages ??= this.#load();
+    return this.#pages;
+  }
+
+  async #load(): Promise<Pages> {
+    const { branch, path, clone } = this.options;
+    const tip = await clone.fetchBranch(branch);
+    const tree = tip ? await clone.tree(tip) : undefined;
+    const [data = { apiVersion: "v1" }] = loadDocuments(
+      (await tree?.read(path))?.bytes.toString() ?? "",
+      path,
+    );
+    const { data: index } = indexFile.safeParse(data);
+    if (index) return { tip, tree, index };
+    throw new Refusal(
+      "publish-refused",
+      `${this.label} is not a Helm repository's index; it was left alone.`,
+    );
+  }
+}
+
+function entryOf(
+  { index: { entries } }: Pages,
+  { name, version }: ChartId,
+): z.infer<typeof entry> | undefined {
+  return entries && Object.hasOwn(entries, name)
+    ? entries[name]?.find((known) => known.version === version)
+    : undefined;
+}

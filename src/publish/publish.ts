@@ -1,0 +1,259 @@
+import { chartFile, chartFolders } from "../charts/chart.ts";
+import { declaredDependencies, localFolder } from "../charts/dependencies.ts";
+import { chartFiles } from "../charts/repack.ts";
+import { checkTree } from "../check/check.ts";
+import { type Config, onBranch } from "../config/schema.ts";
+import { sameFile } from "../model/draft.ts";
+import {
+  type Finding,
+  finding,
+  findingOf,
+  isError,
+  isWaiting,
+  messageOf,
+  Refusal,
+} from "../model/finding.ts";
+import { type FileTree, withoutPaths } from "../model/tree.ts";
+import { RetryLater } from "../queue/queue.ts";
+import { TextFault } from "../text/file-error.ts";
+import { shellWord } from "../text/sops.ts";
+import { describeOrigin } from "../upstreams/source.ts";
+import { Upstream } from "../upstreams/upstream.ts";
+import type { Destination } from "./destinations/destination.ts";
+import { type Introduced, type Line, versionsOf } from "./history.ts";
+import { firstDifference } from "./metadata.ts";
+import { releaseNotes } from "./notes.ts";
+import { type Packing, packageChart } from "./package.ts";
+import { destinationsOf, type Press } from "./services.ts";
+
+export interface Shipped {
+  chart: Introduced;
+  /** `present` was there before, `due` is a dry run's, and `failed` is worth another try. */
+  state: "published" | "present" | "due" | "refused" | "failed";
+  /** The destinations that it was, or would be, added to. */
+  added: string[];
+  /** Those that lack it, where others have it. */
+  lacking: string[];
+  install: string[];
+  findings: Finding[];
+}
+
+export interface Published {
+  shipped: Shipped[];
+  /** Those that belong to no one version. */
+  findings: Finding[];
+}
+
+/** Publishes each version of a branch that some destination lacks. One that fails holds up no other. */
+export async function publishLine(
+  press: Press,
+  line: Line,
+  options: { dryRun?: boolean; done?: string } = {},
+): Promise<Published> {
+  if (!line.config.publish) return { shipped: [], findings: [] };
+  const destinations = destinationsOf(press, line.config.publish);
+  const { versions, hasStart, findings } = await versionsOf(line, options.done);
+  const open = versions.filter(({ isSettled }) => !isSettled);
+  const due = hasStart || options.done ? open : await sinceLastPublished(open, destinations);
+  const shipped: Shipped[] = [];
+  for (const chart of await inDependencyOrder(line, due)) {
+    const result: Shipped = {
+      chart,
+      state: "present",
+      added: [],
+      lacking: [],
+      install: [],
+      findings: [],
+    };
+    shipped.push(result);
+    try {
+      await ship({ press, line, destinations, dryRun: options.dryRun }, result);
+    } catch (error) {
+      if (error instanceof RetryLater) throw error;
+      const isExpected = error instanceof Refusal || error instanceof TextFault;
+      const found = isExpected ? findingOf(error) : finding("failed", "error", messageOf(error));
+      result.state =
+        !isExpected || found.rule === "lookup-failed" || isWaiting(found) ? "failed" : "refused";
+      result.findings.push(found);
+    }
+  }
+  for (const chart of versions.filter(({ isCurrent }) => isCurrent))
+    findings.push(...(await laterEdits(line, chart)));
+  return { shipped, findings };
+}
+
+/** Where history does not show when publishing began: what follows a chart's last published version. */
+async function sinceLastPublished(
+  versions: Introduced[],
+  destinations: Destination[],
+): Promise<Introduced[]> {
+  const due = new Set<Introduced>();
+  for (const current of versions.filter(({ isCurrent }) => isCurrent)) {
+    const earlier = versions
+      .slice(0, versions.indexOf(current))
+      .filter(({ name }) => name === current.name);
+    due.add(current);
+    for (const [index, chart] of [...earlier.entries()].reverse()) {
+      if (!(await Promise.all(destinations.map((place) => place.has(chart)))).includes(true))
+        continue;
+      for (const later of earlier.slice(index)) due.add(later);
+      break;
+    }
+  }
+  return versions.filter((chart) => due.has(chart));
+}
+
+/** Oldest first, but each after those of its commit that it depends on. */
+async function inDependencyOrder({ clone }: Line, versions: Introduced[]): Promise<Introduced[]> {
+  const ordered: Introduced[] = [];
+  const entered = new Set<Introduced>();
+  const visit = async (chart: Introduced): Promise<void> => {
+    if (entered.has(chart)) return;
+    entered.add(chart);
+    const beside = versions.filter((other) => other !== chart && other.commit === chart.commit);
+    // A list of dependencies that cannot be read is refused when the chart is packed.
+    const declared =
+      beside.length > 0
+        ? await declaredDependencies(await clone.tree(chart.commit), chart.folder).catch(
+            () => undefined,
+          )
+        : undefined;
+    for (const other of beside)
+      if (declared?.dependencies.some(({ name }) => name === other.name)) await visit(other);
+    ordered.push(chart);
+  };
+  for (const chart of versions) await visit(chart);
+  return ordered;
+}
+
+interface Run {
+  press: Press;
+  line: Line;
+  destinations: Destination[];
+  dryRun: boolean | undefined;
+}
+
+async function ship({ press, line, destinations, dryRun }: Run, result: Shipped): Promise<void> {
+  const { chart } = result;
+  const missing: Destination[] = [];
+  for (const place of destinations) if (!(await place.has(chart))) missing.push(place);
+  // An old version that is everywhere is not packed again only to be compared.
+  if (missing.length > 0 || (chart.isCurrent && !chart.predates)) {
+    // What `ignore` hides is not checked, but is still part of the chart.
+    const whole = await line.clone.tree(chart.commit);
+    const faults = missing.length > 0 ? await faultsOf(chart, whole, line.config) : [];
+    if (faults.length > 0)
+      return void Object.assign(result, { state: "refused", findings: faults });
+    const packed = await packageChart(
+      { tree: whole, links: whole.links(), macros: chart.macros, fetch: fetcher(press, line) },
+      chart.folder,
+    );
+    const archive = await agreedArchive(packed, chart, destinations);
+    const shipment = {
+      ...chart,
+      archive,
+      isMainLine: line.isMainLine,
+      notes: () => releaseNotes(press, line, chart),
+    };
+    for (const place of missing) {
+      if (missing.length < destinations.length || result.added.length > 0)
+        result.lacking = missing.slice(result.added.length).map(({ label }) => label);
+      if (!dryRun) await place.put(shipment);
+      result.added.push(place.label);
+      result.state = dryRun ? "due" : "published";
+    }
+    result.lacking = [];
+  }
+  for (const place of destinations.toReversed()) {
+    const words = await place.installArguments(chart);
+    if (words) result.install.push(["helm", "install", chart.name, ...words].map(quoted).join(" "));
+  }
+}
+
+/** Today's config may name what an older commit lacks, so the commit's own has a say too. */
+async function faultsOf(chart: Introduced, whole: FileTree, config: Config): Promise<Finding[]> {
+  const { name, version, folder, twin } = chart;
+  if (twin) {
+    const reason = `${folder} and ${twin} are both ${name} ${version}; choose one with \`publish.charts\`.`;
+    return [finding("chart-invalid", "error", reason, { file: chartFile(twin) })];
+  }
+  const tree = withoutPaths(whole, config.ignore);
+  const within = await packedFolders(tree, folder);
+  const errors = async (rules: Config): Promise<Finding[]> =>
+    (await checkTree(tree, { ...rules, ignore: config.ignore }, { within })).filter(isError);
+  const today = await errors(config);
+  return today.length > 0 && chart.config ? errors(onBranch(config, chart.config)) : today;
+}
+
+function quoted(word: string): string {
+  return /^[\w%+:./-]+$/.test(word) ? word : shellWord(word);
+}
+
+/** A chart's folder, and those that it takes in by `file://`. */
+async function packedFolders(tree: FileTree, folder: string): Promise<string[]> {
+  const [folders, charts] = [new Set([folder]), new Set(chartFolders(tree))];
+  for (const user of folders) {
+    for (const { repository } of (await declaredDependencies(tree, user)).dependencies) {
+      const local = localFolder(user, repository);
+      if (local && charts.has(local)) folders.add(local);
+    }
+  }
+  return [...folders];
+}
+
+/** Once any destination has this version, those very bytes are what the others get. */
+async function agreedArchive(
+  packed: Buffer,
+  chart: Introduced,
+  destinations: Destination[],
+): Promise<Buffer> {
+  let agreed: Buffer | undefined;
+  for (const place of destinations) {
+    const held = await place.fetch(chart, agreed ?? packed);
+    const path =
+      held && (agreed || !chart.predates) && (await firstDifference(agreed ?? packed, held));
+    if (path) {
+      const reason = `${chart.name} ${chart.version} is already in ${place.label} with another ${path}, and a published version is never replaced; raise the version.`;
+      throw new Refusal("version-taken", reason, { file: chartFile(chart.folder) });
+    }
+    agreed ??= held;
+  }
+  return agreed ?? packed;
+}
+
+function fetcher({ outside }: Press, { config }: Line): Packing["fetch"] {
+  return async (origin, name, version) => {
+    // A mirror knows a chart by the name that the config gives it.
+    const [known = name] =
+      [...config.upstreams].find(
+        ([, own]) => describeOrigin(own.origin) === describeOrigin(origin),
+      ) ?? [];
+    const upstream = new Upstream(known, origin, undefined, outside);
+    const release = await upstream.find(version);
+    if (release) return upstream.requireChart(release);
+    throw new Refusal("asset-missing", `${describeOrigin(origin)} has no version ${version} yet.`);
+  };
+}
+
+async function laterEdits(
+  { clone, tip }: Line,
+  { name, version, folder, commit, movedTo = folder }: Introduced,
+): Promise<Finding[]> {
+  const [then, now] = [await clone.tree(commit), await clone.tree(tip)];
+  if (!now.differences(then).some((path) => folder === "." || path.startsWith(`${folder}/`)))
+    return [];
+  const [before, after] = await Promise.all(
+    [chartFiles(then, folder), chartFiles(now, movedTo)].map((files) =>
+      files.catch((error) => findingOf(error) && undefined),
+    ),
+  );
+  const edited =
+    before &&
+    after &&
+    [...before.keys(), ...after.keys()].find(
+      (path) => !sameFile(before.get(path), after.get(path)),
+    );
+  if (!edited) return [];
+  const message = `${name} has changed (${edited}) since ${commit.slice(0, 7)} made it ${version}, and that is not published; raise the version.`;
+  return [finding("version-not-bumped", "warning", message, { file: chartFile(movedTo) })];
+}

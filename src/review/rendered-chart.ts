@@ -1,0 +1,101 @@
+import {
+  allParts,
+  chartContents,
+  isVendored,
+  mapIn,
+  type Part,
+  readPart,
+  textOf,
+} from "../charts/contents.ts";
+import type { Macros } from "../charts/macros.ts";
+import { type Installation, leavesToChance, render } from "../charts/render.ts";
+import { findingOf } from "../model/finding.ts";
+import { TextFault } from "../text/file-error.ts";
+import { type Parsed, type Reading, readResources } from "./resources.ts";
+import type { ChartFiles, Resource } from "./rule.ts";
+
+/** One version of a chart. It has no `chart` if it does not exist, or `failure` says why not. */
+export interface Loaded {
+  files: ChartFiles;
+  chart?: Part;
+  failure?: string;
+}
+
+/** One version, rendered with one set of values as far as it could be. */
+export interface Side extends Loaded, Reading {
+  values: string;
+  /** The files that needed helm, if it is missing or failed. */
+  unread: string[];
+  /** The folders of the dependencies that are not vendored. */
+  absent: string[];
+}
+
+export async function load(given: ChartFiles, macros: Macros): Promise<Loaded> {
+  if (given.size === 0) return { files: given };
+  try {
+    const files = await chartContents(given, macros);
+    if (files.has("Chart.yaml")) return { files, chart: readPart(files) };
+    return { files: new Map(), failure: "Chart.yaml is missing, or .helmignore leaves it out" };
+  } catch (error) {
+    return { files: new Map(), failure: findingOf(error).message };
+  }
+}
+
+export async function readSide(loaded: Loaded, how: Installation, parsed: Parsed): Promise<Side> {
+  const { files, chart } = loaded;
+  const { values } = how;
+  if (!chart) return { ...loaded, values, resources: [], faults: [], unread: [], absent: [] };
+  const { manifests, unread, failure, isByHelm } = await render(files, chart, how);
+  const { resources, faults } = readResources(manifests, parsed);
+  if (isByHelm) await markFreshNames(resources, files, chart, how, parsed);
+  else faults.push(...valuesFaults(files, chart));
+  const absent = allParts(chart).flatMap((part) =>
+    part.dependencies
+      .filter((dependency) => !isVendored(dependency, part))
+      .map(({ name }) => `${part.prefix}charts/${name}/`),
+  );
+  return { files, chart, values, resources, faults, unread, failure, absent };
+}
+
+/** Helm would refuse the chart for these, though no template reads them. */
+function valuesFaults(files: ChartFiles, chart: Part): Reading["faults"] {
+  return allParts(chart).flatMap(({ prefix }) => {
+    const file = `${prefix}values.yaml`;
+    try {
+      mapIn(textOf(files, file), file);
+      return [];
+    } catch (error) {
+      if (!(error instanceof TextFault)) throw error;
+      return [{ file, reason: error.message }];
+    }
+  });
+}
+
+async function markFreshNames(
+  resources: Resource[],
+  files: ChartFiles,
+  chart: Part,
+  how: Installation,
+  parsed: Parsed,
+): Promise<void> {
+  const jobs = resources.filter(({ kind }) => kind === "Job");
+  if (jobs.length === 0 || !leavesToChance(files, how.values)) return;
+  const { manifests } = await render(files, chart, { ...how, draw: 2 });
+  const again = new Set(readResources(manifests, parsed).resources.map(({ label }) => label));
+  for (const job of jobs) job.isNamedAfresh = !again.has(job.label);
+}
+
+/** Tells whether a resource that a side does not show could be in what was not read of it. */
+export function mayHide(side: Side): (resource: Resource) => boolean {
+  if (!side.chart) return () => side.failure !== undefined;
+  const files = new Set([...side.unread, ...side.faults.map(({ file }) => file)]);
+  const kinds = new Set(
+    [...files].flatMap((file) =>
+      [...textOf(side.files, file).matchAll(/^kind: *["']?(\w+)/gm)].map(([, kind]) => kind),
+    ),
+  );
+  return ({ file, kind, provider }) =>
+    files.has(file) ||
+    kinds.has(provider ? "ConfigMap" : kind) ||
+    side.absent.some((folder) => file.startsWith(folder));
+}

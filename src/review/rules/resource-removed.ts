@@ -1,0 +1,67 @@
+import type { Finding } from "../../model/finding.ts";
+import { annotation } from "../manifest-data.ts";
+import { removed, renames } from "../pairs.ts";
+import { about } from "../resource-finding.ts";
+import { noteResources } from "../resource-list.ts";
+import { hookOf, isInRelease } from "../resources.ts";
+import type { Pair, Resource, Rule } from "../rule.ts";
+
+const RULE = "resource-removed";
+
+/** What is lost with a resource of each kind. */
+const LOSSES = new Map([
+  ["CustomResourceDefinition", "every object of its kind"],
+  ["PersistentVolumeClaim", "its data"],
+  ["Namespace", "all that is in it"],
+]);
+
+export const resourceRemoved: Rule = ({ pairs, counted }) => {
+  const renamed = renames(pairs);
+  const findings = pairs.flatMap(madeHook);
+  const harmless: Resource[] = [];
+  for (const resource of removed(pairs).filter(({ label }) => !counted.has(label))) {
+    const successor = renamed.get(resource);
+    const loss = LOSSES.get(resource.kind);
+    if (successor) findings.push(rename(resource, successor));
+    else if (isKept(resource)) continue;
+    else if (loss)
+      findings.push(about(resource, RULE, "warning", `is removed${fate(resource, loss)}.`));
+    else harmless.push(resource);
+  }
+  return [...findings, ...noteResources(RULE, "removed", harmless)];
+};
+
+/** A hook is no part of the release, so to an upgrade the resource has left it. */
+function madeHook({ before, after }: Pair): Finding[] {
+  if (!before || !after || !isInRelease(before) || !hookOf(after.data)) return [];
+  if (after.provider || after.isInstallOnly) return [];
+  const loss = LOSSES.get(after.kind);
+  const change = "becomes a Helm hook, and so leaves the release";
+  return loss
+    ? [about(after, RULE, "warning", `${change}; an upgrade can delete it, and with it ${loss}.`)]
+    : [about(after, RULE, "note", `${change}.`)];
+}
+
+/** keep-policy reports these as orphaned. */
+function isKept(resource: Resource): boolean {
+  return annotation(resource, "helm.sh/resource-policy") === "keep" && isInRelease(resource);
+}
+
+function fate({ provider, isInstallOnly, data }: Resource, loss: string): string {
+  if (provider) return ` from the provider ${provider}`;
+  if (isInstallOnly || hookOf(data)) return "; clusters that have it keep it, and new ones lack it";
+  return `; an upgrade deletes it, and with it ${loss}`;
+}
+
+function rename(before: Resource, after: Resource): Finding {
+  const change =
+    before.name === after.name
+      ? `moves to ${after.namespace ? `the namespace ${after.namespace}` : "the release's namespace"}`
+      : `is renamed to ${after.name}`;
+  const moved = { ...before, file: after.file };
+  // A Job's name is meant to change, so that it runs again.
+  if (before.kind === "Job" || hookOf(before.data)) return about(moved, RULE, "note", `${change}.`);
+  const loss = LOSSES.get(before.kind) ?? (before.kind === "StatefulSet" && "its volumes' data");
+  const effect = `the new one is created afresh${loss ? `, without ${loss}` : ""}`;
+  return about(moved, RULE, "warning", `${change}; ${effect}.`);
+}

@@ -1,0 +1,120 @@
+import type { Context, Probot } from "probot";
+import type { CommentNote } from "../../bot/commands/inbox.ts";
+import { parseCommands } from "../../bot/commands/parse.ts";
+import { BRANCH_PREFIX } from "../../bot/repo/context.ts";
+import { DASHBOARD, movesKey, PULL } from "../../bot/repo/markers.ts";
+import { CONFIG_PATHS } from "../../config/load.ts";
+import type { Intake } from "../delivery-trace.ts";
+import { JOBS } from "../jobs.ts";
+
+interface About {
+  installation?: { id: number } | null;
+  repository: { id: number };
+}
+
+function jobOf({ installation, repository }: About): string[] {
+  return installation ? [JOBS.repository(installation.id, repository.id)] : [];
+}
+
+function isOurs(branch: string | null | undefined): boolean {
+  return !!branch?.startsWith(BRANCH_PREFIX);
+}
+
+/** Turns deliveries into jobs. A handler only writes to the queue, so GitHub is answered at once. */
+export function listen(
+  probot: Probot,
+  queue: Intake,
+  acknowledge: (job: string, comment: number) => void,
+): void {
+  probot.on(["installation", "installation_repositories"], ({ payload }) =>
+    queue.add([JOBS.installation(payload.installation.id)]),
+  );
+  probot.on("repository", ({ payload: { installation } }) =>
+    queue.add(installation ? [JOBS.installation(installation.id)] : []),
+  );
+  probot.on("release", ({ payload }) => queue.add([JOBS.release(payload.repository.full_name)]));
+  probot.on("push", ({ payload }) => queue.add(pushJobs(payload)));
+  probot.on(
+    [
+      "pull_request.closed",
+      "pull_request.reopened",
+      "pull_request.ready_for_review",
+      "pull_request.converted_to_draft",
+    ],
+    ({ payload }) => queue.add(isOurs(payload.pull_request.head.ref) ? jobOf(payload) : []),
+  );
+  probot.on(
+    [
+      "pull_request.opened",
+      "pull_request.synchronize",
+      "pull_request.reopened",
+      "pull_request.edited",
+    ],
+    ({ payload }) => {
+      const { installation, repository, pull_request: pull } = payload;
+      const isNews = payload.action !== "edited" || !!payload.changes.base;
+      const isPersons = !isOurs(pull.head.ref) || pull.head.repo?.id !== repository.id;
+      return queue.add(
+        installation && isNews && isPersons
+          ? [JOBS.check(installation.id, repository.id, pull.number)]
+          : [],
+      );
+    },
+  );
+  probot.on("pull_request_review.submitted", ({ payload }) =>
+    queue.add(isOurs(payload.pull_request.head.ref) ? jobOf(payload) : []),
+  );
+  probot.on("check_run.completed", ({ payload }) =>
+    queue.add(isOurs(payload.check_run.check_suite.head_branch) ? jobOf(payload) : []),
+  );
+  probot.on("check_suite.completed", ({ payload }) =>
+    queue.add(isOurs(payload.check_suite.head_branch) ? jobOf(payload) : []),
+  );
+  probot.on("status", ({ payload }) =>
+    queue.add(payload.branches.some(({ name }) => isOurs(name)) ? jobOf(payload) : []),
+  );
+  probot.on("issue_comment.created", async ({ payload }) => {
+    const [job] = jobOf(payload);
+    const note = commentNote(payload);
+    if (!job || !note) return;
+    await queue.addNote(job, { id: `comment/${note.id}`, data: note });
+    acknowledge(job, note.id);
+  });
+}
+
+function pushJobs(payload: Context<"push">["payload"]): string[] {
+  const { ref, repository, installation, commits, sender } = payload;
+  if (ref.startsWith("refs/tags/")) return [JOBS.release(repository.full_name)];
+  const [, branch] = /^refs\/heads\/(.+)/.exec(ref) ?? [];
+  // Another bot's push to our branch is noticed by the next job, before anything is written.
+  if (!branch || (isOurs(branch) && sender?.type === "Bot")) return [];
+  const touched = commits.flatMap(({ added, modified, removed }) =>
+    [added, modified, removed].flat(),
+  );
+  const changesDefaults =
+    repository.name === ".github" &&
+    (commits.length === 0 || CONFIG_PATHS.some((path) => touched.includes(path)));
+  return changesDefaults && installation ? [JOBS.installation(installation.id)] : jobOf(payload);
+}
+
+function commentNote({
+  comment,
+  issue,
+}: Context<"issue_comment.created">["payload"]): CommentNote | undefined {
+  const body = issue.body ?? "";
+  const isDashboard = issue.user.type === "Bot" && DASHBOARD.isIn(body);
+  if (comment.user?.type !== "User" || !(issue.pull_request || isDashboard)) return undefined;
+  const commands = parseCommands(comment.body);
+  if (commands.length === 0) return undefined;
+  const shown = PULL.read(body);
+  return {
+    version: 1,
+    id: comment.id,
+    number: issue.number,
+    isPull: !!issue.pull_request,
+    author: comment.user.login,
+    at: Date.parse(comment.created_at),
+    saw: shown && movesKey(shown),
+    commands,
+  };
+}

@@ -1,0 +1,77 @@
+import pLimit from "p-limit";
+import type { Logger } from "probot";
+import { announce, forgetNews } from "../bot/repo/cache-epochs.ts";
+import { FOLLOWS, fingerprint, originKey } from "../bot/repo/facts.ts";
+import { messageOf } from "../model/finding.ts";
+import type { Directory } from "../queue/fact-store.ts";
+import type { Queue } from "../queue/queue.ts";
+import type { Installations } from "./github/installations.ts";
+import { idsOf } from "./jobs.ts";
+
+const INSTALLATIONS_AT_ONCE = 4;
+
+type Follower = Awaited<ReturnType<typeof FOLLOWS.recall>>[number];
+
+interface Means {
+  queue: Queue;
+  directory: Directory;
+  installations: Installations;
+}
+
+/** Asks each upstream once, as one of its followers, and wakes those that have not seen its news. */
+export async function poll(means: Means, log: Logger): Promise<void> {
+  const all = await FOLLOWS.recall(means.directory, "");
+  // In a fixed order, so that the same few tokens serve every upstream and every poll.
+  all.sort((a, b) => Number(a.job > b.job) - Number(a.job < b.job));
+  const byUpstream = grouped(all, ({ origin }) => originKey(origin));
+  await forgetNews(means.directory, new Set(byUpstream.keys()));
+  // Each installation has its own line, so one that hangs keeps only that line waiting.
+  const lines = grouped(byUpstream.values(), (followers) => installationOf(askers(followers)[0]));
+  await pLimit(INSTALLATIONS_AT_ONCE).map(lines.values(), async (line) => {
+    for (const followers of line) await pollUpstream(means, followers, log);
+  });
+}
+
+async function pollUpstream(
+  { queue, directory, installations }: Means,
+  followers: Follower[],
+  log: Logger,
+): Promise<void> {
+  for (const asker of askers(followers)) {
+    const upstream = originKey(asker.origin);
+    try {
+      const { installation, repository } = idsOf(asker.job);
+      const outside = await installations.lookout(installation, repository);
+      const releases = await outside?.source(upstream, asker.origin).list();
+      const now = releases && fingerprint(releases);
+      const behind = followers.filter(({ seen }) => seen !== now);
+      if (behind.length > 0) await announce(directory, [upstream]);
+      await queue.add(behind.map(({ job }) => job));
+      return;
+    } catch (error) {
+      log.warn({ upstream, cause: messageOf(error) }, "An upstream could not be polled");
+    }
+  }
+}
+
+/** One that could read the upstream, if any could, and a spare from another installation. */
+function askers(followers: Follower[]): Follower[] {
+  const able = followers.filter(({ seen }) => seen);
+  const first = able[0] ?? followers[0];
+  const spare = able.find((other) => installationOf(other) !== installationOf(first));
+  return [first ?? [], spare ?? []].flat();
+}
+
+function installationOf(follower: Follower | undefined): number | undefined {
+  return follower && idsOf(follower.job).installation;
+}
+
+function grouped<Item, Key>(items: Iterable<Item>, keyOf: (item: Item) => Key): Map<Key, Item[]> {
+  const groups = new Map<Key, Item[]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!groups.has(key)) groups.set(key, []);
+    groups.get(key)?.push(item);
+  }
+  return groups;
+}

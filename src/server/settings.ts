@@ -1,0 +1,86 @@
+import { createPrivateKey } from "node:crypto";
+import { readFileSync } from "node:fs";
+import { resolve } from "node:path";
+import * as z from "zod";
+import { ConfigError } from "../config/load.ts";
+import { duration } from "../config/pull-requests.ts";
+import { finding, messageOf } from "../model/finding.ts";
+import { allowedHost } from "../net/address-guard.ts";
+import { sharedLogins } from "../net/credentials.ts";
+import { githubApiUrl } from "../upstreams/network.ts";
+
+const REGISTER = "`chartwright register` creates the App and writes it to .env.";
+
+/** Separated by commas or spaces. */
+function listOf<Item>(item: z.ZodType<Item, string>): z.ZodType<Item[], string> {
+  return z
+    .string()
+    .transform((text): string[] => text.match(/[^\s,]+/g) ?? [])
+    .pipe(z.array(item));
+}
+
+const owner = z.string().regex(/^[\w-]+$/, "must be the name of an organisation or a user.");
+const repositories = z.string().regex(/^[\w-]+(\/[\w.-]+)?$/, "must be owner or owner/repo.");
+
+const variables = z.object({
+  APP_ID: z.string(`is not set. ${REGISTER}`).regex(/^\d+$/, "must be the App's number."),
+  WEBHOOK_SECRET: z.string(`is not set, so anyone could pass for GitHub. ${REGISTER}`),
+  PRIVATE_KEY: z.string().optional(),
+  PRIVATE_KEY_PATH: z.string().optional(),
+  HOST: z.string().optional(),
+  PORT: z.coerce.number("must be a port number.").int().min(0).max(65_535).default(3000),
+  LOG_LEVEL: z.enum(["trace", "debug", "info", "warn", "error", "fatal"]).default("info"),
+  GITHUB_COM_TOKEN: z.string().optional(),
+  CHARTWRIGHT_CREDENTIALS: sharedLogins,
+  CHARTWRIGHT_ALLOWED_HOSTS: listOf(allowedHost).prefault(""),
+  CHARTWRIGHT_OWNERS: listOf(owner).optional(),
+  CHARTWRIGHT_PUBLIC_MAY_READ: listOf(repositories).prefault(""),
+  REDIS_URL: z
+    .url({ protocol: /^rediss?$/, error: "must be a redis:// or rediss:// address." })
+    .optional(),
+  CHARTWRIGHT_TAKEOVER_DELAY: duration
+    .refine((ms) => ms >= 1000, "must be 1s or more.")
+    .prefault("1m"),
+  CHARTWRIGHT_DATA: z.string().default(".chartwright"),
+  CHARTWRIGHT_CLONES_MB: z.coerce.number("must be a number of megabytes.").min(0).default(10_000),
+  CHARTWRIGHT_HELM: z.string().default("helm"),
+  CHARTWRIGHT_TEMPLATES: z.string().optional(),
+  CHARTWRIGHT_POLL_INTERVAL: duration
+    .refine((ms) => ms > 0, "must be more than 0s.")
+    .prefault("15m"),
+  CHARTWRIGHT_RETRY_DELAY: duration.refine((ms) => ms > 0, "must be more than 0s.").prefault("10s"),
+  CHARTWRIGHT_WRITE_INTERVAL: duration.prefault("1s"),
+});
+
+/** The operator's settings. */
+export type Settings = z.infer<typeof variables> & { PRIVATE_KEY: string; apiUrl: string };
+
+export function readSettings(env: NodeJS.ProcessEnv, cwd: string): Settings {
+  const given = Object.fromEntries(Object.entries(env).filter(([, value]) => value?.trim()));
+  const { data, error } = variables.safeParse(given);
+  if (!data)
+    throw mistakes(error.issues.map(({ path, message }) => `${path.join(".")} ${message}`));
+  return {
+    ...data,
+    PRIVATE_KEY: privateKey(data, cwd),
+    CHARTWRIGHT_DATA: resolve(cwd, data.CHARTWRIGHT_DATA),
+    CHARTWRIGHT_TEMPLATES: data.CHARTWRIGHT_TEMPLATES && resolve(cwd, data.CHARTWRIGHT_TEMPLATES),
+    apiUrl: githubApiUrl(env),
+  };
+}
+
+function privateKey(given: z.infer<typeof variables>, cwd: string): string {
+  const { PRIVATE_KEY: text, PRIVATE_KEY_PATH: path } = given;
+  if (!text && !path) throw mistakes([`PRIVATE_KEY or PRIVATE_KEY_PATH is not set. ${REGISTER}`]);
+  try {
+    const pem = text?.replaceAll("\\n", "\n") ?? readFileSync(resolve(cwd, path ?? ""));
+    return createPrivateKey(pem).export({ type: "pkcs8", format: "pem" }).toString();
+  } catch (error) {
+    const name = text ? "PRIVATE_KEY" : "PRIVATE_KEY_PATH";
+    throw mistakes([`${name} does not give a key in PEM form (${messageOf(error)}).`]);
+  }
+}
+
+function mistakes(messages: string[]): ConfigError {
+  return new ConfigError(messages.map((message) => finding("setting-invalid", "error", message)));
+}

@@ -1,0 +1,22 @@
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
+import type { Directory } from "../queue/fact-store.ts";
+import type { Queue } from "../queue/queue.ts";
+import type { Settings } from "./settings.ts";
+
+/** Opens the queue and the directory, and loads only the driver that they need. */
+export async function openStorage(
+  settings: Settings,
+  onError: (error: Error) => void,
+): Promise<{ queue: Queue; directory: Directory }> {
+  const { REDIS_URL, CHARTWRIGHT_DATA: folder, CHARTWRIGHT_RETRY_DELAY: firstRetryMs } = settings;
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  if (REDIS_URL) {
+    const { openRedis } = await import("../queue/redis.ts");
+    const takeoverMs = settings.CHARTWRIGHT_TAKEOVER_DELAY;
+    return openRedis(REDIS_URL, { name: settings.APP_ID, firstRetryMs, takeoverMs, onError });
+  }
+  const { EmbeddedQueue } = await import("../queue/embedded.ts");
+  const queue = new EmbeddedQueue(join(folder, "queue.db"), firstRetryMs);
+  return { queue, directory: queue };
+}

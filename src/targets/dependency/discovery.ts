@@ -1,0 +1,81 @@
+import { posix } from "node:path";
+import { chartFolders } from "../../charts/chart.ts";
+import { type Declared, type Dependency, declaredDependencies } from "../../charts/dependencies.ts";
+import { isRepositoryAlias, lockEntry, repositoryUrl } from "../../charts/lock.ts";
+import { isPin } from "../../charts/pin.ts";
+import { findingOf } from "../../model/finding.ts";
+import { fullRepository, isRepository } from "../../model/image.ts";
+import { type FileTree, foldersAbove } from "../../model/tree.ts";
+import { helmRepository, type Origin } from "../../upstreams/source.ts";
+import type { Discovery } from "../target.ts";
+
+export async function discoverDependencies(tree: FileTree): Promise<Discovery[]> {
+  const folders = new Set(chartFolders(tree));
+  const copies = new Set<string>();
+  const found: Discovery[] = [];
+  for (const folder of [...folders].sort((a, b) => depth(a) - depth(b))) {
+    // What a copy of someone else's chart depends on is for its makers to say.
+    if ([folder, ...foldersAbove(folder)].some((above) => copies.has(above))) continue;
+    for (const discovery of await discoverIn(tree, folder)) {
+      const copy = posix.join(folder, "charts", discovery.name);
+      if (folders.has(copy)) copies.add(copy);
+      found.push(folders.has(copy) ? { ...discovery, update: { vendor: copy } } : discovery);
+    }
+  }
+  return found;
+}
+
+function depth(folder: string): number {
+  return foldersAbove(folder).length;
+}
+
+async function discoverIn(tree: FileTree, folder: string): Promise<Discovery[]> {
+  try {
+    const declared = await declaredDependencies(tree, folder);
+    const found = new Map<string, Discovery>();
+    for (const dependency of declared.dependencies) {
+      const { name, repository } = dependency;
+      if (!name || !repository || repository.startsWith("file://")) continue;
+      const origin = await dependencyOrigin(tree, declared, dependency);
+      const doubt = doubtAbout(dependency, origin);
+      found.set(JSON.stringify([name, origin]), {
+        name,
+        update: { dependency: folder },
+        file: declared.file,
+        ...(origin && { origin }),
+        ...(doubt && { doubt }),
+      });
+    }
+    return [...found.values()];
+  } catch (error) {
+    // Throws on what is no fault of the file.
+    findingOf(error);
+    return [];
+  }
+}
+
+function doubtAbout({ version, repository }: Dependency, origin?: Origin): string | undefined {
+  if (origin) return isPin(version) ? undefined : "its version is neither a version nor a range";
+  return isRepositoryAlias(repository)
+    ? `${repository} is a name in someone's Helm settings, and no lock gives its URL`
+    : "its repository is neither a plain http(s) URL nor a registry";
+}
+
+/** Where a dependency's chart releases, if its repository tells. */
+export async function dependencyOrigin(
+  tree: FileTree,
+  declared: Declared,
+  dependency: Dependency,
+): Promise<Origin | undefined> {
+  const isAlias = isRepositoryAlias(dependency.repository);
+  const url = repositoryUrl(
+    dependency,
+    isAlias ? await lockEntry(tree, declared, dependency) : undefined,
+  );
+  if (url.startsWith("oci://")) {
+    const path = `${url.replace(/^oci:\/\/|\/+$/g, "")}/${dependency.name}`;
+    return isRepository(path) ? { kind: "oci", repository: fullRepository(path) } : undefined;
+  }
+  const repository = helmRepository(url);
+  return repository ? { kind: "helm", repository, chart: dependency.name } : undefined;
+}

@@ -1,0 +1,59 @@
+import { posix } from "node:path";
+import type { Manifest } from "./manifests.ts";
+
+/** How one Flux resource names another. */
+export interface Reference {
+  kind: string;
+  name: string;
+  namespace: string | undefined;
+}
+
+const ANY_NAMESPACE = "*";
+
+/**
+ * Flux resources by kind, name and namespace. Kustomize often sets the namespace later, and one
+ * repository often serves several clusters, so a reference can fit more than one.
+ */
+export class Referents<Item extends { manifest: Manifest }> {
+  readonly #shelves = new Map<string, Map<unknown, Item>>();
+
+  /** Items with the same `meaning` are as good as each other. */
+  constructor(items: readonly Item[], meaning: (item: Item) => unknown) {
+    for (const item of items) {
+      const { kind, name, namespace = "", file } = item.manifest;
+      const meant = meaning(item);
+      for (const scope of [...nearby(file, namespace), [namespace], [ANY_NAMESPACE]]) {
+        const key = JSON.stringify([kind, name, scope]);
+        const shelf = this.#shelves.get(key) ?? new Map<unknown, Item>();
+        if (!shelf.has(meant)) this.#shelves.set(key, shelf.set(meant, item));
+      }
+    }
+  }
+
+  /** The best fit, or two of several that fit equally. What is applied with `file` fits best. */
+  find({ kind, name, namespace }: Reference, file: string): Item[] {
+    const anywhere = namespace ? [[namespace], [""]] : [[ANY_NAMESPACE]];
+    const [first, second] =
+      [...nearby(file, namespace ?? ""), ...anywhere]
+        .map((scope) => this.#shelves.get(JSON.stringify([kind, name, scope])))
+        .find((shelf) => shelf !== undefined)
+        ?.values() ?? [];
+    return [first, second].filter((item) => item !== undefined);
+  }
+}
+
+function nearby(file: string, namespace: string): string[][] {
+  return [file, posix.dirname(file)].map((place) => [namespace, place]);
+}
+
+/** Why a reference with no fit, or with several, cannot be followed. */
+export function whyUnresolved(
+  { kind, name, namespace }: Reference,
+  fits: readonly { manifest: Manifest }[],
+): string {
+  const places = fits.map(({ manifest: { file, node } }) => `${file}:${node.line}`);
+  const named = `${kind} ${namespace ? `${namespace}/` : ""}${name}`;
+  return places.length === 0
+    ? `no file defines the ${named}`
+    : `the ${named} could be the one in ${places.join(" or the one in ")}`;
+}

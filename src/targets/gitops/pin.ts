@@ -1,0 +1,133 @@
+import { Refusal } from "../../model/finding.ts";
+import { fromRegistryTag, toRegistryTag } from "../../model/image.ts";
+import { restyleRange, VersionRange } from "../../model/range.ts";
+import type { Release } from "../../model/release.ts";
+import { parseVersion, type Version } from "../../model/version.ts";
+import type { Edit } from "../../text/edits.ts";
+import { lineEnd, shorten } from "../../text/lines.ts";
+import type { YamlNode } from "../../text/yaml/node.ts";
+import { setScalar } from "../../text/yaml/splice.ts";
+import type { Upstream } from "../../upstreams/upstream.ts";
+import type { Site, Step } from "../target.ts";
+import { isComputed } from "./manifests.ts";
+import type { Pin } from "./use.ts";
+
+/** What a pin says. `left` is a choice not to name a version here; `invalid` is a mistake. */
+export type Reading =
+  | { form: "left" | "invalid"; reason: string }
+  | { form: "exact"; node: YamlNode; version: Version | undefined; hasDigest: boolean }
+  | { form: "range"; node: YamlNode; version: Version | undefined; range: VersionRange }
+  | { form: "digest"; node: YamlNode };
+
+type ReadVersion = (text: string) => Version | undefined;
+
+export function readPin(pin: Pin, readVersion: ReadVersion = parseVersion): Reading {
+  const { version: node, digest, isTag, filter } = pin;
+  if ([node, digest].some((part) => part && isComputed(part))) {
+    return { form: "left", reason: "its version is computed" };
+  }
+  if (!node && digest) return { form: "digest", node: digest };
+  const written = node ? node.text?.trim() : "";
+  if (written === undefined) return { form: "invalid", reason: "its version is a map or list" };
+  if (!node || /^(|[*xX]|latest)$/.test(written)) {
+    return { form: "left", reason: "it always takes the newest version" };
+  }
+  const [text = "", inlineDigest] = written.split(/@(?=sha256:)/);
+  const version = readVersion(fromRegistryTag(text));
+  // To Helm, `1.2` is a range.
+  const isExact = version && (isTag || ![1, 2].includes(version.numbers.length));
+  if (isExact || text.startsWith("ENC[")) {
+    return { form: "exact", node, version, hasDigest: inlineDigest !== undefined };
+  }
+  const range = VersionRange.parse(text);
+  if (range && filter) return { form: "left", reason: "a `semverFilter` picks its version" };
+  if (range) return { form: "range", node, version: floorOf(text), range };
+  const shown = JSON.stringify(shorten(text, 80));
+  return isTag && /^\w[\w.-]*$/.test(text)
+    ? { form: "left", reason: `it follows the tag ${shown}` }
+    : { form: "invalid", reason: `${shown} is neither a version nor a range` };
+}
+
+/** The version that a range starts from: `8.3.*` starts from 8.3.0. */
+function floorOf(range: string): Version | undefined {
+  const [, major, minor = 0, patch = 0, prerelease = ""] =
+    /^[~^=>\s]*v?(\d+)(?:\.(\d+))?(?:\.(\d+)(-[A-Za-z][\w.-]*)?)?/.exec(range) ?? [];
+  return major ? parseVersion(`${major}.${minor}.${patch}${prerelease}`) : undefined;
+}
+
+/** The part of a pin that Flux's image automation rewrites. It owns the whole pin then. */
+export function automatedPart({ version, digest }: Pin): YamlNode | undefined {
+  return [version, digest].find((node) => node && restOfLine(node).includes('"$imagepolicy"'));
+}
+
+function restOfLine({ file: { text }, end }: YamlNode): string {
+  const near = text.slice(end, end + 500);
+  return near.slice(0, lineEnd(near, 0));
+}
+
+export type Movable = Extract<Reading, { node: YamlNode }>;
+
+export function pinSite(pin: Pin, reading: Movable, upstream: Upstream): Site {
+  const { node } = reading;
+  const comment = pin.digest && namingComment(pin.digest, upstream);
+  const version = reading.form === "digest" ? comment?.version : reading.version;
+  const hasInlineDigest = reading.form === "exact" && reading.hasDigest;
+  const needsDigest = hasInlineDigest || pin.digest !== undefined;
+  return {
+    file: node.file.path,
+    line: (automatedPart(pin) ?? node).line,
+    version,
+    isHint: reading.form === "digest",
+    floatsTo:
+      reading.form === "range" && !needsDigest ? (next) => reading.range.admits(next) : undefined,
+    async rewrite({ release, spell }: Step) {
+      if (pin.digest && pin.digest.file !== node.file) {
+        throw new Refusal(
+          "target-unmatched",
+          "has a version whose digest stands in another file; put both in one.",
+        );
+      }
+      const next = reading.form === "range" ? release.tag : spell(version);
+      const tag = toRegistryTag(next);
+      const isFetchedByTag = needsDigest || (pin.isTag && reading.form === "exact");
+      const digest = isFetchedByTag
+        ? await upstream.confirmImage(release, upstream.origin.repository, tag, needsDigest)
+        : undefined;
+      const edits: Edit[] = reading.form === "range" ? rangeEdits(reading, release) : [];
+      if (reading.form === "exact") {
+        edits.push(
+          setScalar(node, (pin.isTag ? tag : next) + (hasInlineDigest ? `@${digest}` : "")),
+        );
+      }
+      if (pin.digest && digest) edits.push(setScalar(pin.digest, digest));
+      if (comment) edits.push({ ...comment.span, text: toRegistryTag(spell(comment.version)) });
+      return { edits };
+    },
+  };
+}
+
+/** A range that admits the release stays: the cluster takes that release by itself. */
+function rangeEdits(
+  { node, range }: Extract<Reading, { form: "range" }>,
+  { version, tag }: Release,
+): Edit[] {
+  if (range.admits(version)) return [];
+  const old = node.text?.trim() ?? "";
+  const restyled = restyleRange(old, version);
+  if (restyled && VersionRange.parse(restyled)?.admits(version)) return [setScalar(node, restyled)];
+  throw new Refusal(
+    "target-unmatched",
+    `the range ${old} excludes ${tag}, and no range of its style can be made for it; change it by hand, or give the upstream the same range as \`versions\`.`,
+  );
+}
+
+/** The tag that a comment after a digest names. */
+function namingComment(
+  digest: YamlNode,
+  upstream: Upstream,
+): { version: Version; span: { start: number; end: number } } | undefined {
+  const [whole = "", named = ""] = /^\s+#\s*(\S*\d\.\d\S*)/.exec(restOfLine(digest)) ?? [];
+  const version = upstream.readVersion(fromRegistryTag(named));
+  const end = digest.end + whole.length;
+  return version && { version, span: { start: end - named.length, end } };
+}

@@ -1,0 +1,116 @@
+import { finding, Refusal } from "../../model/finding.ts";
+import { pathMatcher } from "../../text/glob.ts";
+import { isTemplatePath } from "../../text/go-template.ts";
+import { describeOrigin, type Origin } from "../../upstreams/source.ts";
+import type { Upstream } from "../../upstreams/upstream.ts";
+import type { Site } from "../target.ts";
+import { type Movable, pinSite, readPin } from "./pin.ts";
+import { type ChartUse, type ChartUses, chartName, pinKey } from "./use.ts";
+
+/** A `flux` or `argo` entry of `updates`. */
+export interface GitOpsEntry {
+  key: string;
+  glob: string;
+  /** The kinds of resource that it reads, for a person. */
+  resources: string;
+}
+
+/** The pins of the resources in the entry's files that use the upstream's chart. */
+export function gitOpsSites(entry: GitOpsEntry, uses: ChartUses, upstream: Upstream): Site[] {
+  const { origin } = upstream;
+  if (origin.kind === "github") {
+    const reason = `The \`${entry.key}\` target of ${upstream.name} follows a chart; give the upstream \`helm\` and \`chart\`, or \`oci\`, in place of \`github\`.`;
+    throw new Refusal("target-unmatched", reason);
+  }
+  const isWithin = pathMatcher(entry.glob);
+  const obstacle = obstacleTo(origin, uses, isWithin);
+  if (obstacle) throw obstacle;
+  // Several releases can share one pin, through `chartRef` or an alias.
+  const pins = new Map<string | undefined, { use: ChartUse; reading: Movable }>();
+  let left: Refusal | undefined;
+  for (const use of uses.of(origin).filter(({ file }) => isWithin(file))) {
+    const reading = readPin(use.pin, (text) => upstream.readVersion(text));
+    if ("node" in reading) {
+      pins.set(pinKey(use.pin), { use, reading });
+    } else if (reading.form === "invalid") {
+      throw refusal(use, `cannot be moved: ${reading.reason}; correct it.`);
+    } else {
+      left ??= refusal(
+        use,
+        `has no version to move: ${reading.reason}. Write a version there, or point a \`value\` target at the place that holds it.`,
+      );
+    }
+  }
+  if (pins.size === 0) throw left ?? nothingFound(entry, uses, origin);
+  const [exact] = [...pins.values()].flatMap(({ reading }) =>
+    reading.form === "exact" ? (reading.version ?? []) : [],
+  );
+  return [...pins.values()].map(({ use, reading }) => {
+    const site = withWarning(pinSite(use.pin, reading, upstream), uses.sharing(use));
+    // A range does not lag behind a version that it admits.
+    const agrees = exact && reading.form === "range" && reading.range.admits(exact);
+    return agrees ? { ...site, isHint: true } : site;
+  });
+}
+
+/** A shared version is how the files are meant to work, but the other chart may lack the release. */
+function withWarning(site: Site, other: ChartUse | undefined): Site {
+  if (!other) return site;
+  const message = `this is also the version of the chart ${other.chart ?? other.name} in ${other.file}:${other.line}; make sure that it has the same release.`;
+  const warning = finding("version-shared", "warning", message, {
+    file: site.file,
+    line: site.line,
+  });
+  return {
+    ...site,
+    async rewrite(step) {
+      const { edits } = await site.rewrite(step);
+      return { edits, findings: edits.length > 0 ? [warning] : [] };
+    },
+  };
+}
+
+/** Something in these files that may use the chart, although that cannot be told. */
+export function obstacleTo(
+  origin: Origin,
+  uses: ChartUses,
+  isWithin: (file: string) => boolean,
+): Refusal | undefined {
+  const broken = uses.unreadable.find(
+    ({ file, text }) => isWithin(file) && (text?.includes(chartName(origin)) ?? true),
+  );
+  if (broken) {
+    const { rule, message, file, line } = broken.fault;
+    const reason = message.slice(`${file}${line ? `:${line}` : ""}: `.length);
+    const advice = isTemplatePath(broken.file)
+      ? " If the template is YAML only once it is rendered, use a `text` target."
+      : "";
+    return new Refusal(rule, reason + advice, { file, line });
+  }
+  // Whichever object a `chartRef` means, it moves by itself if all of them are within.
+  const doubted = uses
+    .perhapsOf(origin)
+    .find(({ file, rivals }) => isWithin(file) && !rivals?.every(isWithin));
+  return (
+    doubted &&
+    refusal(
+      doubted,
+      `may or may not use ${describeOrigin(origin)}: ${doubted.doubt}. Make that plain, leave the file out of the target, or use a \`value\` target.`,
+    )
+  );
+}
+
+function refusal({ kind, name, file, line }: ChartUse, reason: string): Refusal {
+  return new Refusal("target-unmatched", `the ${kind} ${name} ${reason}`, { file, line });
+}
+
+function nothingFound(entry: GitOpsEntry, uses: ChartUses, origin: Origin): Refusal {
+  const near = uses.of(origin)[0] ?? uses.all.find(({ chart }) => chart === chartName(origin));
+  const hint = near?.origin
+    ? ` ${near.file} uses ${describeOrigin(near.origin)}.`
+    : " A resource is read only if its `apiVersion` and `kind` are spelled exactly.";
+  return new Refusal(
+    "target-unmatched",
+    `No ${entry.resources} in ${entry.glob} uses the chart ${describeOrigin(origin)}; correct the \`${entry.key}\` target or the upstream.${hint}`,
+  );
+}

@@ -1,0 +1,144 @@
+import {
+  type Alias,
+  Composer,
+  type CST,
+  type Document,
+  isAlias,
+  isMap,
+  isScalar,
+  isSeq,
+  Lexer,
+  type Node,
+  Parser,
+  visit,
+} from "yaml";
+import { TextFault } from "../file-error.ts";
+import { isTemplatePath, maskActions } from "../go-template.ts";
+import { lineEnd, lineNumbers, lineStart } from "../lines.ts";
+import {
+  MAX_DEPTH,
+  requireBoundedAliases,
+  requireFewValues,
+  type Shape,
+  TOO_DEEP,
+} from "./limits.ts";
+import { YamlNode } from "./node.ts";
+
+/** A line of `key: value` is about eight, and each takes some 200 bytes to parse. */
+const MAX_TOKENS = 2_000_000;
+
+/**
+ * A YAML file whose nodes know where they stand in the text. Every scalar is read as a string,
+ * so `1.10` keeps its zero. OBS macros, and Go actions under `templates/`, are masked first.
+ */
+export class YamlFile {
+  readonly masked: string;
+  readonly documents: YamlNode[];
+  readonly lineAt: (offset: number) => number;
+  readonly #parsed: Document.Parsed[];
+  #anchored: Map<Alias, Node | undefined> | undefined;
+
+  constructor(
+    readonly path: string,
+    readonly text: string,
+  ) {
+    requireFewValues(text, path);
+    this.lineAt = lineNumbers(text);
+    const bareReturn = text.search(/\r(?!\n)/);
+    if (bareReturn !== -1)
+      throw this.fault("ends a line with CR alone; use LF or CRLF.", bareReturn);
+    this.masked = (isTemplatePath(path) ? maskActions(text) : text).replace(/%(?=%?\w+%)/g, "_");
+    const composer = new Composer({
+      schema: "failsafe",
+      // The parser's own check is quadratic; YamlNode refuses a repeated key when asked for it.
+      uniqueKeys: false,
+    });
+    this.#parsed = [...composer.compose(this.#tokens())];
+    const [error] = this.#parsed.flatMap((document) => document.errors);
+    if (error) {
+      const [at] = error.pos;
+      throw this.fault(`is not valid YAML: ${error.message}.${likelyCause(text, at)}`, at);
+    }
+    const roots: unknown[] = this.#parsed.map(({ contents }) => contents);
+    requireBoundedAliases({ text, file: path }, roots, (node) => this.#shapeOf(node));
+    this.documents = this.#parsed.flatMap(({ contents }) =>
+      contents && contents.range[1] > contents.range[0] ? [new YamlNode(this, contents)] : [],
+    );
+  }
+
+  /** The only document of a file such as Chart.yaml. */
+  get root(): YamlNode {
+    const [root, second] = this.documents;
+    if (second) throw this.fault("has several YAML documents; it must have one.", second.start);
+    if (!root?.isMap) throw this.fault("must be a YAML map of keys and values.", root?.start ?? 0);
+    return root;
+  }
+
+  fault(message: string, offset: number): TextFault {
+    return new TextFault(message, this.path, this.lineAt(offset));
+  }
+
+  resolve(node: Node): Node {
+    if (!isAlias(node)) return node;
+    const anchored = this.#anchorOf(node);
+    if (anchored) return anchored;
+    const at = node.range?.[0] ?? 0;
+    throw this.fault(
+      `has no anchor for the alias *${node.source}.${likelyCause(this.text, at)}`,
+      at,
+    );
+  }
+
+  #anchorOf(alias: Alias): Node | undefined {
+    this.#anchored ??= anchoredNodes(this.#parsed);
+    return this.#anchored.get(alias);
+  }
+
+  #shapeOf(node: unknown): Shape<unknown> {
+    const resolved = (item: unknown): unknown => (isAlias(item) ? this.#anchorOf(item) : item);
+    if (isSeq(node)) return node.items.map(resolved);
+    if (isMap(node)) return node.items.flatMap(({ key, value }) => [key, value]).map(resolved);
+    return isScalar(node) ? String(node.value).length : 0;
+  }
+
+  /** The parser has no limits of its own, so it is fed by hand. */
+  *#tokens(): Generator<CST.Token> {
+    const parser = new Parser();
+    let count = 0;
+    for (const lexeme of new Lexer().lex(this.masked)) {
+      yield* parser.next(lexeme);
+      count += 1;
+      // The document itself is on the stack too.
+      if (parser.stack.length > MAX_DEPTH + 1) throw this.fault(TOO_DEEP, parser.offset);
+      if (count > MAX_TOKENS)
+        throw this.fault(
+          "has over 2 million YAML tokens, the most that is read; split or `ignore` it.",
+          parser.offset,
+        );
+    }
+    yield* parser.end();
+  }
+}
+
+/** The parser's own words do not explain what is pasted from a page, or typed without quotes. */
+function likelyCause(text: string, offset: number): string {
+  const line = text.slice(lineStart(text, offset), lineEnd(text, offset)).slice(0, 500);
+  if (line.includes("\u00A0")) return " The line has a no-break space; use a plain one.";
+  if (line.startsWith("```")) return " Remove the Markdown fence.";
+  const [, opening] = /[:-] +\[?(\{\{|[*@]|>(?= ?[=\d]))/.exec(line) ?? [];
+  return opening ? ` Text that starts with ${opening} needs quotes.` : "";
+}
+
+function anchoredNodes(documents: Document.Parsed[]): Map<Alias, Node | undefined> {
+  const anchored = new Map<Alias, Node | undefined>();
+  for (const document of documents) {
+    const latest = new Map<string, Node>();
+    visit(document, {
+      Node(_key, node): void {
+        if (isAlias(node)) anchored.set(node, latest.get(node.source));
+        else if (node.anchor) latest.set(node.anchor, node);
+      },
+    });
+  }
+  return anchored;
+}
