@@ -1,7 +1,7 @@
 import assert from "node:assert";
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
-import { locate } from "../src/charts/helm.ts";
+import { findExecutable } from "../src/charts/helm.ts";
 import { write } from "./bump.ts";
 import { CHARTWRIGHT, type Figures, type Job, measure } from "./measure.ts";
 import { components, type Files, HELD, NEXT } from "./provider.ts";
@@ -10,7 +10,7 @@ const MOST_TIMES_HELM = 4;
 
 /** `diff` beside helm alone. BENCH_CHARTS names a folder with charts of your own, `old` and `new`. */
 export async function diff(folder: string): Promise<Figures[]> {
-  const helm = locate(process.env.CHARTWRIGHT_HELM || "helm", process.env.PATH);
+  const helm = findExecutable(process.env.CHARTWRIGHT_HELM || "helm", process.env.PATH);
   if (!helm) {
     console.log("\nThe benchmark diff is skipped: helm is not on PATH.");
     return [];

@@ -8,7 +8,7 @@ import { distinct, type Finding, isError } from "../model/finding.ts";
 import { foldersAbove } from "../model/tree.ts";
 import type { Change } from "../review/repository/review.ts";
 import { bySeverity } from "../review/review.ts";
-import { type Access, BRANCH_PREFIX, Visit } from "./repo/context.ts";
+import { BRANCH_PREFIX, RepoContext, type RepoServices } from "./repo/context.ts";
 import { CHECKED } from "./repo/facts.ts";
 import { shortDigest } from "./repo/markers.ts";
 import { changeOf, reviewView } from "./repo/reviews.ts";
@@ -17,37 +17,41 @@ const MENDABLE = ["buildtag-mismatch", "lock-stale", "version-not-bumped", "ensu
 const LEVELS = { error: "failure", warning: "warning", note: "notice" } as const;
 
 /** Gives a person's pull request `check` and the review, as a check run. `job` is this job's name. */
-export async function checkPull(access: Access, number: number, job: string): Promise<void> {
-  const { repository, clone, directory } = access;
+export async function checkPull(
+  services: RepoServices,
+  number: number,
+  job: string,
+): Promise<void> {
+  const { repository, clone, factStore } = services;
   const pull = await new Pulls(repository).get(number);
   const isOurs = !pull.isFromFork && pull.branch.startsWith(BRANCH_PREFIX);
-  if (pull.state !== "open" || isOurs || !(await mayConcernUs(access, pull)))
-    return directory.remember(job, []);
+  if (pull.state !== "open" || isOurs || !(await mayConcernUs(services, pull)))
+    return factStore.replace(job, []);
   try {
-    const visit = await Visit.begin(access);
-    const base = await visit.base(pull.base).catch((error) => {
+    const repo = await RepoContext.begin(services);
+    const base = await repo.base(pull.base).catch((error) => {
       if (!(error instanceof ConfigError)) throw error;
-      return visit.base(pull.base, { withoutConfig: true });
+      return repo.base(pull.base, { withoutConfig: true });
     });
     if (!base) return;
     if (!(await clone.treeId(pull.head))) await clone.fetchCommit(pull.head);
-    const change = await changeOf(visit, base, pull.head);
-    const review = await access.reviews.of(visit, base, pull.head);
+    const change = await changeOf(repo, base, pull.head);
+    const review = await services.reviews.of(repo, base, pull.head);
     const checked = await misalignments(change);
-    if (!checked && review.findings.length === 0) return await directory.remember(job, []);
+    if (!checked && review.findings.length === 0) return await factStore.replace(job, []);
     const findings = bySeverity(distinct([...(checked ?? []), ...review.findings]));
     const view = reviewView({ findings, images: review.images });
     const isMendable = !pull.isFromFork && findings.some(({ rule }) => MENDABLE.includes(rule));
-    const summary = access.templates.markdown("check-run", { review: view, isMendable });
+    const summary = services.templates.markdown("check-run", { review: view, isMendable });
     await reportCheck(repository, pull.head, {
       id: shortDigest(summary),
       conclusion: findings.some(isError) ? "failure" : "success",
-      title: access.templates.plain("check-run-title", view),
+      title: services.templates.plain("check-run-title", view),
       summary,
       annotations: findings.flatMap((found) => annotation(found, change)),
     });
     // A push to the base may take the chart version that this one counts on.
-    await directory.remember(job, [CHECKED.fact(access.job, { base: base.name, tip: base.tip })]);
+    await factStore.replace(job, [CHECKED.fact(services.job, { base: base.name, tip: base.tip })]);
     if (review.isIncomplete) throw new Error("An upstream's chart could not be had for the review");
   } finally {
     await clone.close();
@@ -55,7 +59,7 @@ export async function checkPull(access: Access, number: number, job: string): Pr
 }
 
 /** Told without a clone, since most pull requests of an organisation have nothing to do with charts. */
-async function mayConcernUs({ repository }: Access, { number }: Pull): Promise<boolean> {
+async function mayConcernUs({ repository }: RepoServices, { number }: Pull): Promise<boolean> {
   const { octokit, at } = repository;
   const files = await octokit.paginate(octokit.rest.pulls.listFiles, {
     ...at,

@@ -1,10 +1,10 @@
 import type { Issue } from "../forge/github/issues.ts";
 import { Markdown } from "../messages/markdown.ts";
 import { distinct, type Finding, finding, isWaiting, messageOf } from "../model/finding.ts";
-import type { Visit } from "./repo/context.ts";
+import type { RepoContext } from "./repo/context.ts";
 import { DASHBOARD, type DashboardState, sameBody } from "./repo/markers.ts";
-import type { Offers } from "./updates/find.ts";
-import type { Lane, Lanes } from "./updates/update-branch.ts";
+import type { AvailableUpdates } from "./updates/find.ts";
+import type { UpdateBranch, UpdateBranches } from "./updates/update-branch.ts";
 
 export function issueLink(number: number): Markdown {
   return new Markdown(`#${number}`);
@@ -15,14 +15,14 @@ export class Dashboard {
   readonly state: DashboardState;
 
   private constructor(
-    private readonly visit: Visit,
+    private readonly repo: RepoContext,
     public issue: Issue | undefined,
   ) {
     this.state = DASHBOARD.read(issue?.body ?? "") ?? { ignores: [], firstSeen: {} };
   }
 
-  static async find(visit: Visit): Promise<Dashboard> {
-    return new Dashboard(visit, await visit.issues.findOurs((body) => DASHBOARD.isIn(body)));
+  static async find(repo: RepoContext): Promise<Dashboard> {
+    return new Dashboard(repo, await repo.issues.findOurs((body) => DASHBOARD.isIn(body)));
   }
 
   /** Saves the state alone, for a change that must be kept before anything follows from it. */
@@ -32,31 +32,31 @@ export class Dashboard {
 
   /** `lasting` are the failures that retries have not mended. */
   async show(
-    lanes: Lanes,
-    offers: Map<string, Offers>,
+    updates: UpdateBranches,
+    available: Map<string, AvailableUpdates>,
     lasting: unknown[],
     publishing: Finding[],
   ): Promise<void> {
-    const { visit } = this;
-    if (!this.issue && !visit.isConfigured) return;
+    const { repo } = this;
+    if (!this.issue && !repo.isConfigured) return;
     const view = {
-      isConfigured: visit.isConfigured,
-      configProblems: visit.configProblems,
+      isConfigured: repo.isConfigured,
+      configProblems: repo.configProblems,
       failures: distinct(lasting.map((error) => finding("failed", "error", messageOf(error)))),
-      bases: [...offers].map(([name, found]) => baseView(name, found, lanes.on(name))),
+      bases: [...available].map(([name, found]) => baseView(name, found, updates.on(name))),
       publishing,
       ignores: this.state.ignores,
-      limit: visit.config.pullRequests.limit,
+      limit: repo.config.pullRequests.limit,
     };
-    await this.#write(visit.access.templates.markdown("dashboard", view));
+    await this.#write(repo.services.templates.markdown("dashboard", view));
   }
 
   async #write(text: string): Promise<void> {
-    const { issues, access } = this.visit;
+    const { issues, services } = this.repo;
     const body = DASHBOARD.write(this.state, text);
     if (!this.issue) {
-      const title = access.templates.plain("dashboard-title", {});
-      if (access.repository.data.has_issues !== false)
+      const title = services.templates.plain("dashboard-title", {});
+      if (services.repository.data.has_issues !== false)
         this.issue = await issues.create({ title, body });
     } else if (!sameBody(body, this.issue.body) && !DASHBOARD.isNewer(this.issue.body)) {
       await issues.edit(this.issue.number, body);
@@ -65,22 +65,24 @@ export class Dashboard {
   }
 }
 
-function baseView(name: string, { standings }: Offers, lanes: Lane[]): object {
-  const open = lanes.flatMap(({ pull, state }) => (pull?.state === "open" ? { pull, state } : []));
+function baseView(name: string, { statuses }: AvailableUpdates, updates: UpdateBranch[]): object {
+  const open = updates.flatMap(({ pull, state }) =>
+    pull?.state === "open" ? { pull, state } : [],
+  );
   const problems = distinct([
-    ...standings.flatMap(({ problem }) => problem ?? []),
-    ...lanes.flatMap((lane) => lane.problems),
+    ...statuses.flatMap(({ problem }) => problem ?? []),
+    ...updates.flatMap((update) => update.problems),
   ]);
   const waits = {
     incomplete: problems.filter(isWaiting),
-    young: standings.flatMap(({ name, heldBack }) =>
+    young: statuses.flatMap(({ name, heldBack }) =>
       heldBack.flatMap(({ tag, until }) => (until ? { name, tag, until: utc(until) } : [])),
     ),
-    limited: lanes.flatMap(({ limited }) => limited),
+    limited: updates.flatMap(({ limited }) => limited),
   };
   return {
     name,
-    upstreams: standings.map(({ name, held, latest, heldBack, problem, isCurrent }) => ({
+    upstreams: statuses.map(({ name, held, latest, heldBack, problem, isCurrent }) => ({
       name,
       held: held.join(", "),
       latest,
@@ -88,7 +90,7 @@ function baseView(name: string, { standings }: Offers, lanes: Lane[]): object {
       hasProblem: !!problem,
       isWaiting: heldBack.some(({ until }) => until),
       isIgnored: heldBack.some(({ until }) => !until),
-      isDeclined: lanes.some(({ declined }) => declined.some((release) => release.name === name)),
+      isDeclined: updates.some(({ declined }) => declined.some((release) => release.name === name)),
       pulls: open
         .filter(({ state }) => state.moves.some((move) => move.name === name))
         .sort((a, b) => a.pull.number - b.pull.number)
@@ -101,7 +103,7 @@ function baseView(name: string, { standings }: Offers, lanes: Lane[]): object {
     })),
     problems: problems.filter((problem) => !isWaiting(problem)),
     waits: Object.values(waits).some((list) => list.length > 0) && waits,
-    declined: lanes
+    declined: updates
       .flatMap(({ declined }) => declined)
       .map(({ number, ...rest }) => ({ ...rest, link: issueLink(number) })),
   };

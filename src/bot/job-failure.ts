@@ -1,7 +1,7 @@
 import { CONFIG_PATHS } from "../config/load.ts";
 import { Issues } from "../forge/github/issues.ts";
 import { finding, messageOf } from "../model/finding.ts";
-import type { Access } from "./repo/context.ts";
+import type { RepoServices } from "./repo/context.ts";
 import { DASHBOARD, sameBody } from "./repo/markers.ts";
 
 const END = "<!-- as last seen -->";
@@ -10,12 +10,12 @@ const END = "<!-- as last seen -->";
  * Puts a failure that ended a job above what the dashboard last showed. It needs no clone, which
  * may be what failed. The next job that gets through writes the dashboard afresh.
  */
-export async function showStoppage(
-  { repository, us, templates }: Access,
+export async function showJobFailure(
+  { repository, botUser, templates }: RepoServices,
   error: unknown,
   pull?: number,
 ): Promise<void> {
-  const issues = new Issues(repository, us);
+  const issues = new Issues(repository, botUser);
   const issue = await issues.findOurs((body) => DASHBOARD.isIn(body));
   const old = issue?.body ?? "";
   const failures = [finding("failed", "error", messageOf(error))];

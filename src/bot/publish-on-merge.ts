@@ -1,14 +1,14 @@
 import { distinct, type Finding, messageOf } from "../model/finding.ts";
 import { mergedBy } from "../publish/notes.ts";
-import { publishLine, type Shipped } from "../publish/publish.ts";
-import { indexUrl, type Press } from "../publish/services.ts";
+import { type PublishResult, publishBranch } from "../publish/publish.ts";
+import { indexUrl, type PublishServices } from "../publish/services.ts";
 import type { Fact } from "../queue/fact-store.ts";
 import { RetryLater } from "../queue/queue.ts";
 import type { Origin } from "../upstreams/source.ts";
-import type { Inbox } from "./commands/inbox.ts";
-import { announce } from "./repo/cache-epochs.ts";
-import type { Base, Visit } from "./repo/context.ts";
-import { FOLLOWS, originKey, PRODUCED, SETTLED } from "./repo/facts.ts";
+import type { JobContext } from "./commands/inbox.ts";
+import { invalidate } from "./repo/cache-epochs.ts";
+import type { BaseBranch, RepoContext } from "./repo/context.ts";
+import { FOLLOWS, factKey, PRODUCED, SETTLED } from "./repo/facts.ts";
 import { SAID, sameBody, shortDigest } from "./repo/markers.ts";
 
 const MAX_REMEMBERED = 200;
@@ -17,25 +17,25 @@ const MAX_REMEMBERED = 200;
 export class Publisher {
   /** A person has asked for another try, so what was refused before is looked at again. */
   isAsked = false;
-  readonly shipped: Shipped[] = [];
+  readonly results: PublishResult[] = [];
   readonly findings: Finding[] = [];
   readonly failures: unknown[] = [];
-  /** For the directory: how far each branch is dealt with, and which pull request produced what. */
+  /** For the fact store: how far each branch is dealt with, and which pull request produced what. */
   readonly facts: Fact[] = [];
   readonly #produced: Fact[] = [];
   /** The names of the charts that followers may not have seen yet. */
   readonly #news = new Set<string>();
 
   constructor(
-    private readonly visit: Visit,
-    private readonly inbox: Inbox,
+    private readonly repo: RepoContext,
+    private readonly jobContext: JobContext,
   ) {}
 
   async publishAll(known: readonly Fact[]): Promise<void> {
-    const { visit } = this;
-    const { job } = visit.access;
-    for (const base of visit.config.publish ? visit.bases.values() : []) {
-      const { publish, macros, ignore } = base.survey.config;
+    const { repo } = this;
+    const { job } = repo.services;
+    for (const base of repo.config.publish ? repo.bases.values() : []) {
+      const { publish, macros, ignore } = base.planContext.config;
       const settings = shortDigest(JSON.stringify([publish, macros, ignore]));
       const last = SETTLED.among(known).find(({ branch }) => branch === base.name);
       const done = !this.isAsked && last?.settings === settings ? last : undefined;
@@ -50,12 +50,12 @@ export class Publisher {
   /** Wakes the repositories that follow what was published. Their jobs read this job's facts. */
   async tellFollowers(): Promise<void> {
     if (this.#news.size === 0) return;
-    const keys = new Set([...this.#news].flatMap((name) => this.#origins(name).map(originKey)));
-    await announce(this.visit.access.directory, keys);
-    const followers = await FOLLOWS.recall(this.visit.access.directory, "");
-    await this.inbox.wake(
+    const keys = new Set([...this.#news].flatMap((name) => this.#origins(name).map(factKey)));
+    await invalidate(this.repo.services.factStore, keys);
+    const followers = await FOLLOWS.byTopic(this.repo.services.factStore, "");
+    await this.jobContext.wake(
       followers
-        .filter(({ origin }) => keys.has(originKey(origin)))
+        .filter(({ origin }) => keys.has(factKey(origin)))
         .map(({ job }) => job)
         .sort(),
     );
@@ -63,37 +63,43 @@ export class Publisher {
 
   /** Nothing, if some of it is worth another try. */
   async #publish(
-    base: Base,
+    base: BaseBranch,
     done: { tip: string; refusals: Finding[] } | undefined,
   ): Promise<{ tip: string; refusals: Finding[]; warnings: Finding[] } | undefined> {
-    const { access, defaultBranch } = this.visit;
-    const press: Press = { ...access, pages: access.clone, helm: access.reviews.helm };
+    const { services, defaultBranch } = this.repo;
+    const publishServices: PublishServices = {
+      ...services,
+      pages: services.clone,
+      helm: services.reviews.helm,
+    };
     const line = {
-      clone: access.clone,
+      clone: services.clone,
       tip: base.tip,
-      config: base.survey.config,
+      config: base.planContext.config,
       isMainLine: base.name === defaultBranch,
     };
     try {
-      const since = done && (await access.clone.treeId(done.tip)) ? done.tip : undefined;
-      const { shipped, findings } = await publishLine(press, line, { done: since });
-      this.shipped.push(...shipped);
-      const failed = shipped.filter(({ state }) => state === "failed");
+      const since = done && (await services.clone.treeId(done.tip)) ? done.tip : undefined;
+      const { results, findings } = await publishBranch(publishServices, line, { done: since });
+      this.results.push(...results);
+      const failed = results.filter(({ state }) => state === "failed");
       this.failures.push(
-        ...failed.flatMap((result) => told(result).map(({ message }) => new Error(message))),
+        ...failed.flatMap((result) =>
+          publishFindings(result).map(({ message }) => new Error(message)),
+        ),
       );
       // What is present may have been put there by a try that was cut off before it could tell.
-      const news = shipped.filter(
+      const news = results.filter(
         ({ state, chart }) => !!since || state !== "present" || chart.commit === base.tip,
       );
       for (const { chart } of news.filter(isOut)) this.#news.add(chart.name);
-      await this.#report(shipped, news);
+      await this.#report(results, news);
       if (failed.length > 0) return undefined;
       const isOutdated = ({ resource }: Finding): boolean =>
-        shipped.some(({ chart }) => chart.name === resource);
-      const refusals = shipped
+        results.some(({ chart }) => chart.name === resource);
+      const refusals = results
         .filter(({ state, chart }) => state === "refused" && chart.isCurrent)
-        .flatMap(told);
+        .flatMap(publishFindings);
       return {
         tip: base.tip,
         refusals: distinct([
@@ -110,11 +116,11 @@ export class Publisher {
   }
 
   /** Each merged pull request gets one comment, which a later try rewrites. */
-  async #report(shipped: Shipped[], news: Shipped[]): Promise<void> {
-    const { issues, access } = this.visit;
-    const { repository, templates } = access;
+  async #report(results: PublishResult[], news: PublishResult[]): Promise<void> {
+    const { issues, services } = this.repo;
+    const { repository, templates } = services;
     for (const commit of new Set(news.map(({ chart }) => chart.commit))) {
-      const own = shipped.filter(
+      const own = results.filter(
         ({ chart, state }) => chart.commit === commit && !(chart.predates && state === "present"),
       );
       const pull = own.length > 0 && (await mergedBy(repository, commit));
@@ -128,14 +134,14 @@ export class Publisher {
         // A GitHub release's tag leads to its pull request by itself.
         for (const origin of this.#origins(chart.name).filter(({ kind }) => kind !== "github"))
           this.#produced.push(
-            PRODUCED.fact(`${originKey(origin)}@${chart.version.replace(/^v/, "")}`, producer),
+            PRODUCED.fact(`${factKey(origin)}@${chart.version.replace(/^v/, "")}`, producer),
           );
       }
-      if (own.some(({ state }) => state === "failed") && !this.inbox.isLastTry) continue;
+      if (own.some(({ state }) => state === "failed") && !this.jobContext.isLastTry) continue;
       const body = SAID.write(
         { id: "published" },
         templates.markdown("published", {
-          charts: own.map(shippedView),
+          charts: own.map(publishedView),
           hasFailed: !own.every(isOut),
         }),
       );
@@ -150,8 +156,8 @@ export class Publisher {
 
   /** The names under which others may follow one of our charts. */
   #origins(chart: string): Origin[] {
-    const { repository } = this.visit.access;
-    const { index, oci } = this.visit.config.publish ?? {};
+    const { repository } = this.repo.services;
+    const { index, oci } = this.repo.config.publish ?? {};
     const url = index && indexUrl(repository, index);
     const origins: (Origin | false)[] = [
       { kind: "github", repository: repository.fullName },
@@ -171,12 +177,16 @@ export function newestProduced(known: readonly Fact[], fresh: readonly Fact[]): 
     .map(({ key, ...producer }) => PRODUCED.fact(key, producer));
 }
 
-function isOut({ state }: Shipped): boolean {
+function isOut({ state }: PublishResult): boolean {
   return state === "published" || state === "present";
 }
 
 /** A version's findings, worded to stand alone. A refusal that a newer version has overtaken warns. */
-export function told({ chart: { name, version, isCurrent }, state, findings }: Shipped): Finding[] {
+export function publishFindings({
+  chart: { name, version, isCurrent },
+  state,
+  findings,
+}: PublishResult): Finding[] {
   return findings.map((found) => ({
     ...found,
     severity: state === "refused" && !isCurrent ? "warning" : found.severity,
@@ -185,7 +195,7 @@ export function told({ chart: { name, version, isCurrent }, state, findings }: S
   }));
 }
 
-export function shippedView(result: Shipped): object {
+export function publishedView(result: PublishResult): object {
   const { chart, install, lacking, findings } = result;
   return {
     name: chart.name,

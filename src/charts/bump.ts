@@ -15,37 +15,37 @@ import {
 } from "./dependencies.ts";
 import { updateReadme } from "./helm-docs.ts";
 import { fits, type LockTime, updateLock } from "./lock.ts";
-import { type Cause, nextVersion } from "./next-version.ts";
+import { type BumpReason, nextVersion } from "./next-version.ts";
 import { type PackageRules, packageAround, revisePackages } from "./package-version.ts";
 import { movedPin } from "./pin.ts";
 import { committedArchives } from "./subcharts.ts";
-import { type Copy, nameBase } from "./vendored.ts";
+import { nameBase, type VendoredBase } from "./vendored.ts";
 
-export interface Revision extends PackageRules {
+export interface BumpOptions extends PackageRules {
   /** The tree whose chart versions are taken as released. */
   released: FileTree;
   /** Why each changed file changed. */
-  causes: ReadonlyMap<string, readonly Cause[]>;
+  causes: ReadonlyMap<string, readonly BumpReason[]>;
   /** The folders of vendored charts, whose subcharts and lock are their upstream's. */
   vendored: readonly string[];
   time: LockTime;
-  copyOf(folder: string): Promise<Copy | undefined>;
+  copyOf(folder: string): Promise<VendoredBase | undefined>;
 }
 
 /** Does all that follows for changed charts: versions, BuildTags, dependents, changes, README. */
-export async function reviseCharts(draft: Draft, revision: Revision): Promise<ChartChange[]> {
-  const changed = await changedCharts(draft, revision);
+export async function bumpCharts(draft: Draft, options: BumpOptions): Promise<ChartChange[]> {
+  const changed = await changedCharts(draft, options);
   const changes = new Map<string, ChartChange>();
   for (const [folder, causes] of changed) {
-    if (!(await revision.released.read(chartFile(folder)))) continue;
+    if (!(await options.released.read(chartFile(folder)))) continue;
     const [old, chart] = [
-      await readChart(revision.released, folder),
+      await readChart(options.released, folder),
       await readChart(draft, folder),
     ];
-    const copy = await revision.copyOf(folder);
-    const packaged = await packageAround(draft, chart.file, revision.packages.folders);
+    const copy = await options.copyOf(folder);
+    const packaged = await packageAround(draft, chart.file, options.packages.folders);
     const to =
-      packaged?.chart === folder ? chart.version : nextVersion(old, chart, causes, revision, copy);
+      packaged?.chart === folder ? chart.version : nextVersion(old, chart, causes, options, copy);
     await refuseOverwrite(draft.base, chart, to);
     const moves = [...new Set(causes.flatMap(({ move }) => move ?? []))];
     await draft.edit(chart.file, [
@@ -58,16 +58,16 @@ export async function reviseCharts(draft: Draft, revision: Revision): Promise<Ch
   }
   const raised = new Map([...changes].filter(([, { from, to }]) => from !== to));
   for (const folder of changes.keys()) {
-    if (!revision.vendored.includes(folder))
-      await followSubcharts(draft, folder, raised, revision.time);
+    if (!options.vendored.includes(folder))
+      await followSubcharts(draft, folder, raised, options.time);
     // On a branch, a row may show what was released or what an earlier move left there.
-    for (const before of new Set([revision.released, draft.base])) {
+    for (const before of new Set([options.released, draft.base])) {
       if (await before.read(chartFile(folder))) await updateReadme(draft, before, folder);
     }
   }
-  await repackArchives(draft, revision, changes);
+  await repackArchives(draft, options, changes);
   const inCharts = [...changed].map(([folder, causes]) => [chartFile(folder), causes] as const);
-  const packages = await revisePackages(draft, [...revision.causes, ...inCharts], revision);
+  const packages = await revisePackages(draft, [...options.causes, ...inCharts], options);
   return [...raised.values(), ...packages].sort((a, b) => (a.path < b.path ? -1 : 1));
 }
 
@@ -80,29 +80,32 @@ async function refuseOverwrite(before: FileTree, chart: Chart, to: string): Prom
 }
 
 /** The charts that hold a changed file, and all that contain or depend on those. */
-async function changedCharts(tree: FileTree, revision: Revision): Promise<Map<string, Cause[]>> {
+async function changedCharts(
+  tree: FileTree,
+  options: BumpOptions,
+): Promise<Map<string, BumpReason[]>> {
   const ours = async (path: string): Promise<string[]> =>
     (await chartsAround(tree, path))
       .filter(
-        (folder) => !revision.vendored.some((copy) => folder !== copy && isWithin(folder, copy)),
+        (folder) => !options.vendored.some((copy) => folder !== copy && isWithin(folder, copy)),
       )
       .slice(0, 1);
-  const pending: [string, Cause][] = [];
-  for (const [path, causes] of revision.causes) {
+  const pending: [string, BumpReason][] = [];
+  for (const [path, causes] of options.causes) {
     // A Chart.yaml among a package's changes, or left from preparing it, is no chart of ours.
-    const packaged = await packageAround(tree, path, revision.packages.folders);
+    const packaged = await packageAround(tree, path, options.packages.folders);
     if (packaged && !packaged.isLocal) continue;
     for (const folder of await ours(path))
-      pending.push(...causes.map((cause): [string, Cause] => [folder, cause]));
+      pending.push(...causes.map((cause): [string, BumpReason] => [folder, cause]));
   }
   const dependents = pending.length > 0 ? await localDependents(tree) : undefined;
-  const changed = new Map<string, Cause[]>();
+  const changed = new Map<string, BumpReason[]>();
   for (const [folder, cause] of pending) {
     const known = changed.get(folder) ?? [];
     if (known.some(({ move, bump }) => move === cause.move && bump === cause.bump)) continue;
     changed.set(folder, [...known, cause]);
     // Only the chart that packages an upstream can take its version.
-    const passedOn: Cause = {
+    const passedOn: BumpReason = {
       move: cause.move,
       bump: cause.bump === "upstream" ? "follow" : cause.bump,
     };
@@ -147,7 +150,7 @@ async function followSubcharts(
 /** Helm installs a committed archive whatever the pin says. One may go into another, so inner first. */
 async function repackArchives(
   draft: Draft,
-  { released, vendored }: Revision,
+  { released, vendored }: BumpOptions,
   changed: ReadonlyMap<string, ChartChange>,
 ): Promise<void> {
   const done = new Set(vendored);

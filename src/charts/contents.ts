@@ -1,7 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import { Refusal } from "../model/finding.ts";
 import type { TreeFile } from "../model/tree.ts";
-import { TextFault } from "../text/file-error.ts";
+import { FileError } from "../text/file-error.ts";
 import { withoutBom } from "../text/lines.ts";
 import { isRecord, loadDocuments } from "../text/yaml/data.ts";
 import { helmignore } from "./helmignore.ts";
@@ -14,13 +14,13 @@ const MAX_DEPTH = 10;
 const SUBCHART_ARCHIVE = /^(?:charts\/[^/]+\/)*charts\/[^/]+\.tgz$/;
 
 /** A chart or one of its subcharts. */
-export interface Part {
+export interface ChartNode {
   /** Empty for the chart itself, else as in `charts/owl/`. */
   prefix: string;
   name: string;
   metadata: Record<string, unknown>;
   dependencies: Record<string, unknown>[];
-  subcharts: Part[];
+  subcharts: ChartNode[];
 }
 
 /** The files that Helm would load: none that is ignored, macros filled in, subcharts unpacked. */
@@ -62,10 +62,10 @@ export function textOf(files: Files, path: string): string {
 export function mapIn(text: string, path: string): Record<string, unknown> {
   const [data = {}] = loadDocuments(fillMacros(text), path);
   if (isRecord(data)) return data;
-  throw new TextFault("must be a YAML map of keys and values.", path);
+  throw new FileError("must be a YAML map of keys and values.", path);
 }
 
-export function readPart(files: Files, prefix = ""): Part {
+export function readChartNode(files: Files, prefix = ""): ChartNode {
   const read = (name: string): Record<string, unknown> =>
     mapIn(textOf(files, prefix + name), prefix + name);
   const metadata = read("Chart.yaml");
@@ -73,28 +73,28 @@ export function readPart(files: Files, prefix = ""): Part {
   const subcharts = [...files.keys()]
     .filter((path) => path.startsWith(prefix))
     .filter((path) => /^charts\/[^/]+\/Chart\.yaml$/.test(path.slice(prefix.length)))
-    .map((path) => readPart(files, path.slice(0, -"Chart.yaml".length)));
+    .map((path) => readChartNode(files, path.slice(0, -"Chart.yaml".length)));
   const dependencies = Array.isArray(declared) ? declared.filter(isRecord) : [];
   return { prefix, name: String(metadata.name ?? ""), metadata, dependencies, subcharts };
 }
 
-export function allParts(part: Part): Part[] {
-  return [part, ...part.subcharts.flatMap(allParts)];
+export function allChartNodes(part: ChartNode): ChartNode[] {
+  return [part, ...part.subcharts.flatMap(allChartNodes)];
 }
 
 /** The keys of its parent's values that a subchart reads: its name, or each of its aliases. */
-export function keysOf(subchart: Part, parent: Part): string[] {
+export function keysOf(subchart: ChartNode, parent: ChartNode): string[] {
   const declared = parent.dependencies.filter(({ name }) => name === subchart.name);
   return declared.length > 0
     ? declared.map(({ alias }) => String(alias ?? subchart.name))
     : [subchart.name];
 }
 
-export function isVendored(dependency: Record<string, unknown>, part: Part): boolean {
+export function isVendored(dependency: Record<string, unknown>, part: ChartNode): boolean {
   return part.subcharts.some(({ name }) => name === dependency.name);
 }
 
 /** The part's own files under `templates/`, partials included. */
-export function templatesOf(files: Files, { prefix }: Part): string[] {
+export function templatesOf(files: Files, { prefix }: ChartNode): string[] {
   return [...files.keys()].filter((path) => path.startsWith(`${prefix}templates/`));
 }

@@ -10,22 +10,22 @@ const TIMES = { 1: "2001-1-1T01:1:1", 2: "2002-2-2T02:2:2" };
 const UUID = "xxxxxxxx-xxxx-4xxx-xxxx-xxxxxxxxxxxx";
 
 /** Two fixed outcomes of all that differs from one upgrade to the next. */
-export type Draw = 1 | 2;
+export type Seed = 1 | 2;
 
 /** Rewrites the calls that give random text, keys, the time or the revision, so that they give `draw`. */
-export function withoutChance(template: string, draw: Draw): string {
+export function makeDeterministic(template: string, seed: Seed): string {
   // Backquotes, since an action in a values file may stand inside either of YAML's quotes.
-  const letter = draw === 1 ? "x" : "y";
+  const letter = seed === 1 ? "x" : "y";
   const fix = (call: string, length?: string): string => {
     if (/^["`]/.test(call)) return call;
-    if (call === "now") return `(toDate \`2006-1-2T15:4:5\` \`${TIMES[draw]}\`)`;
+    if (call === "now") return `(toDate \`2006-1-2T15:4:5\` \`${TIMES[seed]}\`)`;
     if (call === "uuidv4") return `\`${UUID.replaceAll("x", letter)}\``;
-    if (call === "randInt") return draw === 1 ? "min" : "max";
+    if (call === "randInt") return seed === 1 ? "min" : "max";
     if (SALTED.split("|").includes(call)) return "print";
     // `dict` takes the call's own arguments as further keys, which nothing reads.
     if (/^(gen|build)/.test(call)) return "dict `Cert` `certificate` `Key` `key`";
-    if (call.endsWith("Revision")) return `(int ${draw})`;
-    const character = call.startsWith("randNumeric") ? draw : letter;
+    if (call.endsWith("Revision")) return `(int ${seed})`;
+    const character = call.startsWith("randNumeric") ? seed : letter;
     return length
       ? `repeat ${length} \`${character}\``
       : `printf \`${String(character).repeat(30)}%v\``;

@@ -10,7 +10,7 @@ const TIME_OUT_SECONDS = 30;
 const MAX_OUTPUT_MIB = 64;
 
 /** The path of the program that a command names, or nothing if it is not installed. */
-export function locate(command: string, path = "", cwd = "."): string | undefined {
+export function findExecutable(command: string, path = "", cwd = "."): string | undefined {
   const folders = /[/\\]/.test(command) ? [cwd] : path.split(delimiter).filter(Boolean);
   const names = process.platform === "win32" ? [command, `${command}.exe`] : [command];
   return folders

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import picomatch from "picomatch";
-import { TextFault } from "../text/file-error.ts";
+import { FileError } from "../text/file-error.ts";
 import { withoutBom } from "../text/lines.ts";
 
 /** Helm adds this to every chart's own rules. */
@@ -13,7 +13,7 @@ export function helmignore(text: string, file: string): (path: string) => boolea
     const rule = line.trim();
     if (rule === "" || rule.startsWith("#")) return [];
     if (!rule.includes("**")) return [parseRule(rule)];
-    throw new TextFault("has `**`, which Helm refuses; use `*` or a folder.", file, index + 1);
+    throw new FileError("has `**`, which Helm refuses; use `*` or a folder.", file, index + 1);
   });
   const isIgnored = (path: string, isFolder: boolean): boolean =>
     path !== "." &&

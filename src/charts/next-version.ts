@@ -12,10 +12,10 @@ import {
   raise,
   takeUpstream,
 } from "./chart-version.ts";
-import type { Copy } from "./vendored.ts";
+import type { VendoredBase } from "./vendored.ts";
 
 /** Why a chart changed. With no move, a person changed it. */
-export interface Cause {
+export interface BumpReason {
   bump: Bump;
   move?: Move;
 }
@@ -29,9 +29,9 @@ export interface VersionRules {
 export function nextVersion(
   released: Chart,
   chart: Chart,
-  causes: readonly Cause[],
+  causes: readonly BumpReason[],
   rules: VersionRules,
-  copy?: Copy,
+  copy?: VendoredBase,
 ): string {
   if (isPlaceholder(chart.version)) return chart.version;
   const override = rules.bumpOf(chart.folder);
@@ -59,7 +59,7 @@ export function nextVersion(
   }
 }
 
-function moved(old: ChartVersion, { bump, move }: Cause): ChartVersion {
+function moved(old: ChartVersion, { bump, move }: BumpReason): ChartVersion {
   if (bump === "none") return old;
   if (bump !== "follow" && bump !== "upstream") return raise(old, bump);
   if (!move) return raise(old, "patch");

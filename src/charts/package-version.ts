@@ -5,7 +5,7 @@ import { type FileTree, foldersAbove } from "../model/tree.ts";
 import { setScalar } from "../text/yaml/splice.ts";
 import { type Chart, readChart } from "./chart.ts";
 import { formatChartVersion, parseChartVersion } from "./chart-version.ts";
-import { type Cause, nextVersion, type VersionRules } from "./next-version.ts";
+import { type BumpReason, nextVersion, type VersionRules } from "./next-version.ts";
 import { type Package, packageFile, readPackage, unsupported } from "./package-file.ts";
 
 const MAX_PACKAGE_VERSION = 98;
@@ -41,10 +41,10 @@ export async function packageAround(
 /** Raises, once from what is released, the version of each package that holds a changed file. */
 export async function revisePackages(
   draft: Draft,
-  changed: Iterable<readonly [string, readonly Cause[]]>,
+  changed: Iterable<readonly [string, readonly BumpReason[]]>,
   rules: PackageRules,
 ): Promise<ChartChange[]> {
-  const causes = new Map<string, Cause[]>();
+  const causes = new Map<string, BumpReason[]>();
   for (const [path, why] of changed) {
     const found = await packageAround(draft, path, rules.packages.folders);
     if (found) causes.set(found.folder, [...(causes.get(found.folder) ?? []), ...why]);

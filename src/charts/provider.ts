@@ -1,7 +1,7 @@
 import { gunzipSync } from "node:zlib";
 import * as z from "zod";
 import type { Version } from "../model/version.ts";
-import { TextFault } from "../text/file-error.ts";
+import { FileError } from "../text/file-error.ts";
 import { isTemplatePath, unescapeBraces } from "../text/go-template.ts";
 import { shorten } from "../text/lines.ts";
 import { loadDocuments } from "../text/yaml/data.ts";
@@ -120,7 +120,7 @@ function parse(text: string): unknown[] | string {
   try {
     return loadDocuments(text, "");
   } catch (error) {
-    if (!(error instanceof TextFault)) throw error;
+    if (!(error instanceof FileError)) throw error;
     return `${error.message.slice(0, -1)} (line ${error.line})`;
   }
 }

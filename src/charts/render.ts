@@ -1,27 +1,27 @@
 import { Refusal } from "../model/finding.ts";
 import { isLiteral, isTemplatePath, unescapeBraces } from "../text/go-template.ts";
 import {
-  allParts,
+  allChartNodes,
+  type ChartNode,
   type Files,
   isVendored,
   keysOf,
-  type Part,
   templatesOf,
   textOf,
 } from "./contents.ts";
-import { type Draw, withoutChance } from "./deterministic.ts";
+import { makeDeterministic, type Seed } from "./deterministic.ts";
 import { helmTemplate } from "./helm.ts";
 
 export const RELEASE_NAMESPACE = "release-namespace";
 
 /** YAML that a chart gives to a cluster, and the path of its file in the chart. */
-export interface Manifest {
+export interface RenderedManifest {
   file: string;
   text: string;
 }
 
 export interface Rendering {
-  manifests: Manifest[];
+  manifests: RenderedManifest[];
   /** The files that needed helm, if it is missing or failed. */
   unread: string[];
   /** What helm said, if it failed. */
@@ -29,21 +29,25 @@ export interface Rendering {
   isByHelm?: boolean;
 }
 
-export interface Installation {
+export interface RenderOptions {
   /** The path of the program, if it is installed. */
   helm: string | undefined;
   release: string;
   kubeVersion: string;
   /** YAML to lay over the chart's defaults. */
   values: string;
-  draw: Draw;
+  seed: Seed;
   isUpgrade: boolean;
   /** What `.Capabilities.APIVersions` has besides Helm's own list. */
   apiVersions: readonly string[];
 }
 
 /** `files` are a chart's contents. Helm is started only if some file needs it. */
-export async function render(files: Files, chart: Part, how: Installation): Promise<Rendering> {
+export async function render(
+  files: Files,
+  chart: ChartNode,
+  how: RenderOptions,
+): Promise<Rendering> {
   const plain = readPlain(files, chart, false);
   if (plain.unread.length === 0 || !how.helm) return plain;
   const args = [
@@ -55,8 +59,8 @@ export async function render(files: Files, chart: Part, how: Installation): Prom
     how.release,
   ];
   try {
-    const values = withoutChance(how.values, how.draw);
-    const output = await helmTemplate(how.helm, forHelm(files, chart, how.draw), values, args);
+    const values = makeDeterministic(how.values, how.seed);
+    const output = await helmTemplate(how.helm, forHelm(files, chart, how.seed), values, args);
     return { manifests: splitOutput(output, chart), unread: [], isByHelm: true };
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
@@ -65,7 +69,7 @@ export async function render(files: Files, chart: Part, how: Installation): Prom
 }
 
 /** `isOptional`: values decide whether, or how often, this part is installed. */
-function readPlain(files: Files, part: Part, isOptional: boolean): Rendering {
+function readPlain(files: Files, part: ChartNode, isOptional: boolean): Rendering {
   const rendering: Rendering = { manifests: [], unread: [] };
   if (part.metadata.type === "library") return rendering;
   const crds = [...files.keys()].filter(
@@ -92,7 +96,7 @@ function readPlain(files: Files, part: Part, isOptional: boolean): Rendering {
 /** Whether another `draw` could render differently. */
 export function leavesToChance(files: Files, values: string): boolean {
   const texts = [...files.keys()].filter(isCode).map((path) => textOf(files, path));
-  return [values, ...texts].some((text) => withoutChance(text, 1) !== text);
+  return [values, ...texts].some((text) => makeDeterministic(text, 1) !== text);
 }
 
 /** Values may hold templates too, for `tpl`. */
@@ -100,12 +104,12 @@ function isCode(path: string): boolean {
   return isTemplatePath(path) || /(^|\/)values\.yaml$/.test(path);
 }
 
-function forHelm(files: Files, chart: Part, draw: Draw): Map<string, Buffer | string> {
+function forHelm(files: Files, chart: ChartNode, seed: Seed): Map<string, Buffer | string> {
   const copy = new Map<string, Buffer | string>();
   for (const [path, { bytes }] of files) {
-    copy.set(path, isCode(path) ? withoutChance(bytes.toString(), draw) : bytes);
+    copy.set(path, isCode(path) ? makeDeterministic(bytes.toString(), seed) : bytes);
   }
-  for (const part of allParts(chart)) {
+  for (const part of allChartNodes(chart)) {
     // Helm would fetch the URLs that a schema names.
     for (const name of ["values.schema.json", "requirements.yaml", ".helmignore"]) {
       copy.delete(part.prefix + name);
@@ -117,7 +121,7 @@ function forHelm(files: Files, chart: Part, draw: Draw): Map<string, Buffer | st
   return copy;
 }
 
-function splitOutput(output: string, chart: Part): Manifest[] {
+function splitOutput(output: string, chart: ChartNode): RenderedManifest[] {
   const [, ...pieces] = output.split(/^---\n# Source: (.*)\n/m);
   return pieces.flatMap((source, index) => {
     if (index % 2 === 1) return [];
@@ -127,7 +131,7 @@ function splitOutput(output: string, chart: Part): Manifest[] {
 }
 
 /** Helm names a subchart by its alias or its name, which need not be its folder's. */
-function fileOf(source: string, part: Part): string {
+function fileOf(source: string, part: ChartNode): string {
   const [, key = "", rest = ""] = /^charts\/([^/]+)\/(.*)/.exec(source) ?? [];
   const subchart = part.subcharts.find(
     (inner) => inner.name === key || keysOf(inner, part).includes(key),

@@ -5,7 +5,7 @@ import { type FileTree, isWithin, requireFile, type TreeFile } from "../model/tr
 import { packArchive, readArchive } from "./archive.ts";
 import { readChart } from "./chart.ts";
 import { helmignore } from "./helmignore.ts";
-import { archivePath, type Copy } from "./subcharts.ts";
+import { archivePath, type SubchartCopy } from "./subcharts.ts";
 
 /** The files that `helm package` would take from a chart's folder, by their paths in it. */
 export async function chartFiles(tree: FileTree, folder: string): Promise<Map<string, TreeFile>> {
@@ -23,7 +23,7 @@ export async function chartFiles(tree: FileTree, folder: string): Promise<Map<st
 export async function repack(
   draft: Draft,
   released: FileTree,
-  { user, folder, archives }: { user: string; folder: string; archives: readonly Copy[] },
+  { user, folder, archives }: { user: string; folder: string; archives: readonly SubchartCopy[] },
 ): Promise<void> {
   const { name, version } = await readChart(draft, folder);
   const files = await chartFiles(draft, folder);

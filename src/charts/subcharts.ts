@@ -4,7 +4,7 @@ import { chartFile } from "./chart.ts";
 import { exactVersion } from "./pin.ts";
 
 /** A copy of a dependency under a chart's `charts/`. It is what Helm installs, whatever the pin. */
-export interface Copy {
+export interface SubchartCopy {
   path: string;
   version: string;
 }
@@ -13,7 +13,7 @@ export function archivePath(folder: string, name: string, version: string): stri
   return posix.join(folder, "charts", `${name}-${version}.tgz`);
 }
 
-export function committedArchives(tree: FileTree, folder: string, name: string): Copy[] {
+export function committedArchives(tree: FileTree, folder: string, name: string): SubchartCopy[] {
   const start = posix.join(folder, "charts", `${name}-`);
   return tree
     .paths()
@@ -26,7 +26,7 @@ export async function unpackedCopy(
   tree: FileTree,
   folder: string,
   name: string,
-): Promise<Copy | undefined> {
+): Promise<SubchartCopy | undefined> {
   const path = posix.join(folder, "charts", name);
   if (!(await tree.read(chartFile(path)))) return undefined;
   return { path, version: (await readYaml(tree, chartFile(path))).root.textAt("version") ?? "" };

@@ -7,7 +7,7 @@ import { upSuffix } from "./chart-version.ts";
 export const UPSTREAM_VERSION = "chartwright/upstream-version";
 
 /** What a vendored chart is a copy of, once a plan is carried out. */
-export interface Copy {
+export interface VendoredBase {
   /** The version of the upstream's release. */
   release: string;
   /** What the chart's `+up` may have equalled, with what that has become. */
@@ -15,7 +15,11 @@ export interface Copy {
 }
 
 /** Writes the annotation, where the chart's version does not name the release that it came from. */
-export async function nameBase(draft: Draft, folder: string, { release }: Copy): Promise<void> {
+export async function nameBase(
+  draft: Draft,
+  folder: string,
+  { release }: VendoredBase,
+): Promise<void> {
   const { file, root, version } = await readChart(draft, folder);
   const node = root.get("annotations", UPSTREAM_VERSION);
   const isRelease = (text: string | undefined): boolean => text?.replace(/^v/, "") === release;

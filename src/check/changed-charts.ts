@@ -6,7 +6,7 @@ import { ifReadable } from "../model/finding.ts";
 import { type FileTree, isWithin } from "../model/tree.ts";
 import { chartBumps } from "../plan/assemble.ts";
 import { withoutBom } from "../text/lines.ts";
-import type { Inspection } from "./context.ts";
+import type { CheckContext } from "./context.ts";
 import { readableSites } from "./rules/version-drift.ts";
 
 /** A chart whose archive would differ from the base's. */
@@ -26,31 +26,30 @@ export interface ChangedChart {
 const FOLLOWS = /(^|\/)(README\.md|(Chart|requirements)\.lock|charts\/[^/]+\.tgz)$/;
 
 export async function changedCharts(
-  inspection: Inspection,
+  context: CheckContext,
   base: FileTree,
 ): Promise<ChangedChart[]> {
   const changed = new Map<string, ChangedChart>();
   const entryFor = async (folder: string | undefined): Promise<ChangedChart | undefined> => {
-    const chart = folder === undefined ? undefined : await inspection.chart(folder);
+    const chart = folder === undefined ? undefined : await context.chart(folder);
     if (!chart || changed.has(chart.folder)) return chart && changed.get(chart.folder);
     const released = await ifReadable(() => readChart(base, chart.folder));
     changed.set(chart.folder, { chart, released, files: [], parts: [], isUnbumped: false });
     return changed.get(chart.folder);
   };
-  for (const path of new Set(inspection.changed ?? [...inspection.tree.paths(), ...base.paths()])) {
-    const folder = await holderOf(inspection, path);
-    if (folder && (await differs(inspection, base, path)))
-      (await entryFor(folder))?.files.push(path);
+  for (const path of new Set(context.changed ?? [...context.tree.paths(), ...base.paths()])) {
+    const folder = await holderOf(context, path);
+    if (folder && (await differs(context, base, path))) (await entryFor(folder))?.files.push(path);
   }
-  const dependents = await inspection.attempt(".", () => localDependents(inspection.tree));
+  const dependents = await context.attempt(".", () => localDependents(context.tree));
   // The map grows as it is walked, so that users of users are reached.
   for (const [folder, part] of changed) {
-    const around = await holderOf(inspection, part.chart.file, folder);
+    const around = await holderOf(context, part.chart.file, folder);
     for (const user of new Set([around, ...(dependents?.get(folder) ?? [])])) {
       if (user !== folder) (await entryFor(user))?.parts.push(part);
     }
   }
-  const counts = await countsAsChanged(inspection);
+  const counts = await countsAsChanged(context);
   for (const entry of changed.values()) {
     const { chart, released } = entry;
     const isRaised = !released || compareChartVersions(chart.version, released.version) > 0;
@@ -61,20 +60,20 @@ export async function changedCharts(
 
 /** The nearest chart of ours around a path, if it packages that path. */
 async function holderOf(
-  inspection: Inspection,
+  context: CheckContext,
   path: string,
   except?: string,
 ): Promise<string | undefined> {
-  for (const folder of inspection.chartsAround(path)) {
-    if (folder === except || (await inspection.isForeign(folder))) continue;
-    return (await inspection.isPackaged(path, folder)) ? folder : undefined;
+  for (const folder of context.chartsAround(path)) {
+    if (folder === except || (await context.isForeign(folder))) continue;
+    return (await context.isPackaged(path, folder)) ? folder : undefined;
   }
   return undefined;
 }
 
-async function differs(inspection: Inspection, base: FileTree, path: string): Promise<boolean> {
+async function differs(context: CheckContext, base: FileTree, path: string): Promise<boolean> {
   const before = (await ifReadable(() => base.read(path)))?.bytes;
-  const after = (await ifReadable(() => inspection.tree.read(path)))?.bytes;
+  const after = (await ifReadable(() => context.tree.read(path)))?.bytes;
   if (!before || !after) return before !== after;
   if (posix.basename(path) !== "Chart.yaml") return !before.equals(after);
   // Packaging writes Chart.yaml anew, without its comments.
@@ -83,13 +82,13 @@ async function differs(inspection: Inspection, base: FileTree, path: string): Pr
 }
 
 /** What `bump: none` covers, for a chart or for an upstream's files, needs no new version. */
-async function countsAsChanged(inspection: Inspection): Promise<(entry: ChangedChart) => boolean> {
-  const bumpOf = chartBumps(inspection.config);
+async function countsAsChanged(context: CheckContext): Promise<(entry: ChangedChart) => boolean> {
+  const bumpOf = chartBumps(context.config);
   const exempt = new Set<string>();
   const copies: string[] = [];
-  for (const followed of inspection.survey.followed.values()) {
+  for (const followed of context.planContext.followed.values()) {
     if (followed.config.bump !== "none") continue;
-    for (const { file } of await readableSites(inspection, followed)) exempt.add(file);
+    for (const { file } of await readableSites(context, followed)) exempt.add(file);
     copies.push(...followed.config.updates.flatMap(({ vendors }) => vendors ?? []));
   }
   const isExempt = (file: string): boolean =>

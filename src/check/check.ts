@@ -2,7 +2,7 @@ import { graded } from "../config/review.ts";
 import type { Config } from "../config/schema.ts";
 import { distinct, type Finding } from "../model/finding.ts";
 import type { FileTree } from "../model/tree.ts";
-import { type Check, type CheckOptions, Inspection } from "./context.ts";
+import { type Check, CheckContext, type CheckOptions } from "./context.ts";
 import { buildTagMismatch } from "./rules/buildtag-mismatch.ts";
 import { ensureMissing } from "./rules/ensure-missing.ts";
 import { lockStale } from "./rules/lock-stale.ts";
@@ -27,10 +27,10 @@ export async function checkTree(
   config: Config,
   options: CheckOptions = {},
 ): Promise<Finding[]> {
-  const inspection = new Inspection(tree, config, options);
+  const context = new CheckContext(tree, config, options);
   const found: Finding[][] = [];
-  for (const check of CHECKS) found.push(await check(inspection));
-  return graded(distinct([...inspection.faults, ...found.flat()]), config.review).sort(byPlace);
+  for (const check of CHECKS) found.push(await check(context));
+  return graded(distinct([...context.faults, ...found.flat()]), config.review).sort(byPlace);
 }
 
 function byPlace(a: Finding, b: Finding): number {

@@ -8,9 +8,9 @@ import type { Config } from "../config/schema.ts";
 import { type Finding, findingOf, Refusal } from "../model/finding.ts";
 import { memo, once } from "../model/memo.ts";
 import { type FileTree, foldersAbove, readText, withoutPaths } from "../model/tree.ts";
-import { Survey } from "../plan/context.ts";
+import { PlanContext } from "../plan/context.ts";
 import { vendoredCharts } from "../plan/copies-first.ts";
-import type { Outside } from "../upstreams/source.ts";
+import type { UpstreamClient } from "../upstreams/source.ts";
 
 export interface CheckOptions {
   /** The tree that the change is laid on. */
@@ -21,11 +21,11 @@ export interface CheckOptions {
   within?: readonly string[];
 }
 
-export type Check = (inspection: Inspection) => Promise<Finding[]>;
+export type Check = (context: CheckContext) => Promise<Finding[]>;
 
 const OFFLINE = "offline";
 const refuse = (): Promise<never> => Promise.reject(new Refusal(OFFLINE, "check asks nobody."));
-const NOWHERE: Outside = {
+const NOWHERE: UpstreamClient = {
   source: () => ({
     list: refuse,
     find: refuse,
@@ -40,8 +40,8 @@ const NOWHERE: Outside = {
 };
 
 /** A tree as the checks see it: with no upstream to ask, and read past any broken file. */
-export class Inspection {
-  readonly survey: Survey;
+export class CheckContext {
+  readonly planContext: PlanContext;
   readonly tree: FileTree;
   readonly base: FileTree | undefined;
   readonly changed: readonly string[] | undefined;
@@ -56,13 +56,13 @@ export class Inspection {
     readonly config: Config,
     { base, changed, within }: CheckOptions = {},
   ) {
-    this.survey = new Survey(tree, config, NOWHERE);
-    this.tree = this.survey.tree;
+    this.planContext = new PlanContext(tree, config, NOWHERE);
+    this.tree = this.planContext.tree;
     this.base = base && withoutPaths(base, config.ignore);
     this.changed = changed;
     this.#within = within && new Set(within);
     this.#folders = new Set(chartFolders(this.tree));
-    this.#vendored = new Set(vendoredCharts(this.survey).keys());
+    this.#vendored = new Set(vendoredCharts(this.planContext).keys());
   }
 
   covers(path: string): boolean {

@@ -1,6 +1,6 @@
 import { compareChartVersions } from "../charts/chart-version.ts";
 import { type LockTime, updateLock } from "../charts/lock.ts";
-import type { Cause } from "../charts/next-version.ts";
+import type { BumpReason } from "../charts/next-version.ts";
 import { graded } from "../config/review.ts";
 import type { Config } from "../config/schema.ts";
 import { Draft } from "../model/draft.ts";
@@ -8,12 +8,12 @@ import { distinct, type Finding } from "../model/finding.ts";
 import { hasFailed, type Plan } from "../model/plan.ts";
 import type { FileTree } from "../model/tree.ts";
 import type { Level } from "../model/version.ts";
-import { finish, type Moved, orFailure } from "../plan/assemble.ts";
-import type { Survey } from "../plan/context.ts";
+import { finishPlan, orFailure, type TargetEdits } from "../plan/assemble.ts";
+import type { PlanContext } from "../plan/context.ts";
 import { addEnsured } from "../plan/ensure.ts";
 import { setScalar } from "../text/yaml/splice.ts";
 import { type ChangedChart, changedCharts } from "./changed-charts.ts";
-import { type CheckOptions, Inspection } from "./context.ts";
+import { CheckContext, type CheckOptions } from "./context.ts";
 import { buildTagMends, buildTagMismatch } from "./rules/buildtag-mismatch.ts";
 import { lockStale, staleLock } from "./rules/lock-stale.ts";
 
@@ -24,14 +24,15 @@ export interface FixOptions extends Omit<CheckOptions, "within"> {
 }
 
 /** Applies `ensure`, and mends BuildTags, locks and, given a base, missing bumps. */
-export function planFix(survey: Survey, options: FixOptions): Promise<Plan> {
+export function planFix(planContext: PlanContext, options: FixOptions): Promise<Plan> {
   return orFailure(async () => {
-    const moved = await addEnsured(survey);
-    await mendCharts(moved.draft, survey.config, options);
-    const released = options.base && (await addBumps(moved, survey.config, options.base, options));
-    const plan = await finish(survey, moved, { ...options, released });
+    const moved = await addEnsured(planContext);
+    await mendCharts(moved.draft, planContext.config, options);
+    const released =
+      options.base && (await addBumps(moved, planContext.config, options.base, options));
+    const plan = await finishPlan(planContext, moved, { ...options, released });
     if (hasFailed(plan)) return plan;
-    const left = await unmended(moved.draft, survey.config);
+    const left = await unmended(moved.draft, planContext.config);
     return { ...plan, findings: distinct([...plan.findings, ...left]) };
   });
 }
@@ -42,12 +43,12 @@ function isOn({ review }: Config, rule: string): boolean {
 
 /** These bring a chart in line with its own version, so they are no cause to raise it. */
 async function mendCharts(draft: Draft, config: Config, { base, time }: FixOptions): Promise<void> {
-  const inspection = new Inspection(draft.snapshot(), config, { base });
-  for (const chart of await inspection.charts()) {
-    await inspection.attempt(chart.file, async () => {
+  const context = new CheckContext(draft.snapshot(), config, { base });
+  for (const chart of await context.charts()) {
+    await context.attempt(chart.file, async () => {
       if (isOn(config, "buildtag-mismatch"))
-        await draft.edit(chart.file, await buildTagMends(inspection, chart));
-      const stale = isOn(config, "lock-stale") ? await staleLock(inspection, chart) : undefined;
+        await draft.edit(chart.file, await buildTagMends(context, chart));
+      const stale = isOn(config, "lock-stale") ? await staleLock(context, chart) : undefined;
       if (stale?.versions)
         await updateLock(draft, chart.folder, time, (_, at) => stale.versions?.[at]);
     });
@@ -56,7 +57,7 @@ async function mendCharts(draft: Draft, config: Config, { base, time }: FixOptio
 
 /** Gives each chart that lacks its bump a cause, and returns the tree to raise it from. */
 async function addBumps(
-  { draft, causes }: Moved,
+  { draft, causes }: TargetEdits,
   config: Config,
   base: FileTree,
   { changed, level }: FixOptions,
@@ -64,10 +65,10 @@ async function addBumps(
   if (!isOn(config, "version-not-bumped")) return base;
   const mended = (await draft.changes()).map(({ path }) => path);
   const options = { base, changed: changed && [...changed, ...mended] };
-  const inspection = new Inspection(draft.snapshot(), config, options);
-  const charts = await changedCharts(inspection, inspection.base ?? base);
+  const context = new CheckContext(draft.snapshot(), config, options);
+  const charts = await changedCharts(context, context.base ?? base);
   const released = new Draft(base);
-  const add = ({ chart }: ChangedChart, cause: Cause): void => {
+  const add = ({ chart }: ChangedChart, cause: BumpReason): void => {
     causes.set(chart.file, [...(causes.get(chart.file) ?? []), cause]);
   };
   for (const entry of charts) {
@@ -85,9 +86,9 @@ async function addBumps(
 
 /** What only Helm or a person can mend, and charts that cannot be read, stop no other mending. */
 async function unmended(draft: Draft, config: Config): Promise<Finding[]> {
-  const inspection = new Inspection(draft.snapshot(), config);
-  const left = [...(await lockStale(inspection)), ...(await buildTagMismatch(inspection))];
-  return graded([...inspection.faults, ...left], config.review).map((found) =>
+  const context = new CheckContext(draft.snapshot(), config);
+  const left = [...(await lockStale(context)), ...(await buildTagMismatch(context))];
+  return graded([...context.faults, ...left], config.review).map((found) =>
     found.severity === "error" ? { ...found, severity: "warning" } : found,
   );
 }

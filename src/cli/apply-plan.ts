@@ -1,24 +1,28 @@
 import { needsPerson } from "../model/finding.ts";
 import { hasFailed, type Plan } from "../model/plan.ts";
 import { formatVersion } from "../model/version.ts";
-import { EXIT, type Outcome, painter, printable, type Terminal } from "./context.ts";
+import { type CliContext, type CommandResult, EXIT, painter, printable } from "./context.ts";
 import { writeChanges } from "./write-changes.ts";
 
 /** Writes a plan to disk or, in a dry run, shows its diff. */
-export async function applyPlan(plan: Plan, terminal: Terminal, dryRun: boolean): Promise<Outcome> {
+export async function applyPlan(
+  plan: Plan,
+  cli: CliContext,
+  dryRun: boolean,
+): Promise<CommandResult> {
   const { findings } = plan;
   const json = { ...describe(plan), written: !dryRun && plan.changes.length > 0 };
   if (hasFailed(plan)) return { exit: EXIT.failed, json, text: "", findings };
   const exit = findings.some(needsPerson) ? EXIT.needsPerson : EXIT.done;
   if (!dryRun) {
-    writeChanges(terminal.cwd, plan.changes);
+    writeChanges(cli.cwd, plan.changes);
     return { exit, json, text: summary(plan, "Wrote"), findings };
   }
   const { paintedDiff, unifiedDiff } = await import("./unified-diff.ts");
-  if (terminal.options.json) {
+  if (cli.options.json) {
     return { exit, json: { ...json, diff: unifiedDiff(plan.changes) }, text: "", findings };
   }
-  const diff = paintedDiff(plan.changes, painter(terminal.stdout, terminal.env));
+  const diff = paintedDiff(plan.changes, painter(cli.stdout, cli.env));
   return { exit, json, text: `${diff}${diff && "\n"}${summary(plan, "Would write")}`, findings };
 }
 

@@ -1,6 +1,6 @@
 import type { CheckOptions } from "../check/context.ts";
 import { messageOf } from "../model/finding.ts";
-import { WrongCall } from "./context.ts";
+import { UsageError } from "./context.ts";
 
 /** Lends the tree at `--base`, and the paths that have changed here since the two parted. */
 export async function withBase<Result>(
@@ -16,8 +16,8 @@ export async function withBase<Result>(
   ]);
   const ask = async (...args: string[]): Promise<string> =>
     (await git(cwd, args, { tolerate: [1] })).out;
-  const refusal = (cause: string): WrongCall =>
-    new WrongCall(`--base ${JSON.stringify(ref)} ${cause}.`);
+  const refusal = (cause: string): UsageError =>
+    new UsageError(`--base ${JSON.stringify(ref)} ${cause}.`);
   if (!/^[^-\p{Cc}]\P{Cc}*$/u.test(ref)) throw refusal("is not a branch, tag or commit");
   const objects = new ObjectReader(cwd);
   try {

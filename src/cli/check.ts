@@ -3,13 +3,13 @@ import { loadConfig } from "../config/load.ts";
 import { configSchema } from "../config/schema.ts";
 import { type Finding, isError } from "../model/finding.ts";
 import { withBase } from "./base.ts";
-import { EXIT, type Outcome, type Terminal } from "./context.ts";
+import { type CliContext, type CommandResult, EXIT } from "./context.ts";
 import { openTree } from "./workspace.ts";
 
-export async function check(terminal: Terminal, { base }: { base?: string }): Promise<Outcome> {
-  const tree = openTree(terminal);
+export async function check(cli: CliContext, { base }: { base?: string }): Promise<CommandResult> {
+  const tree = openTree(cli);
   const config = (await loadConfig(tree)) ?? configSchema.parse({});
-  const findings = await withBase(terminal.cwd, base, (change) => checkTree(tree, config, change));
+  const findings = await withBase(cli.cwd, base, (change) => checkTree(tree, config, change));
   const exit = findings.some(isError) ? EXIT.failed : EXIT.done;
   return { exit, json: {}, text: summary(findings), findings };
 }

@@ -1,11 +1,16 @@
 import { resolve } from "node:path";
-import { createClient, Pace, type TokenSource, unless } from "../forge/github/client.ts";
+import {
+  createClient,
+  RateLimiter,
+  type TokenSource,
+  unlessStatus,
+} from "../forge/github/client.ts";
 import { type Identity, Repository } from "../forge/github/repository.ts";
 import { git } from "../git/git.ts";
 import type { Http } from "../net/http.ts";
 import { whoIs } from "../server/run-once.ts";
 import { githubApiUrl } from "../upstreams/network.ts";
-import { type Terminal, WrongCall } from "./context.ts";
+import { type CliContext, UsageError } from "./context.ts";
 import { writeInterval } from "./workspace.ts";
 
 /** The git checkout at the working folder, and the GitHub repository that it is of, if any. */
@@ -19,22 +24,22 @@ export interface Checkout {
   /** Whether this branch of `origin` is known to have the head. */
   isPushed: boolean;
   repository: Repository | undefined;
-  us: Identity;
+  botUser: Identity;
   /** Gives an empty token where the remote is not GitHub's. */
   token: TokenSource;
 }
 
-export async function readCheckout(terminal: Terminal, http: Http): Promise<Checkout> {
-  const { cwd, env } = terminal;
+export async function readCheckout(cli: CliContext, http: Http): Promise<Checkout> {
+  const { cwd, env } = cli;
   const ask = async (...args: string[]): Promise<string> => {
     const { out, status } = await git(cwd, args, { tolerate: [1, 2, 128] });
     return status === 0 ? out.trim() : "";
   };
   const head = await ask("rev-parse", "--verify", "HEAD");
   if (!head || (await ask("rev-parse", "--show-prefix")))
-    throw new WrongCall("Run this at the root of a git checkout that has a commit.");
+    throw new UsageError("Run this at the root of a git checkout that has a commit.");
   if ((await ask("rev-parse", "--is-shallow-repository")) === "true")
-    throw new WrongCall(
+    throw new UsageError(
       "The checkout is shallow, so it cannot show which commit introduced a version; run `git fetch --unshallow`.",
     );
   const origin = await ask("remote", "get-url", "origin");
@@ -45,14 +50,19 @@ export async function readCheckout(terminal: Terminal, http: Http): Promise<Chec
       origin,
     ) ?? [];
   const token = async (): Promise<string> => secret;
-  const octokit = createClient({ apiUrl, http, token, pace: new Pace(writeInterval(terminal)) });
+  const octokit = createClient({
+    apiUrl,
+    http,
+    token,
+    rateLimiter: new RateLimiter(writeInterval(cli)),
+  });
   const isGitHub = !!secret && host === new URL(apiUrl).hostname.replace(/^api\./, "");
   const found =
     isGitHub && owner && repo
-      ? await unless([401, 403, 404], octokit.rest.repos.get({ owner, repo }))
+      ? await unlessStatus([401, 403, 404], octokit.rest.repos.get({ owner, repo }))
       : undefined;
   if (isGitHub && !found)
-    throw new WrongCall(`${owner}/${repo} does not exist, or the token is not valid for it.`);
+    throw new UsageError(`${owner}/${repo} does not exist, or the token is not valid for it.`);
   const originHead = (await ask("symbolic-ref", "--short", "refs/remotes/origin/HEAD")).replace(
     /^origin\//,
     "",
@@ -66,7 +76,9 @@ export async function readCheckout(terminal: Terminal, http: Http): Promise<Chec
     hasOrigin: !!origin,
     isPushed: head === (await ask("merge-base", head, `refs/remotes/origin/${branch}`)),
     repository: found && new Repository(octokit, found.data),
-    us: found ? await whoIs(octokit) : { login: "chartwright", email: "chartwright@localhost" },
+    botUser: found
+      ? await whoIs(octokit)
+      : { login: "chartwright", email: "chartwright@localhost" },
     token: found ? token : async () => "",
   };
 }

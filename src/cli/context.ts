@@ -3,7 +3,7 @@ import type { Finding } from "../model/finding.ts";
 
 export const EXIT = { done: 0, failed: 1, wrongCall: 2, needsPerson: 3 } as const;
 
-export class WrongCall extends Error {}
+export class UsageError extends Error {}
 
 export interface Stream {
   write(text: string): unknown;
@@ -11,19 +11,19 @@ export interface Stream {
 }
 
 /** The process, as far as a command may touch it. */
-export interface Surroundings {
+export interface ProcessIO {
   cwd: string;
   env: NodeJS.ProcessEnv;
   stdout: Stream;
   stderr: Stream;
 }
 
-export interface Terminal extends Surroundings {
+export interface CliContext extends ProcessIO {
   options: { json?: boolean; mirror?: string };
 }
 
 /** What a command came to: `json` for programs, `text` for people, and findings for both. */
-export interface Outcome {
+export interface CommandResult {
   exit: number;
   json: object;
   text: string;
@@ -57,8 +57,8 @@ export function formatFindings(findings: readonly Finding[], paint: Paint): stri
 }
 
 export function report(
-  { json, text, findings }: Outcome,
-  { options, stdout, stderr, env }: Terminal,
+  { json, text, findings }: CommandResult,
+  { options, stdout, stderr, env }: CliContext,
 ): void {
   if (options.json) {
     stdout.write(`${JSON.stringify({ ...json, findings }, null, 2)}\n`);

@@ -1,6 +1,6 @@
 import { readFileSync, statSync } from "node:fs";
 import { resolve } from "node:path";
-import { locate } from "../charts/helm.ts";
+import { findExecutable } from "../charts/helm.ts";
 import { loadConfig, parseConfig } from "../config/load.ts";
 import { graded } from "../config/review.ts";
 import { type Finding, finding } from "../model/finding.ts";
@@ -8,22 +8,22 @@ import { MAX_FILE_BYTES, sizeRefusal, type TreeFile } from "../model/tree.ts";
 import { bySeverity, reviewCharts } from "../review/review.ts";
 import type { ChartFiles } from "../review/rule.ts";
 import {
+  type CliContext,
+  type CommandResult,
   EXIT,
   formatFindings,
-  type Outcome,
   painter,
   printable,
-  type Terminal,
-  WrongCall,
+  UsageError,
 } from "./context.ts";
 import { DiskTree } from "./disk-tree.ts";
 
-export async function diff(terminal: Terminal, from: string, to: string): Promise<Outcome> {
-  const { cwd, env, options, stdout } = terminal;
+export async function diff(cli: CliContext, from: string, to: string): Promise<CommandResult> {
+  const { cwd, env, options, stdout } = cli;
   const { review, macros } = (await loadConfig(new DiskTree(cwd))) ?? parseConfig("");
-  const helm = locate(env.CHARTWRIGHT_HELM || "helm", env.PATH, cwd);
+  const helm = findExecutable(env.CHARTWRIGHT_HELM || "helm", env.PATH, cwd);
   if (env.CHARTWRIGHT_HELM && !helm) {
-    throw new WrongCall(`CHARTWRIGHT_HELM is ${env.CHARTWRIGHT_HELM}, which is no program.`);
+    throw new UsageError(`CHARTWRIGHT_HELM is ${env.CHARTWRIGHT_HELM}, which is no program.`);
   }
   const [before, after] = [await readChart(cwd, from), await readChart(cwd, to)];
   const result = await reviewCharts(before.files, after.files, {
@@ -57,7 +57,7 @@ async function readChart(
   const tree = new DiskTree(path);
   if (!stats?.isDirectory() || !(await tree.read("Chart.yaml"))) {
     const fault = stats ? "has no Chart.yaml" : "does not exist";
-    throw new WrongCall(`${given} ${fault}; name a chart's folder or its archive.`);
+    throw new UsageError(`${given} ${fault}; name a chart's folder or its archive.`);
   }
   const files = new Map<string, TreeFile>();
   for (const name of tree.paths()) {

@@ -1,26 +1,26 @@
 import { ConfigError } from "../config/load.ts";
 import { Templates } from "../messages/templates.ts";
 import { findingOf, isError } from "../model/finding.ts";
-import type { Checkup } from "../server/doctor/diagnosis.ts";
+import type { Diagnosis } from "../server/doctor/diagnosis.ts";
 import { checkApp } from "../server/doctor/github-app.ts";
 import { checkGit, checkHelm } from "../server/doctor/programs.ts";
 import { checkEmbeddedQueue, checkFolder, checkRedis } from "../server/doctor/storage.ts";
 import { readSettings, type Settings } from "../server/settings.ts";
-import { EXIT, type Outcome, printable, type Terminal } from "./context.ts";
+import { type CliContext, type CommandResult, EXIT, printable } from "./context.ts";
 import { withDotEnv } from "./dot-env.ts";
 
-export async function doctor(terminal: Terminal): Promise<Outcome> {
-  const env = withDotEnv(terminal);
-  const checkups = [
+export async function doctor(cli: CliContext): Promise<CommandResult> {
+  const env = withDotEnv(cli);
+  const diagnoses = [
     await checkGit(env.PATH),
-    await checkHelm(env.CHARTWRIGHT_HELM?.trim() || "helm", env.PATH, terminal.cwd),
-    ...(await checkServer(env, terminal.cwd)),
+    await checkHelm(env.CHARTWRIGHT_HELM?.trim() || "helm", env.PATH, cli.cwd),
+    ...(await checkServer(env, cli.cwd)),
   ];
-  const checks = checkups.map(({ name, found, findings }) => {
+  const checks = diagnoses.map(({ name, found, findings }) => {
     const state = findings.some(isError) ? "error" : findings.length > 0 ? "warning" : "ok";
     return { name, state, found };
   });
-  const findings = checkups.flatMap((checkup) => checkup.findings);
+  const findings = diagnoses.flatMap((diagnosis) => diagnosis.findings);
   const lines = checks.map(
     ({ name, state, found }) => `${state.padEnd(9)}${name.padEnd(15)}${printable(found)}\n`,
   );
@@ -28,7 +28,7 @@ export async function doctor(terminal: Terminal): Promise<Outcome> {
   return { exit, json: { checks }, text: lines.join(""), findings };
 }
 
-async function checkServer(env: NodeJS.ProcessEnv, cwd: string): Promise<Checkup[]> {
+async function checkServer(env: NodeJS.ProcessEnv, cwd: string): Promise<Diagnosis[]> {
   let settings: Settings;
   try {
     settings = readSettings(env, cwd);

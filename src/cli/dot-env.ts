@@ -1,15 +1,15 @@
 import { appendFileSync, chmodSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { parse } from "dotenv";
-import type { Surroundings } from "./context.ts";
+import type { ProcessIO } from "./context.ts";
 
 /** The environment, over the `.env` of the working folder. */
-export function withDotEnv({ cwd, env }: Surroundings): NodeJS.ProcessEnv {
+export function withDotEnv({ cwd, env }: ProcessIO): NodeJS.ProcessEnv {
   const path = join(cwd, ".env");
   return { ...(existsSync(path) && parse(readFileSync(path))), ...env };
 }
 
-export function addToDotEnv({ cwd }: Surroundings, variables: Record<string, string>): void {
+export function addToDotEnv({ cwd }: ProcessIO, variables: Record<string, string>): void {
   const path = join(cwd, ".env");
   const lines = Object.entries(variables).map(
     ([name, value]) => `${name}=${JSON.stringify(value)}`,

@@ -3,18 +3,18 @@ import type { Config } from "../config/schema.ts";
 import { distinct, type Finding, finding, findingOf, isError } from "../model/finding.ts";
 import type { FileTree } from "../model/tree.ts";
 import { formatVersion, type Level, levelBetween, lowest } from "../model/version.ts";
-import { choose, moves } from "../plan/choose.ts";
-import { type Followed, Survey } from "../plan/context.ts";
+import { choose, wouldMove } from "../plan/choose.ts";
+import { type FollowedUpstream, PlanContext } from "../plan/context.ts";
 import {
+  type CliContext,
   type Colour,
+  type CommandResult,
   EXIT,
-  type Outcome,
   type Paint,
   painter,
   printable,
-  type Terminal,
 } from "./context.ts";
-import { openOutside, openTree } from "./workspace.ts";
+import { openTree, openUpstreams } from "./workspace.ts";
 
 interface Row {
   name: string;
@@ -27,20 +27,22 @@ interface Row {
   failure?: Finding;
 }
 
-export async function outdated(terminal: Terminal): Promise<Outcome> {
-  const tree = openTree(terminal);
-  const outside = await openOutside(terminal);
+export async function outdated(cli: CliContext): Promise<CommandResult> {
+  const tree = openTree(cli);
+  const upstreamClient = await openUpstreams(cli);
   const { config, notes } = await configOf(tree);
-  const survey = new Survey(tree, config, outside);
-  const progress = showProgress(terminal, survey.followed.size);
+  const context = new PlanContext(tree, config, upstreamClient);
+  const progress = showProgress(cli, context.followed.size);
   const rows = await Promise.all(
-    [...survey.followed.values()].map((followed) => rowOf(survey, followed).finally(progress.step)),
+    [...context.followed.values()].map((followed) =>
+      rowOf(context, followed).finally(progress.step),
+    ),
   ).finally(progress.clear);
   const findings = distinct([...rows.flatMap(({ failure }) => failure ?? []), ...notes]);
   return {
     exit: findings.some(isError) ? EXIT.failed : EXIT.done,
     json: { upstreams: rows.map(({ failure, ...row }) => ({ ...row, error: failure?.message })) },
-    text: table(rows, painter(terminal.stdout, terminal.env)),
+    text: table(rows, painter(cli.stdout, cli.env)),
     findings,
   };
 }
@@ -48,30 +50,31 @@ export async function outdated(terminal: Terminal): Promise<Outcome> {
 async function configOf(tree: FileTree): Promise<{ config: Config; notes: Finding[] }> {
   const written = await loadConfig(tree);
   if (written) return { config: written, notes: [] };
-  const { proposeConfig } = await import("../discover/discover.ts");
-  const { config, doubts, unread } = await proposeConfig(tree);
-  const left = doubts.length > 0 ? `, and say why it leaves out ${doubts.length} more` : "";
+  const { discoverConfig } = await import("../discover/discover.ts");
+  const { config, skipReasons, unread } = await discoverConfig(tree);
+  const left =
+    skipReasons.length > 0 ? `, and say why it leaves out ${skipReasons.length} more` : "";
   const message = `There is no config; \`chartwright init\` would write one for what is shown${left}.`;
   return { config, notes: [...unread, finding("no-config", "note", message)] };
 }
 
-async function rowOf(survey: Survey, followed: Followed): Promise<Row> {
+async function rowOf(context: PlanContext, followed: FollowedUpstream): Promise<Row> {
   const { name } = followed;
   const row: Row = { name, held: null, latest: null, update: null };
   try {
     const held = lowest(await followed.held());
     row.held = held ? formatVersion(held) : null;
-    const choice = (await choose(survey, [{ name }])).find((own) => own.followed === followed);
+    const choice = (await choose(context, [{ name }])).find((own) => own.followed === followed);
     // At its pin, an upstream has nothing newer to take.
     if (!choice) return { ...row, latest: followed.config.pinnedBy ? row.held : null };
-    const update = (await moves(choice)) ? levelBetween(held, choice.release.version) : null;
+    const update = (await wouldMove(choice)) ? levelBetween(held, choice.release.version) : null;
     return { ...row, latest: choice.release.tag, update };
   } catch (error) {
     return { ...row, failure: findingOf(error) };
   }
 }
 
-function showProgress({ stderr, env }: Terminal, total: number): { step(): void; clear(): void } {
+function showProgress({ stderr, env }: CliContext, total: number): { step(): void; clear(): void } {
   const draw = (text: string): void => {
     if (stderr.isTTY && env.TERM !== "dumb") stderr.write(`\r\x1b[K${text}`);
   };

@@ -2,41 +2,44 @@ import { readFileSync } from "node:fs";
 import { Command, CommanderError } from "commander";
 import { ConfigError } from "../config/load.ts";
 import { type Finding, finding, findingOf, messageOf, Refusal } from "../model/finding.ts";
-import { TextFault } from "../text/file-error.ts";
+import { FileError } from "../text/file-error.ts";
 import {
+  type CliContext,
+  type CommandResult,
   EXIT,
-  type Outcome,
+  type ProcessIO,
   report,
-  type Surroundings,
-  type Terminal,
-  WrongCall,
+  UsageError,
 } from "./context.ts";
 
 /** Runs one call of the command line, and gives its exit status. */
-export async function runProgram(args: string[], surroundings: Surroundings): Promise<number> {
-  let terminal: Terminal = { ...surroundings, options: { json: args.includes("--json") } };
-  let outcome: Outcome | undefined;
-  const program = defineCommands(surroundings, async (command, run) => {
-    terminal = { ...surroundings, options: command.optsWithGlobals() };
-    outcome = await run(terminal);
+export async function runProgram(args: string[], io: ProcessIO): Promise<number> {
+  let cli: CliContext = { ...io, options: { json: args.includes("--json") } };
+  let result: CommandResult | undefined;
+  const program = defineCommands(io, async (command, run) => {
+    cli = { ...io, options: command.optsWithGlobals() };
+    result = await run(cli);
   });
   try {
     await program.parseAsync(args, { from: "user" });
   } catch (error) {
     // Commander has printed its help, its version or its complaint.
-    if (error instanceof CommanderError && (error.exitCode === 0 || !terminal.options.json)) {
+    if (error instanceof CommanderError && (error.exitCode === 0 || !cli.options.json)) {
       return error.exitCode === 0 ? EXIT.done : EXIT.wrongCall;
     }
-    outcome = failure(error, surroundings);
+    result = failure(error, io);
   }
-  if (outcome) report(outcome, terminal);
-  return outcome?.exit ?? EXIT.done;
+  if (result) report(result, cli);
+  return result?.exit ?? EXIT.done;
 }
 
-type Perform = (command: Command, run: (terminal: Terminal) => Promise<Outcome>) => Promise<void>;
+type Perform = (
+  command: Command,
+  run: (cli: CliContext) => Promise<CommandResult>,
+) => Promise<void>;
 
 // Each command is imported when it runs, so that `bump` never loads the server.
-function defineCommands({ stdout, stderr }: Surroundings, perform: Perform): Command {
+function defineCommands({ stdout, stderr }: ProcessIO, perform: Perform): Command {
   const { version, description } = JSON.parse(
     readFileSync(new URL("../../package.json", import.meta.url), "utf8"),
   );
@@ -56,13 +59,13 @@ function defineCommands({ stdout, stderr }: Surroundings, perform: Perform): Com
     .description("write a config from what the repository holds")
     .option("--dry-run", "print the config, and write nothing")
     .action(({ dryRun = false }, command) =>
-      perform(command, async (terminal) => (await import("./init.ts")).init(terminal, dryRun)),
+      perform(command, async (cli) => (await import("./init.ts")).init(cli, dryRun)),
     );
   program
     .command("outdated")
     .description("show what is held and what is out; with no config, for what init would find")
     .action((_options, command) =>
-      perform(command, async (terminal) => (await import("./outdated.ts")).outdated(terminal)),
+      perform(command, async (cli) => (await import("./outdated.ts")).outdated(cli)),
     );
   program
     .command("bump")
@@ -70,16 +73,14 @@ function defineCommands({ stdout, stderr }: Surroundings, perform: Perform): Com
     .argument("[NAME[@TAG]...]")
     .option("--dry-run", "print the diff, and write nothing")
     .action((names, { dryRun = false }, command) =>
-      perform(command, async (terminal) =>
-        (await import("./bump.ts")).bump(terminal, names, dryRun),
-      ),
+      perform(command, async (cli) => (await import("./bump.ts")).bump(cli, names, dryRun)),
     );
   program
     .command("check")
     .description("find what is out of line; needs neither config nor network")
     .option("--base <ref>", "also require a higher version of each chart changed since this ref")
     .action((options, command) =>
-      perform(command, async (terminal) => (await import("./check.ts")).check(terminal, options)),
+      perform(command, async (cli) => (await import("./check.ts")).check(cli, options)),
     );
   program
     .command("fix")
@@ -87,7 +88,7 @@ function defineCommands({ stdout, stderr }: Surroundings, perform: Perform): Com
     .option("--base <ref>", "also raise the version of each chart changed since this ref")
     .option("--dry-run", "print the diff, and write nothing")
     .action((options, command) =>
-      perform(command, async (terminal) => (await import("./fix.ts")).fix(terminal, options)),
+      perform(command, async (cli) => (await import("./fix.ts")).fix(cli, options)),
     );
   program
     .command("diff")
@@ -95,35 +96,33 @@ function defineCommands({ stdout, stderr }: Surroundings, perform: Perform): Com
     .argument("OLD", "a chart's folder or archive")
     .argument("NEW", "a chart's folder or archive")
     .action((from, to, _options, command) =>
-      perform(command, async (terminal) => (await import("./diff.ts")).diff(terminal, from, to)),
+      perform(command, async (cli) => (await import("./diff.ts")).diff(cli, from, to)),
     );
   program
     .command("publish")
     .description("publish each committed chart version that is not published yet")
     .option("--dry-run", "say what would be published, and write nothing")
     .action((options, command) =>
-      perform(command, async (terminal) =>
-        (await import("./publish.ts")).publish(terminal, options),
-      ),
+      perform(command, async (cli) => (await import("./publish.ts")).publish(cli, options)),
     );
   program
     .command("run")
     .description("make one repository's pull requests right, with GITHUB_TOKEN and no server")
     .argument("OWNER/REPO")
     .action((name, _options, command) =>
-      perform(command, async (terminal) => (await import("./run.ts")).run(terminal, name)),
+      perform(command, async (cli) => (await import("./run.ts")).run(cli, name)),
     );
   program
     .command("serve")
     .description("run the GitHub App")
     .action((_options, command) =>
-      perform(command, async (terminal) => (await import("./serve.ts")).serve(terminal)),
+      perform(command, async (cli) => (await import("./serve.ts")).serve(cli)),
     );
   program
     .command("doctor")
     .description("check the App's key and permissions, git, helm and the queue")
     .action((_options, command) =>
-      perform(command, async (terminal) => (await import("./doctor.ts")).doctor(terminal)),
+      perform(command, async (cli) => (await import("./doctor.ts")).doctor(cli)),
     );
   program
     .command("register")
@@ -131,30 +130,28 @@ function defineCommands({ stdout, stderr }: Surroundings, perform: Perform): Com
     .requiredOption("--url <url>", "where GitHub will reach the server")
     .option("--org <name>", "the organisation that will own the App")
     .action((options, command) =>
-      perform(command, async (terminal) =>
-        (await import("./register.ts")).register(terminal, options),
-      ),
+      perform(command, async (cli) => (await import("./register.ts")).register(cli, options)),
     );
   return program;
 }
 
-function failure(error: unknown, { env }: Surroundings): Outcome {
-  const outcome = (exit: number, findings: Finding[]): Outcome => ({
+function failure(error: unknown, { env }: ProcessIO): CommandResult {
+  const result = (exit: number, findings: Finding[]): CommandResult => ({
     exit,
     json: {},
     text: "",
     findings,
   });
-  if (error instanceof ConfigError) return outcome(EXIT.wrongCall, error.findings);
+  if (error instanceof ConfigError) return result(EXIT.wrongCall, error.findings);
   if (error instanceof CommanderError && error.code === "commander.help") {
     const advice = "Name a command; --help lists them.";
-    return outcome(EXIT.wrongCall, [finding("wrong-call", "error", advice)]);
+    return result(EXIT.wrongCall, [finding("wrong-call", "error", advice)]);
   }
-  if (error instanceof WrongCall || error instanceof CommanderError) {
-    return outcome(EXIT.wrongCall, [finding("wrong-call", "error", error.message)]);
+  if (error instanceof UsageError || error instanceof CommanderError) {
+    return result(EXIT.wrongCall, [finding("wrong-call", "error", error.message)]);
   }
-  if (error instanceof Refusal || error instanceof TextFault)
-    return outcome(EXIT.failed, [findingOf(error)]);
+  if (error instanceof Refusal || error instanceof FileError)
+    return result(EXIT.failed, [findingOf(error)]);
   const detail = env.CHARTWRIGHT_DEBUG && error instanceof Error ? error.stack : undefined;
-  return outcome(EXIT.failed, [finding("failed", "error", messageOf(error), { detail })]);
+  return result(EXIT.failed, [finding("failed", "error", messageOf(error), { detail })]);
 }

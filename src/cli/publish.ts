@@ -1,24 +1,24 @@
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
-import { told } from "../bot/publish-on-merge.ts";
+import { publishFindings } from "../bot/publish-on-merge.ts";
 import { CONFIG_PATH } from "../config/load.ts";
 import { Clone } from "../git/clone.ts";
 import { Templates } from "../messages/templates.ts";
 import { isError } from "../model/finding.ts";
 import { Http } from "../net/http.ts";
 import { Registry } from "../net/registry.ts";
-import { type Published, publishLine } from "../publish/publish.ts";
+import { type PublishReport, publishBranch } from "../publish/publish.ts";
 import { nameMatcher } from "../text/glob.ts";
 import { type Checkout, readCheckout } from "./checkout.ts";
-import { EXIT, type Outcome, printable, type Terminal, WrongCall } from "./context.ts";
-import { openOutside, operatorLogins, requireConfig } from "./workspace.ts";
+import { type CliContext, type CommandResult, EXIT, printable, UsageError } from "./context.ts";
+import { openUpstreams, operatorLogins, requireConfig } from "./workspace.ts";
 
-export async function publish(terminal: Terminal, { dryRun = false }): Promise<Outcome> {
-  const { cwd, env } = terminal;
+export async function publish(cli: CliContext, { dryRun = false }): Promise<CommandResult> {
+  const { cwd, env } = cli;
   const http = new Http();
-  const checkout = await readCheckout(terminal, http);
-  const { head, branch, defaultBranch, remote, repository, us, token } = checkout;
+  const checkout = await readCheckout(cli, http);
+  const { head, branch, defaultBranch, remote, repository, botUser, token } = checkout;
   const clone = new Clone(cwd, remote, token);
   const folder = await mkdtemp(join(tmpdir(), "chartwright-"));
   // The index is written in a clone of its own, so the checkout is only ever read.
@@ -26,22 +26,22 @@ export async function publish(terminal: Terminal, { dryRun = false }): Promise<O
   try {
     const config = await requireConfig(await clone.tree(head));
     if (!config.publish)
-      throw new WrongCall(`Publishing is off: the committed ${CONFIG_PATH} has no \`publish\`.`);
+      throw new UsageError(`Publishing is off: the committed ${CONFIG_PATH} has no \`publish\`.`);
     if (!dryRun) requireMerged(checkout, config.branches);
-    const press = {
+    const publishServices = {
       repository,
       pages,
-      us,
+      botUser,
       http,
-      registry: new Registry(http, await operatorLogins(terminal)),
-      outside: await openOutside(terminal),
+      registry: new Registry(http, await operatorLogins(cli)),
+      upstreamClient: await openUpstreams(cli),
       templates: new Templates(
         env.CHARTWRIGHT_TEMPLATES && resolve(cwd, env.CHARTWRIGHT_TEMPLATES),
       ),
       helm: env.CHARTWRIGHT_HELM || "helm",
     };
     const line = { clone, tip: head, config, isMainLine: branch === (defaultBranch ?? branch) };
-    return outcomeOf(await publishLine(press, line, { dryRun }));
+    return resultOf(await publishBranch(publishServices, line, { dryRun }));
   } finally {
     await Promise.all([clone.close(), pages.close()]);
     await rm(folder, { recursive: true, force: true });
@@ -52,22 +52,22 @@ function requireMerged(checkout: Checkout, named: string[] | undefined): void {
   const { head, branch, defaultBranch, hasOrigin, isPushed } = checkout;
   const branches = named ?? (defaultBranch ? [defaultBranch] : undefined);
   if (hasOrigin && !branches)
-    throw new WrongCall(
+    throw new UsageError(
       "origin's default branch is not known; run `git remote set-head origin --auto`, or set `branches`.",
     );
   if (branches && !nameMatcher(branches)(branch))
-    throw new WrongCall(
+    throw new UsageError(
       `Charts are published from ${branches.join(", ")}, and this checkout is on ${branch || "no branch"}.`,
     );
   if (hasOrigin && !isPushed)
-    throw new WrongCall(
+    throw new UsageError(
       `origin/${branch} does not have ${head.slice(0, 7)}, and a published version is never replaced; push it first.`,
     );
 }
 
-function outcomeOf({ shipped, findings: others }: Published): Outcome {
-  const findings = [...shipped.flatMap(told), ...others];
-  const charts = shipped.map(
+function resultOf({ results, findings: others }: PublishReport): CommandResult {
+  const findings = [...results.flatMap(publishFindings), ...others];
+  const charts = results.map(
     ({ chart: { name, version, folder, commit }, state, added, install }) => ({
       name,
       version,

@@ -3,24 +3,24 @@ import { Templates } from "../messages/templates.ts";
 import { finding, isError, isWaiting, messageOf } from "../model/finding.ts";
 import { runOnce } from "../server/run-once.ts";
 import { githubApiUrl } from "../upstreams/network.ts";
-import { EXIT, type Outcome, printable, type Terminal, WrongCall } from "./context.ts";
-import { openOutside, operatorLogins, writeInterval } from "./workspace.ts";
+import { type CliContext, type CommandResult, EXIT, printable, UsageError } from "./context.ts";
+import { openUpstreams, operatorLogins, writeInterval } from "./workspace.ts";
 
-export async function run(terminal: Terminal, fullName: string): Promise<Outcome> {
-  const { env, cwd } = terminal;
+export async function run(cli: CliContext, fullName: string): Promise<CommandResult> {
+  const { env, cwd } = cli;
   const [, owner, repo] = /^([\w-]+)\/([\w.-]+)$/.exec(fullName) ?? [];
   const token = env.GITHUB_TOKEN || env.GH_TOKEN;
-  if (!owner || !repo) throw new WrongCall(`${fullName} is not of the form OWNER/REPO.`);
-  if (!token) throw new WrongCall("Set GITHUB_TOKEN to a token that may write to the repository.");
+  if (!owner || !repo) throw new UsageError(`${fullName} is not of the form OWNER/REPO.`);
+  if (!token) throw new UsageError("Set GITHUB_TOKEN to a token that may write to the repository.");
   const report = await runOnce({
     owner,
     repo,
     token,
     helm: env.CHARTWRIGHT_HELM || "helm",
     apiUrl: githubApiUrl(env),
-    writeIntervalMs: writeInterval(terminal),
-    logins: await operatorLogins(terminal),
-    outside: await openOutside(terminal),
+    writeIntervalMs: writeInterval(cli),
+    logins: await operatorLogins(cli),
+    upstreamClient: await openUpstreams(cli),
     templates: new Templates(env.CHARTWRIGHT_TEMPLATES && resolve(cwd, env.CHARTWRIGHT_TEMPLATES)),
   });
   const findings = [

@@ -7,12 +7,12 @@ import { finding } from "../model/finding.ts";
 import type { FileTree } from "../model/tree.ts";
 import type { Login } from "../net/credentials.ts";
 import { mirror } from "../upstreams/mirror.ts";
-import type { Outside } from "../upstreams/source.ts";
-import { type Terminal, WrongCall } from "./context.ts";
+import type { UpstreamClient } from "../upstreams/source.ts";
+import { type CliContext, UsageError } from "./context.ts";
 import { DiskTree } from "./disk-tree.ts";
 
 /** The repository at the working folder. A mirror kept inside it is not ours to edit. */
-export function openTree({ cwd, options }: Terminal): DiskTree {
+export function openTree({ cwd, options }: CliContext): DiskTree {
   return new DiskTree(cwd, options.mirror && resolve(cwd, options.mirror));
 }
 
@@ -24,11 +24,11 @@ export async function requireConfig(tree: FileTree): Promise<Config> {
 }
 
 /** The mirror if one is named, and else the network. */
-export async function openOutside({ cwd, env, options }: Terminal): Promise<Outside> {
+export async function openUpstreams({ cwd, env, options }: CliContext): Promise<UpstreamClient> {
   if (options.mirror !== undefined) {
     const folder = resolve(cwd, options.mirror);
     if (statSync(folder, { throwIfNoEntry: false })?.isDirectory()) return mirror(folder);
-    throw new WrongCall(`--mirror ${options.mirror} is not a folder.`);
+    throw new UsageError(`--mirror ${options.mirror} is not a folder.`);
   }
   const [{ Http }, { githubApiUrl, network }] = await Promise.all([
     import("../net/http.ts"),
@@ -45,18 +45,20 @@ export async function openOutside({ cwd, env, options }: Terminal): Promise<Outs
   });
 }
 
-export async function operatorLogins({ env }: Pick<Terminal, "env">): Promise<Login[]> {
+export async function operatorLogins({ env }: Pick<CliContext, "env">): Promise<Login[]> {
   const { ownLogins } = await import("../net/credentials.ts");
   const { data: logins, error } = ownLogins.safeParse(env.CHARTWRIGHT_CREDENTIALS);
   const [issue] = error?.issues ?? [];
   if (issue) {
-    throw new WrongCall(`${["CHARTWRIGHT_CREDENTIALS", ...issue.path].join(".")} ${issue.message}`);
+    throw new UsageError(
+      `${["CHARTWRIGHT_CREDENTIALS", ...issue.path].join(".")} ${issue.message}`,
+    );
   }
   return logins ?? [];
 }
 
-export function writeInterval({ env }: Terminal): number {
+export function writeInterval({ env }: CliContext): number {
   const { data } = duration.safeParse(env.CHARTWRIGHT_WRITE_INTERVAL || "1s");
   if (data !== undefined) return data;
-  throw new WrongCall("CHARTWRIGHT_WRITE_INTERVAL must be a time such as 1s.");
+  throw new UsageError("CHARTWRIGHT_WRITE_INTERVAL must be a time such as 1s.");
 }

@@ -1,7 +1,7 @@
 import { parseDocument } from "yaml";
 import { type Finding, finding, findingOf, messageOf } from "../model/finding.ts";
 import { type FileTree, readText } from "../model/tree.ts";
-import { TextFault } from "../text/file-error.ts";
+import { FileError } from "../text/file-error.ts";
 import { isRecord } from "../text/yaml/data.ts";
 import { YamlFile } from "../text/yaml/file.ts";
 import { explain } from "./explain.ts";
@@ -50,13 +50,13 @@ export function parseConfig(text: string, path = CONFIG_PATH): Config {
 async function findConfig(tree: FileTree): Promise<ConfigFile | undefined> {
   const files = await Promise.all(CONFIG_PATHS.map((path) => tree.read(path)));
   const [path, twin] = CONFIG_PATHS.filter((_path, index) => files[index]);
-  if (twin) throw new TextFault(`stands beside ${path}; keep one of the two.`, twin);
+  if (twin) throw new FileError(`stands beside ${path}; keep one of the two.`, twin);
   return path ? { path, text: await readText(tree, path) } : undefined;
 }
 
 function validate({ path, text }: ConfigFile): { data: Record<string, unknown>; config: Config } {
   if (text.length > MAX_CONFIG_LENGTH)
-    throw new TextFault("is larger than 512 KiB, the most that a config may be.", path);
+    throw new FileError("is larger than 512 KiB, the most that a config may be.", path);
   const file = new YamlFile(path, text);
   const data = dataOf(file);
   const result = configSchema.safeParse(data, { reportInput: true });
@@ -94,6 +94,6 @@ function dataOf(file: YamlFile): Record<string, unknown> {
       reviver,
     });
   } catch (error) {
-    throw new TextFault(`is not valid YAML: ${messageOf(error)}.`, file.path);
+    throw new FileError(`is not valid YAML: ${messageOf(error)}.`, file.path);
   }
 }

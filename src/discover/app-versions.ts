@@ -21,13 +21,13 @@ import {
   imageUpstream,
   judgedImages,
   namesRegistry,
-  providerDoubt,
+  providerReason,
   providersByImage,
-  REGISTRY_DOUBT,
+  REGISTRY_UNSURE,
 } from "./images.ts";
 
 /** What an appVersion tracks. */
-type Tracked = Pick<Discovery, "name" | "origin" | "doubt">;
+type Tracked = Pick<Discovery, "name" | "origin" | "skipReason">;
 
 export async function discoverAppVersions(tree: FileTree): Promise<Discovery[]> {
   const { charts, uses } = await inventory(tree);
@@ -56,7 +56,7 @@ function withOneMajor(
 ): Discovery[] {
   const held = [
     ...uses
-      .filter(({ standing, reference }) => standing === "own" && !reference.inComment)
+      .filter(({ ownership, reference }) => ownership === "own" && !reference.inComment)
       .map(({ reference, version }) => ({ repository: reference.repository, version })),
     ...found.map(({ origin, update }) => ({
       repository: origin?.repository,
@@ -70,9 +70,10 @@ function withOneMajor(
       )
       .map(([repository]) => repository),
   );
-  const doubt = "the image that this appVersion tracks is held elsewhere at another major version.";
+  const skipReason =
+    "the image that this appVersion tracks is held elsewhere at another major version.";
   return found.map((one) =>
-    !one.doubt && mixed.has(one.origin?.repository) ? { ...one, doubt } : one,
+    !one.skipReason && mixed.has(one.origin?.repository) ? { ...one, skipReason } : one,
   );
 }
 
@@ -85,7 +86,7 @@ function repackaged(chart: ListedChart, appVersion: Version | undefined): Discov
   );
   const isKnown = repository !== undefined && another === undefined;
   // The links name the application's repository, whose tags are the application's versions.
-  const doubt = !isKnown
+  const skipReason = !isKnown
     ? "`+up` marks a copy of an upstream's chart, but its `home` and `sources` do not name one GitHub repository."
     : "`+up` marks a copy of an upstream's chart, but is not its appVersion, so the chart may be released elsewhere.";
   return {
@@ -93,7 +94,7 @@ function repackaged(chart: ListedChart, appVersion: Version | undefined): Discov
     origin: isKnown ? { kind: "github", repository } : undefined,
     update: { vendor: chart.folder, asset: `${chart.name}-{{version}}.tgz` },
     file: chart.file,
-    doubt: isKnown && isSameVersion(appVersion, chart.up) ? undefined : doubt,
+    skipReason: isKnown && isSameVersion(appVersion, chart.up) ? undefined : skipReason,
   };
 }
 
@@ -114,16 +115,19 @@ async function defaultedImage(tree: FileTree, chart: ListedChart): Promise<Track
   if (!image || !(await defaultsToAppVersion(tree, chart, values.file.text))) return undefined;
   const { repository } = image;
   const provider = (await providersByImage(tree)).get(lastPart(repository));
-  const doubts = [
-    provider && providerDoubt(provider.file),
-    (await judgedImages(tree)).get(repository)?.[0]?.doubt,
-    image.lacksRegistry && namesRegistry(values.file.text) && REGISTRY_DOUBT,
+  const skipReasons = [
+    provider && providerReason(provider.file),
+    (await judgedImages(tree)).get(repository)?.[0]?.skipReason,
+    image.lacksRegistry && namesRegistry(values.file.text) && REGISTRY_UNSURE,
     images.some((other) => other.repository !== repository) && SEVERAL,
     !image.isMain &&
       !letters(lastPart(repository)).includes(letters(chart.name)) &&
       "the appVersion may be the tag of this image, which is not named after the chart.",
   ];
-  return { ...imageUpstream(repository), doubt: doubts.find((doubt) => doubt) || undefined };
+  return {
+    ...imageUpstream(repository),
+    skipReason: skipReasons.find((skipReason) => skipReason) || undefined,
+  };
 }
 
 function letters(name: string): string {
@@ -160,7 +164,7 @@ async function taggedImage(
 ): Promise<Tracked | undefined> {
   const judged = await judgedImages(tree);
   const alike = uses
-    .filter((use) => use.standing === "own" && isSameVersion(use.version, version))
+    .filter((use) => use.ownership === "own" && isSameVersion(use.version, version))
     .filter(({ reference }) => !reference.inComment && judged.has(reference.repository))
     .map(({ reference }) => reference.repository);
   const [repository, another] =
@@ -174,7 +178,7 @@ async function taggedImage(
   if (!repository) return undefined;
   return {
     ...imageUpstream(repository),
-    doubt: another ? SEVERAL : judged.get(repository)?.[0]?.doubt,
+    skipReason: another ? SEVERAL : judged.get(repository)?.[0]?.skipReason,
   };
 }
 
@@ -197,10 +201,10 @@ export async function wrapperAppVersions(
     );
     const wrapped = another ? undefined : followed.find((dependency) => dependency.name === name);
     if (!wrapped) continue;
-    const doubt = chart.name.includes(wrapped.name)
-      ? wrapped.doubt
+    const skipReason = chart.name.includes(wrapped.name)
+      ? wrapped.skipReason
       : "the appVersion equals this dependency's version, perhaps by chance.";
-    wrappers.push({ ...wrapped, update: { appVersion: folder }, file: chart.file, doubt });
+    wrappers.push({ ...wrapped, update: { appVersion: folder }, file: chart.file, skipReason });
   }
   return wrappers;
 }

@@ -5,16 +5,16 @@ export const SCHEMA_FILE = "dist/chartwright.schema.json";
 const SCHEMA_URL = `https://unpkg.com/chartwright/${SCHEMA_FILE}`;
 const MAX_UNREAD = 10;
 
-/** An upstream of a proposed config. One with a doubt is written as a comment. */
-export interface Proposed {
+/** An upstream of a proposed config. One with a reason to skip it is written as a comment. */
+export interface DiscoveredUpstream {
   name: string;
   origin: Origin | undefined;
   updates: Record<string, string>[];
   file: string;
-  doubt: string | undefined;
+  skipReason: string | undefined;
 }
 
-export function entryOf({ origin, updates }: Proposed): object {
+export function entryOf({ origin, updates }: DiscoveredUpstream): object {
   return { ...originKeys(origin), updates };
 }
 
@@ -24,9 +24,12 @@ function originKeys(origin: Origin | undefined): Record<string, string> {
   return { [origin.kind]: describeOrigin(origin) };
 }
 
-export function configText(proposed: readonly Proposed[], unread: readonly Finding[]): string {
-  const sure = proposed.filter(({ doubt }) => !doubt);
-  const doubted = proposed.filter(({ doubt }) => doubt);
+export function configText(
+  discovered: readonly DiscoveredUpstream[],
+  unread: readonly Finding[],
+): string {
+  const sure = discovered.filter(({ skipReason }) => !skipReason);
+  const skipped = discovered.filter(({ skipReason }) => skipReason);
   return [
     `# yaml-language-server: $schema=${SCHEMA_URL}`,
     "# Each upstream says where it releases, and under `updates` what moves with it.",
@@ -34,8 +37,8 @@ export function configText(proposed: readonly Proposed[], unread: readonly Findi
     "version: 1",
     "upstreams:",
     ...sure.flatMap(entryLines).map((line) => `  ${line}`),
-    ...(proposed.length === 0 ? ["  # Nothing was found to follow."] : []),
-    ...doubted.flatMap((entry) => ["", ...commentLines(entry)]),
+    ...(discovered.length === 0 ? ["  # Nothing was found to follow."] : []),
+    ...skipped.flatMap((entry) => ["", ...commentLines(entry)]),
     ...unread
       .slice(0, MAX_UNREAD)
       .map(({ message }) => `# Not read: ${message.replace(BREAKS, " ")}`),
@@ -46,13 +49,13 @@ export function configText(proposed: readonly Proposed[], unread: readonly Findi
   ].join("\n");
 }
 
-function commentLines(entry: Proposed): string[] {
-  const reason = `Not followed (${entry.file}): ${entry.doubt}`.replace(BREAKS, " ");
+function commentLines(entry: DiscoveredUpstream): string[] {
+  const reason = `Not followed (${entry.file}): ${entry.skipReason}`.replace(BREAKS, " ");
   const wrapped = reason.match(/\S.{0,94}(?= |$)|\S+/g) ?? [];
   return [...wrapped, ...entryLines(entry)].map((line) => `  # ${line}`);
 }
 
-function entryLines({ name, origin, updates }: Proposed): string[] {
+function entryLines({ name, origin, updates }: DiscoveredUpstream): string[] {
   const pairs = (map: Record<string, string>): string[] =>
     Object.entries(map).map(([key, value]) => `${key}: ${scalar(value)}`);
   return [

@@ -5,44 +5,45 @@ import { TARGET_KINDS } from "../targets/kinds.ts";
 import type { Discovery } from "../targets/target.ts";
 import { describeOrigin } from "../upstreams/source.ts";
 import { wrapperAppVersions } from "./app-versions.ts";
-import { configText, entryOf, type Proposed } from "./config-text.ts";
+import { configText, type DiscoveredUpstream, entryOf } from "./config-text.ts";
 import { inventory } from "./image-inventory.ts";
 
-export interface Proposal {
+export interface DiscoveredConfig {
   text: string;
   config: Config;
   /** What the text leaves as comments, and why. */
-  doubts: { name: string; file: string; doubt: string }[];
+  skipReasons: { name: string; file: string; skipReason: string }[];
   /** A warning for each file that was passed over because it cannot be read. */
   unread: Finding[];
 }
 
 /** The config that `init` writes, from the repository's files alone. */
-export async function proposeConfig(given: FileTree): Promise<Proposal> {
+export async function discoverConfig(given: FileTree): Promise<DiscoveredConfig> {
   // The kinds share what they work out about a tree, which must not outlive this call.
   const tree: FileTree = { paths: () => given.paths(), read: (path) => given.read(path) };
   const discoveries: Discovery[] = [];
   for (const kind of TARGET_KINDS) discoveries.push(...((await kind.discover?.(tree)) ?? []));
   discoveries.push(...(await wrapperAppVersions(tree, discoveries)));
-  const { proposed, config } = validated(withUniqueNames(joined(discoveries)));
-  const doubts = proposed.flatMap(({ name, file, doubt }) =>
-    doubt ? [{ name, file, doubt }] : [],
+  const { discovered, config } = validated(withUniqueNames(joined(discoveries)));
+  const skipReasons = discovered.flatMap(({ name, file, skipReason }) =>
+    skipReason ? [{ name, file, skipReason }] : [],
   );
   const unread = (await inventory(tree)).broken.map(
     ({ fault }): Finding => ({ ...fault, severity: "warning" }),
   );
-  return { text: configText(proposed, unread), config, doubts, unread };
+  return { text: configText(discovered, unread), config, skipReasons, unread };
 }
 
 /** One entry for each origin. What is in doubt stays apart from what is not. */
-function joined(discoveries: readonly Discovery[]): Proposed[] {
-  const entries = new Map<string, Proposed>();
+function joined(discoveries: readonly Discovery[]): DiscoveredUpstream[] {
+  const entries = new Map<string, DiscoveredUpstream>();
   const seen = new Set<string>();
   for (const { name, origin, update, file, ...rest } of discoveries) {
-    const reason = rest.doubt ?? (origin ? undefined : "it cannot be told where this releases");
-    const doubt = reason?.replace(/(?<![.?])$/, ".");
-    const key = JSON.stringify([origin?.kind, origin ? describeOrigin(origin) : name, doubt]);
-    const entry = entries.get(key) ?? { name: asName(name), origin, file, doubt, updates: [] };
+    const reason =
+      rest.skipReason ?? (origin ? undefined : "it cannot be told where this releases");
+    const skipReason = reason?.replace(/(?<![.?])$/, ".");
+    const key = JSON.stringify([origin?.kind, origin ? describeOrigin(origin) : name, skipReason]);
+    const entry = entries.get(key) ?? { name: asName(name), origin, file, skipReason, updates: [] };
     entries.set(key, entry);
     const updateKey = key + JSON.stringify(update);
     if (!seen.has(updateKey)) entry.updates.push(update);
@@ -50,7 +51,8 @@ function joined(discoveries: readonly Discovery[]): Proposed[] {
   }
   return [...entries.values()].sort(
     (a, b) =>
-      Number(!!a.doubt) - Number(!!b.doubt) || Number(a.name > b.name) - Number(a.name < b.name),
+      Number(!!a.skipReason) - Number(!!b.skipReason) ||
+      Number(a.name > b.name) - Number(a.name < b.name),
   );
 }
 
@@ -63,7 +65,7 @@ function asName(text: string): string {
 }
 
 /** A name that is taken gets its owner's in front, and failing that a number behind. */
-function withUniqueNames(entries: readonly Proposed[]): Proposed[] {
+function withUniqueNames(entries: readonly DiscoveredUpstream[]): DiscoveredUpstream[] {
   const wanted = new Set(entries.map(({ name }) => name));
   const taken = new Set<string>();
   const counts = new Map<string, number>();
@@ -83,17 +85,20 @@ function withUniqueNames(entries: readonly Proposed[]): Proposed[] {
 }
 
 /** The files may spell what no config can hold, and that becomes a comment too. */
-function validated(proposed: Proposed[]): { proposed: Proposed[]; config: Config } {
-  const sure = proposed.filter(({ doubt }) => !doubt);
+function validated(discovered: DiscoveredUpstream[]): {
+  discovered: DiscoveredUpstream[];
+  config: Config;
+} {
+  const sure = discovered.filter(({ skipReason }) => !skipReason);
   const upstreams = Object.fromEntries(sure.map((entry) => [entry.name, entryOf(entry)]));
   const result = configSchema.safeParse({ upstreams });
-  if (result.success) return { proposed, config: result.data };
+  if (result.success) return { discovered, config: result.data };
   const faults = new Map(result.error.issues.map(({ path, message }) => [path[1], message]));
   if (!sure.some(({ name }) => faults.has(name))) throw result.error;
   return validated(
-    proposed.map((entry) =>
+    discovered.map((entry) =>
       faults.has(entry.name)
-        ? { ...entry, doubt: `a config cannot hold this: ${faults.get(entry.name)}` }
+        ? { ...entry, skipReason: `a config cannot hold this: ${faults.get(entry.name)}` }
         : entry,
     ),
   );

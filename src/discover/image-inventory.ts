@@ -34,7 +34,7 @@ export interface Use {
   /** The nearest chart around it. */
   chart: ListedChart | undefined;
   /** `sample` is a test or an example; `upstream` is at the version of a `+up` chart around it. */
-  standing: "own" | "sample" | "foreign" | "upstream";
+  ownership: "own" | "sample" | "foreign" | "upstream";
 }
 
 /** Works a thing out once for each tree, since several kinds ask. */
@@ -116,9 +116,9 @@ async function usesIn(
     .map((reference): Use => {
       const version = parseVersion(fromRegistryTag(reference.tag ?? ""));
       const use = { file, reference, version, chart };
-      if (isForeign) return { ...use, standing: "foreign" };
-      if (isSameVersion(version, chart?.up)) return { ...use, standing: "upstream" };
-      return { ...use, standing: isSample(file, chart) ? "sample" : "own" };
+      if (isForeign) return { ...use, ownership: "foreign" };
+      if (isSameVersion(version, chart?.up)) return { ...use, ownership: "upstream" };
+      return { ...use, ownership: isSample(file, chart) ? "sample" : "own" };
     });
 }
 

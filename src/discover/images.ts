@@ -24,8 +24,8 @@ export const judgedImages = perTree(async (tree): Promise<Map<string, Discovery[
   const judged = new Map<string, Discovery[]>();
   for (const [repository, all] of groupBy(uses, ({ reference }) => reference.repository)) {
     const provider = providers.get(lastPart(repository));
-    const held = all.filter(({ standing, reference, version }) => {
-      const isStated = standing === "own" && reference.isEvident && !reference.inComment;
+    const held = all.filter(({ ownership, reference, version }) => {
+      const isStated = ownership === "own" && reference.isEvident && !reference.inComment;
       // At the provider's version, it moves with the provider.
       const isFree = !isSameVersion(version, provider?.version);
       return isStated && isFree && (version || reference.tag === undefined);
@@ -33,14 +33,19 @@ export const judgedImages = perTree(async (tree): Promise<Map<string, Discovery[
     // A Chart.yaml only lists images, for catalogues.
     const first = held.find(({ file }) => posix.basename(file) !== "Chart.yaml");
     if (!first) continue;
-    const doubt = provider ? providerDoubt(provider.file) : doubtOf(held);
-    const places = doubt ? undefined : placesOf(repository, all, held, broken);
+    const skipReason = provider ? providerReason(provider.file) : skipReasonOf(held);
+    const places = skipReason ? undefined : placesOf(repository, all, held, broken);
     const updates = places?.map((file) => ({ image: repository, in: file })) ?? [
       { image: repository },
     ];
     judged.set(
       repository,
-      updates.map((update) => ({ ...imageUpstream(repository), update, file: first.file, doubt })),
+      updates.map((update) => ({
+        ...imageUpstream(repository),
+        update,
+        file: first.file,
+        skipReason,
+      })),
     );
   }
   return judged;
@@ -66,14 +71,14 @@ export const providersByImage = perTree(
     ),
 );
 
-export function providerDoubt(file: string): string {
+export function providerReason(file: string): string {
   return `this image belongs to the provider in ${file}, and must not move apart from it.`;
 }
 
-export const REGISTRY_DOUBT =
+export const REGISTRY_UNSURE =
   "no registry stands beside this image's name, so a template may add another than docker.io.";
 
-function doubtOf(held: readonly Use[]): string | undefined {
+function skipReasonOf(held: readonly Use[]): string | undefined {
   const versions = held.flatMap(({ version }) => version ?? []);
   if (versions.length === 0) return "this image is pinned by its digest alone.";
   const floating = versions.find(({ numbers }) => numbers.length < 2);
@@ -83,7 +88,7 @@ function doubtOf(held: readonly Use[]): string | undefined {
   if (majors.size > 1) {
     return `this image is held at the major versions ${[...majors].join(" and ")}; give each an upstream with \`versions\` and \`in\`.`;
   }
-  return held.every(isRegistryUnsure) ? REGISTRY_DOUBT : undefined;
+  return held.every(isRegistryUnsure) ? REGISTRY_UNSURE : undefined;
 }
 
 function isRegistryUnsure({ reference, chart, file }: Use): boolean {
@@ -105,10 +110,10 @@ function placesOf(
 ): string[] | undefined {
   const files = new Set(held.map(({ file }) => file));
   const tags = new Set(held.map(({ reference }) => reference.tag));
-  const isApart = ({ file, standing, reference, version }: Use): boolean =>
+  const isApart = ({ file, ownership, reference, version }: Use): boolean =>
     !files.has(file) &&
     (!!version || !reference.tag) &&
-    (standing === "foreign" || standing === "upstream" || !tags.has(reference.tag));
+    (ownership === "foreign" || ownership === "upstream" || !tags.has(reference.tag));
   const name = lastPart(repository);
   return all.some(isApart) || broken.some(({ text }) => text.includes(name))
     ? [...files]

@@ -50,7 +50,7 @@ async function providersIn(tree: FileTree, file: string): Promise<ListedProvider
     return {
       file,
       namespace,
-      isEditable: isAlone && !isComputed(configMap),
+      isEditable: isAlone && !isComputedProvider(configMap),
       version: parseVersion(configMap.version?.text ?? ""),
       label: /cluster\.x-k8s\.io\/provider: ["']?([\w-]+)/.exec(components)?.[1],
       images: images.map(([, name = "", tag = ""]) => ({
@@ -61,7 +61,7 @@ async function providersIn(tree: FileTree, file: string): Promise<ListedProvider
   });
 }
 
-export function isComputed({ version, components, metadata }: ProviderConfigMap): boolean {
+export function isComputedProvider({ version, components, metadata }: ProviderConfigMap): boolean {
   return [version, components, metadata].some((node) => node && isComputedNode(node));
 }
 

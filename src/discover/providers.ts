@@ -23,7 +23,7 @@ export async function discoverProviders(tree: FileTree): Promise<Discovery[]> {
       name: isCore ? "cluster-api" : name,
       origin,
       file,
-      doubt: doubtOf(provider, origin, asset),
+      skipReason: skipReasonOf(provider, origin, asset),
     };
     const updates = [
       { provider: file, asset: asset ?? "TYPE-components.yaml", ...(namespace && { namespace }) },
@@ -35,7 +35,7 @@ export async function discoverProviders(tree: FileTree): Promise<Discovery[]> {
   return found;
 }
 
-function doubtOf(
+function skipReasonOf(
   { isEditable, version }: ListedProvider,
   origin: Origin | undefined,
   asset: string | undefined,
@@ -105,6 +105,6 @@ async function imageOverrides(
     .map(({ repository }) => lastPart(repository));
   return (await inventory(tree)).uses
     .filter(({ reference }) => names.includes(lastPart(reference.repository)))
-    .filter((use) => use.standing === "own" && isSameVersion(use.version, version))
+    .filter((use) => use.ownership === "own" && isSameVersion(use.version, version))
     .map(({ reference, file }) => ({ image: reference.repository, in: file }));
 }

@@ -1,4 +1,4 @@
-import { TextFault } from "../text/file-error.ts";
+import { FileError } from "../text/file-error.ts";
 import { shorten } from "../text/lines.ts";
 
 export type Severity = "error" | "warning" | "note";
@@ -47,7 +47,7 @@ export function findingOf(error: unknown, fallback: Place = {}): Finding {
   if (error instanceof Refusal) {
     return finding(error.rule, "error", error.reason, error.place.file ? error.place : fallback);
   }
-  if (!(error instanceof TextFault)) throw error;
+  if (!(error instanceof FileError)) throw error;
   return finding("file-invalid", "error", error.message, { file: error.file, line: error.line });
 }
 

@@ -1,7 +1,7 @@
 import { bareVersion, type Version } from "./version.ts";
 
 /** What an upstream says of one of its tags. */
-export interface Published {
+export interface ListedRelease {
   tag: string;
   /** Marked as a prerelease by its publisher, whatever its version says. */
   prerelease?: boolean;
@@ -10,7 +10,7 @@ export interface Published {
   url?: string;
 }
 
-export interface Release extends Published {
+export interface Release extends ListedRelease {
   version: Version;
 }
 

@@ -4,11 +4,11 @@ import pLimit, { type LimitFunction } from "p-limit";
 import { messageOf, Refusal } from "../model/finding.ts";
 import type { AddressGuard } from "./address-guard.ts";
 import { lookupFailure, shown } from "./failure.ts";
-import { type Answer, exchange } from "./send.ts";
+import { type HttpResponse, send } from "./send.ts";
 
-export type { Answer };
+export type { HttpResponse };
 
-export interface Question {
+export interface HttpRequest {
   /** Only a registry is written to, where doing a request twice does no harm. */
   method?: "GET" | "HEAD" | "POST" | "PUT";
   body?: Buffer;
@@ -41,13 +41,13 @@ const MAX_RETRY_AFTER_MS = 10_000;
 export class Http {
   readonly #limits: HttpLimits;
   #hosts = new LRUCache<string, LimitFunction>({ max: 1000 });
-  #cache: LRUCache<string, Answer> | undefined;
+  #cache: LRUCache<string, HttpResponse> | undefined;
   #guard: AddressGuard | undefined;
 
   constructor(limits: Partial<HttpLimits> = {}) {
     this.#limits = { ...DEFAULTS, ...limits };
     const maxSize = this.#limits.cacheBytes;
-    const sizeCalculation = ({ body }: Answer): number => body.length + 2048;
+    const sizeCalculation = ({ body }: HttpResponse): number => body.length + 2048;
     if (maxSize > 0) this.#cache = new LRUCache({ maxSize, sizeCalculation });
   }
 
@@ -69,34 +69,37 @@ export class Http {
   }
 
   /** A kept answer is given only after its server has confirmed it to this very caller. */
-  async get(url: string, { method = "GET", headers = {}, body }: Question = {}): Promise<Answer> {
+  async get(
+    url: string,
+    { method = "GET", headers = {}, body }: HttpRequest = {},
+  ): Promise<HttpResponse> {
     if (!/^https?:$/.test(URL.parse(url)?.protocol ?? "")) {
       const reason = `${url.replace(/[^/]*@|\?.*/g, "")} is not a valid HTTP address; correct its host.`;
       throw new Refusal("lookup-failed", reason);
     }
     const key = `${method} ${url} ${headers.accept} ${callerOf(headers)}`;
     const kept = this.#cache?.get(key);
-    const answer = await this.#retrying(url, {
+    const response = await this.#retrying(url, {
       method,
       body,
       headers: { ...headers, ...conditions(kept) },
     });
-    if (answer.status === 304 && kept) return confirmed(kept, answer);
-    if (answer.status === 200 && conditions(answer)) this.#cache?.set(key, answer);
-    return answer;
+    if (response.status === 304 && kept) return confirmed(kept, response);
+    if (response.status === 200 && conditions(response)) this.#cache?.set(key, response);
+    return response;
   }
 
-  async #retrying(url: string, question: Question): Promise<Answer> {
+  async #retrying(url: string, request: HttpRequest): Promise<HttpResponse> {
     const { host } = new URL(url);
     const limit = this.#hosts.get(host) ?? pLimit(this.#limits.perHost);
     this.#hosts.set(host, limit);
     for (let attempt = 0; ; attempt += 1) {
       let delay = this.#limits.retryDelaysMs[attempt];
       try {
-        const answer = await limit(() => this.#following(new URL(url), question));
-        if (delay === undefined || !isPassing(answer)) return answer;
-        delay = Math.max(delay, retryAfterMs(answer));
-        if (delay > MAX_RETRY_AFTER_MS) return answer;
+        const response = await limit(() => this.#following(new URL(url), request));
+        if (delay === undefined || !isPassing(response)) return response;
+        delay = Math.max(delay, retryAfterMs(response));
+        if (delay > MAX_RETRY_AFTER_MS) return response;
       } catch (error) {
         if (error instanceof Refusal) throw error;
         if (delay === undefined)
@@ -108,8 +111,8 @@ export class Http {
 
   async #following(
     first: URL,
-    { method = "GET", headers: sent = {}, body }: Question,
-  ): Promise<Answer> {
+    { method = "GET", headers: sent = {}, body }: HttpRequest,
+  ): Promise<HttpResponse> {
     const { timeoutMs, maxBytes } = this.#limits;
     const signal = AbortSignal.timeout(timeoutMs);
     const { authorization: _secret, ...anonymous } = sent;
@@ -120,19 +123,20 @@ export class Http {
       }
       const headers = url.origin === first.origin ? sent : anonymous;
       const agent = this.#guard?.agentFor(url);
-      const answer = await exchange(url, { method, headers, body, signal, maxBytes, agent }).catch(
+      const response = await send(url, { method, headers, body, signal, maxBytes, agent }).catch(
         (error) => {
           if (!signal.aborted) throw error;
           throw lookupFailure(first.href, `did not answer within ${timeoutMs / 1000} s`);
         },
       );
-      if (!answer) {
+      if (!response) {
         const reason = `is larger than ${maxBytes / MIB} MiB, the most that is downloaded.`;
         throw new Refusal("too-large", `${shown(first.href)} ${reason}`);
       }
-      const location = REDIRECTS.includes(answer.status) && answer.header("location");
+      const location = REDIRECTS.includes(response.status) && response.header("location");
       // Another host must not say where a login is to be sent.
-      if (!location) return headers === sent ? answer : answer.withHeader("www-authenticate", "");
+      if (!location)
+        return headers === sent ? response : response.withHeader("www-authenticate", "");
       url = new URL(location, url);
     }
     throw lookupFailure(first.href, "redirects without end");
@@ -148,16 +152,16 @@ function callerOf({ authorization = "" }: Record<string, string>): string {
 }
 
 /** Whether another try, soon, may be answered differently. */
-function isPassing(answer: Answer): boolean {
-  const { status } = answer;
+function isPassing(response: HttpResponse): boolean {
+  const { status } = response;
   if (status !== 429) return status >= 500;
   // GitHub, which counts what remains, wants a minute's rest unless it names a time.
-  const remaining = answer.header("x-ratelimit-remaining");
-  return !remaining || (remaining !== "0" && !!answer.header("retry-after"));
+  const remaining = response.header("x-ratelimit-remaining");
+  return !remaining || (remaining !== "0" && !!response.header("retry-after"));
 }
 
-function retryAfterMs(answer: Answer): number {
-  const value = answer.header("retry-after") ?? "";
+function retryAfterMs(response: HttpResponse): number {
+  const value = response.header("retry-after") ?? "";
   return (/^\d+$/.test(value) ? Number(value) * 1000 : Date.parse(value) - Date.now()) || 0;
 }
 
@@ -167,13 +171,13 @@ function causeOf(error: unknown): string {
 }
 
 /** A page that has not changed may still have gained a next one. */
-function confirmed(kept: Answer, confirmation: Answer): Answer {
+function confirmed(kept: HttpResponse, confirmation: HttpResponse): HttpResponse {
   const link = confirmation.header("link");
   return link ? kept.withHeader("link", link) : kept;
 }
 
-function conditions(answer: Answer | undefined): Record<string, string> | undefined {
-  const [etag, modified] = ["etag", "last-modified"].map((name) => answer?.header(name));
+function conditions(response: HttpResponse | undefined): Record<string, string> | undefined {
+  const [etag, modified] = ["etag", "last-modified"].map((name) => response?.header(name));
   if (etag) return { "if-none-match": etag };
   return modified ? { "if-modified-since": modified } : undefined;
 }

@@ -1,5 +1,5 @@
 import { lookupFailure } from "./failure.ts";
-import type { Answer } from "./http.ts";
+import type { HttpResponse } from "./http.ts";
 
 const MAX_PAGES = 1000;
 const MAX_ITEMS = 1_000_000;
@@ -32,6 +32,6 @@ export async function allPages<Item>(
 }
 
 /** The address in `Link: rel="next"`. */
-export function nextLink(answer: Answer): string | undefined {
-  return /<([^>]+)>[^<]*;\s*rel="?next\b/i.exec(answer.header("link") ?? "")?.[1];
+export function nextLink(response: HttpResponse): string | undefined {
+  return /<([^>]+)>[^<]*;\s*rel="?next\b/i.exec(response.header("link") ?? "")?.[1];
 }

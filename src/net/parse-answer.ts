@@ -3,25 +3,29 @@ import type * as z from "zod";
 import { Refusal } from "../model/finding.ts";
 import { hasTooManyValues } from "../text/yaml/limits.ts";
 import { lookupFailure } from "./failure.ts";
-import type { Answer } from "./http.ts";
+import type { HttpResponse } from "./http.ts";
 
-export function requireSuccess(answer: Answer, url: string): Answer {
-  if (answer.status === 200) return answer;
-  const what = `answered ${answer.status}`;
-  if (answer.status !== 401 && answer.status !== 403) throw lookupFailure(url, what);
+export function requireSuccess(response: HttpResponse, url: string): HttpResponse {
+  if (response.status === 200) return response;
+  const what = `answered ${response.status}`;
+  if (response.status !== 401 && response.status !== 403) throw lookupFailure(url, what);
   throw lookupFailure(url, what, "check that it exists and may be read");
 }
 
-export function requireLogin(answer: Answer, url: string, hasLogin: boolean): Answer {
-  if (answer.status !== 401) return answer;
+export function requireLogin(response: HttpResponse, url: string, hasLogin: boolean): HttpResponse {
+  if (response.status !== 401) return response;
   const advice = hasLogin
     ? "check that it exists, and its login in CHARTWRIGHT_CREDENTIALS"
     : "check that it exists and, if it is private, add a login for it to CHARTWRIGHT_CREDENTIALS";
   throw lookupFailure(url, "answered 401", advice);
 }
 
-export function parseJson<Value>(answer: Answer, url: string, schema: z.ZodType<Value>): Value {
-  const { body } = requireSuccess(answer, url);
+export function parseJson<Value>(
+  response: HttpResponse,
+  url: string,
+  schema: z.ZodType<Value>,
+): Value {
+  const { body } = requireSuccess(response, url);
   const text = body.toString();
   if (hasTooManyValues(text)) throw lookupFailure(url, "answered with more JSON than is read");
   try {

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { DOCKER_HUB, fullRepository, toRegistryTag } from "../model/image.ts";
 import { basicAuthorization, type Login } from "./credentials.ts";
 import { lookupFailure } from "./failure.ts";
-import { type Answer, type Http, isLoopback, originOf, type Question } from "./http.ts";
+import { type Http, type HttpRequest, type HttpResponse, isLoopback, originOf } from "./http.ts";
 import { allPages, nextLink } from "./pages.ts";
 import { parseJson, requireDigest, requireLogin, requireSuccess, sha256 } from "./parse-answer.ts";
 
@@ -42,8 +42,8 @@ export class Registry {
 
   tags(repository: string): Promise<string[]> {
     return allPages(`${apiUrl(repository)}/tags/list?n=1000`, async (url) => {
-      const answer = await this.#get(repository, url);
-      return { items: parseJson(answer, url, tagPage).tags ?? [], next: nextLink(answer) };
+      const response = await this.#get(repository, url);
+      return { items: parseJson(response, url, tagPage).tags ?? [], next: nextLink(response) };
     });
   }
 
@@ -56,17 +56,17 @@ export class Registry {
     if (head.status === 404) return undefined;
     const digest = requireSuccess(head, url).header("docker-content-digest") ?? "";
     if (/^sha256:[0-9a-f]{64}$/.test(digest)) return digest;
-    const answer = await this.#get(repository, url, { headers });
-    parseJson(answer, url, manifest);
-    return sha256(answer.body);
+    const response = await this.#get(repository, url, { headers });
+    parseJson(response, url, manifest);
+    return sha256(response.body);
   }
 
   /** The archive of a Helm chart, or nothing if the registry lacks the tag. */
   async chart(repository: string, tag: string): Promise<Buffer | undefined> {
     const url = `${apiUrl(repository)}/manifests/${encodeURIComponent(toRegistryTag(tag))}`;
-    const answer = await this.#get(repository, url, { headers: { accept: MANIFEST_TYPES } });
-    if (answer.status === 404) return undefined;
-    const { layers } = parseJson(answer, url, layered);
+    const response = await this.#get(repository, url, { headers: { accept: MANIFEST_TYPES } });
+    if (response.status === 404) return undefined;
+    const { layers } = parseJson(response, url, layered);
     const found = layers.find(({ mediaType }) => CHART_LAYERS.includes(mediaType));
     if (!found) throw lookupFailure(url, "is not a Helm chart", "check the repository's name");
     const blob = `${apiUrl(repository)}/blobs/${found.digest}`;
@@ -108,34 +108,36 @@ export class Registry {
     return { digest, size: body.length };
   }
 
-  async #write(repository: string, url: string, question: Question): Promise<Answer> {
+  async #write(repository: string, url: string, request: HttpRequest): Promise<HttpResponse> {
     // A registry may have blobs sent to other storage, which is not given its login.
     const isOwn = new URL(url).origin === new URL(apiUrl(repository)).origin;
-    const answer = await (isOwn
-      ? this.#get(repository, url, question)
-      : this.http.get(url, question));
-    if (answer.status === 403)
+    const response = await (isOwn
+      ? this.#get(repository, url, request)
+      : this.http.get(url, request));
+    if (response.status === 403)
       throw lookupFailure(
         url,
         "refuses the push",
         "give CHARTWRIGHT_CREDENTIALS a login that may write there",
       );
-    return answer.status === 201 || answer.status === 202 ? answer : requireSuccess(answer, url);
+    return response.status === 201 || response.status === 202
+      ? response
+      : requireSuccess(response, url);
   }
 
-  async #get(repository: string, url: string, question: Question = {}): Promise<Answer> {
-    const ask = (): Promise<Answer> => {
+  async #get(repository: string, url: string, request: HttpRequest = {}): Promise<HttpResponse> {
+    const ask = (): Promise<HttpResponse> => {
       const authorization = this.#authorizations.get(repository);
-      const headers = { ...question.headers, ...(authorization && { authorization }) };
-      return this.http.get(url, { ...question, headers });
+      const headers = { ...request.headers, ...(authorization && { authorization }) };
+      return this.http.get(url, { ...request, headers });
     };
-    const answer = await ask();
-    if (answer.status !== 401) return answer;
+    const response = await ask();
+    if (response.status !== 401) return response;
     const login = basicAuthorization(this.logins, fullRepository(repository));
-    const challenge = answer.header("www-authenticate") ?? "";
+    const challenge = response.header("www-authenticate") ?? "";
     const authorization = await this.#authorize(repository, url, challenge, login);
     if (authorization) this.#authorizations.set(repository, authorization);
-    return requireLogin(authorization ? await ask() : answer, url, !!login);
+    return requireLogin(authorization ? await ask() : response, url, !!login);
   }
 
   async #authorize(
@@ -159,12 +161,12 @@ export class Registry {
       const value = fields.get(name);
       if (value) realm.searchParams.set(name, value);
     }
-    const answer = await this.http.get(realm.href, {
+    const response = await this.http.get(realm.href, {
       headers: login ? { authorization: login } : {},
     });
     // The registry's own refusal names the repository, which the token service's does not.
-    if (answer.status === 401 || answer.status === 403) return undefined;
-    return `Bearer ${parseJson(answer, realm.href, grant)}`;
+    if (response.status === 401 || response.status === 403) return undefined;
+    return `Bearer ${parseJson(response, realm.href, grant)}`;
   }
 }
 

@@ -5,7 +5,7 @@ import { createGunzip } from "node:zlib";
 
 // Not fetch: merely loading it, or its Headers, adds a third to the time and memory of a command.
 
-export class Answer {
+export class HttpResponse {
   constructor(
     readonly status: number,
     private readonly fields: Readonly<Record<string, string>>,
@@ -22,8 +22,8 @@ export class Answer {
     return new Headers(this.fields);
   }
 
-  withHeader(name: string, value: string): Answer {
-    return new Answer(this.status, { ...this.fields, [name]: value }, this.body);
+  withHeader(name: string, value: string): HttpResponse {
+    return new HttpResponse(this.status, { ...this.fields, [name]: value }, this.body);
   }
 }
 
@@ -37,7 +37,7 @@ interface Options {
 }
 
 /** One request. Gives nothing if the body, once unpacked, is past `maxBytes`. */
-export async function exchange(url: URL, options: Options): Promise<Answer | undefined> {
+export async function send(url: URL, options: Options): Promise<HttpResponse | undefined> {
   const { method, signal, maxBytes, agent } = options;
   const headers = { "user-agent": "chartwright", "accept-encoding": "gzip", ...options.headers };
   const request = url.protocol === "https:" ? secureRequest : plainRequest;
@@ -57,5 +57,5 @@ export async function exchange(url: URL, options: Options): Promise<Answer | und
     chunks.push(chunk);
   }
   const fields = Object.entries(response.headers).map(([name, value]) => [name, String(value)]);
-  return new Answer(status, Object.fromEntries(fields), Buffer.concat(chunks));
+  return new HttpResponse(status, Object.fromEntries(fields), Buffer.concat(chunks));
 }

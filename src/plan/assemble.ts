@@ -1,35 +1,35 @@
-import { reviseCharts } from "../charts/bump.ts";
+import { bumpCharts } from "../charts/bump.ts";
 import { chartFile } from "../charts/chart.ts";
 import type { LockTime } from "../charts/lock.ts";
-import type { Cause } from "../charts/next-version.ts";
-import type { Copy } from "../charts/vendored.ts";
+import type { BumpReason } from "../charts/next-version.ts";
+import type { VendoredBase } from "../charts/vendored.ts";
 import type { Config } from "../config/schema.ts";
 import { Draft } from "../model/draft.ts";
 import { distinct, type Finding, findingOf, isError } from "../model/finding.ts";
 import { type Bump, failedPlan, type LocalChange, type Move, type Plan } from "../model/plan.ts";
 import { type FileTree, isWithin } from "../model/tree.ts";
 import { compareVersions, type Level, lowest } from "../model/version.ts";
-import type { PlacedSite } from "../targets/references.ts";
+import type { PlacedReference } from "../targets/references.ts";
 import { nameMatcher } from "../text/glob.ts";
-import { type Choice, choose, moves, type Request } from "./choose.ts";
-import type { Survey } from "./context.ts";
+import { type Choice, choose, type Request, wouldMove } from "./choose.ts";
+import type { PlanContext } from "./context.ts";
 import { rewriteInOrder, vendoredCharts } from "./copies-first.ts";
 
 /** The targets' own edits, before anything has followed for the charts. */
-export interface Moved {
+export interface TargetEdits {
   draft: Draft;
   moves: Move[];
   /** Why each changed file changed. */
-  causes: Map<string, Cause[]>;
+  causes: Map<string, BumpReason[]>;
   /** By folder, the vendored charts that were moved. */
-  copies?: ReadonlyMap<string, Copy>;
+  copies?: ReadonlyMap<string, VendoredBase>;
   carried?: LocalChange[];
   findings: Finding[];
 }
 
 export interface PlanOptions {
   time: LockTime;
-  /** The tree whose chart versions are raised, if not the survey's own. */
+  /** The tree whose chart versions are raised, if not the context's own. */
   released?: FileTree;
   /** A person's word on how far every chart moves. */
   level?: Level;
@@ -37,11 +37,11 @@ export interface PlanOptions {
 
 /** The plan for what a person asked. A failure is a plan too, with the cause as its finding. */
 export function planBump(
-  survey: Survey,
+  context: PlanContext,
   requests: readonly Request[],
   time: LockTime,
 ): Promise<Plan> {
-  return orFailure(async () => assemble(survey, await choose(survey, requests), { time }));
+  return orFailure(async () => assemble(context, await choose(context, requests), { time }));
 }
 
 export async function orFailure(make: () => Promise<Plan>): Promise<Plan> {
@@ -52,33 +52,33 @@ export async function orFailure(make: () => Promise<Plan>): Promise<Plan> {
   }
 }
 
-/** Makes the chosen moves, and all that follows from them, on a draft of the survey's tree. */
+/** Makes the chosen moves, and all that follows from them, on a draft of the context's tree. */
 export async function assemble(
-  survey: Survey,
+  context: PlanContext,
   choices: readonly Choice[],
   options: PlanOptions,
 ): Promise<Plan> {
-  return finish(survey, await makeMoves(survey, choices, options.time), options);
+  return finishPlan(context, await editTargets(context, choices, options.time), options);
 }
 
-export async function makeMoves(
-  survey: Survey,
+export async function editTargets(
+  context: PlanContext,
   choices: readonly Choice[],
   time: LockTime,
-): Promise<Moved> {
-  const draft = new Draft(survey.tree);
-  const work = new Map<Choice, PlacedSite[]>();
+): Promise<TargetEdits> {
+  const draft = new Draft(context.tree);
+  const work = new Map<Choice, PlacedReference[]>();
   const moving = new Set<Choice>();
-  const causeOf = new Map<Choice, Cause & { move: Move }>();
+  const causeOf = new Map<Choice, BumpReason & { move: Move }>();
   for (const choice of choices) {
-    const sites = await choice.followed.sites();
-    if (await moves(choice)) moving.add(choice);
+    const references = await choice.followed.references();
+    if (await wouldMove(choice)) moving.add(choice);
     // What is encrypted holds no version, but may still lag behind.
     work.set(
       choice,
       moving.has(choice)
-        ? sites
-        : sites.filter(({ keeper, version }) => keeper === "sops" && version),
+        ? references
+        : references.filter(({ managedBy, version }) => managedBy === "sops" && version),
     );
     causeOf.set(choice, {
       bump: choice.followed.config.bump ?? "patch",
@@ -89,7 +89,7 @@ export async function makeMoves(
     draft,
     work,
     moving,
-    survey.packages,
+    context.packages,
     time,
   );
   // A release may change nothing in a copy but the version that it holds.
@@ -97,7 +97,7 @@ export async function makeMoves(
     const file = copy && chartFile(copy.folder);
     if (file) changed.set(file, [...(changed.get(file) ?? []), choice]);
   }
-  const causeIn = (file: string, choice: Choice): Cause[] => {
+  const causeIn = (file: string, choice: Choice): BumpReason[] => {
     const cause = causeOf.get(choice);
     const own = rewrites.find(
       (made) => made.choice === choice && made.copy && isWithin(file, made.copy.folder),
@@ -119,20 +119,20 @@ export async function makeMoves(
   };
 }
 
-export async function finish(
-  survey: Survey,
-  { draft, moves, causes, copies, carried, findings }: Moved,
-  { released = survey.tree, level, time }: PlanOptions,
+export async function finishPlan(
+  context: PlanContext,
+  { draft, moves, causes, copies, carried, findings }: TargetEdits,
+  { released = context.tree, level, time }: PlanOptions,
 ): Promise<Plan> {
   if (findings.some(isError)) return failedPlan(distinct(findings.filter(isError)));
-  const bumpOf = level ? () => level : chartBumps(survey.config);
-  const held = vendoredCharts(survey);
-  const charts = await reviseCharts(draft, {
+  const bumpOf = level ? () => level : chartBumps(context.config);
+  const held = vendoredCharts(context);
+  const charts = await bumpCharts(draft, {
     released,
     causes,
     bumpOf,
     time,
-    packages: survey.packages,
+    packages: context.packages,
     vendored: [...held.keys()],
     copyOf: async (folder) => copies?.get(folder) ?? held.get(folder)?.(),
   });
@@ -142,7 +142,7 @@ export async function finish(
 async function moveOf({ followed, release, pinnedBy }: Choice): Promise<Move> {
   const held = await followed.held();
   const written =
-    held.length > 0 ? held : (await followed.sites()).flatMap(({ version }) => version ?? []);
+    held.length > 0 ? held : (await followed.references()).flatMap(({ version }) => version ?? []);
   const from = lowest(written.filter((version) => compareVersions(version, release.version) !== 0));
   return { upstream: followed.name, from, release, pinnedBy };
 }

@@ -2,8 +2,8 @@ import { Refusal } from "../model/finding.ts";
 import type { Release } from "../model/release.ts";
 import { compareVersions, formatVersion, highest, type Version } from "../model/version.ts";
 import { heldVersions } from "../targets/references.ts";
-import type { Followed, Survey } from "./context.ts";
-import { heldPin, readPin } from "./pins.ts";
+import type { FollowedUpstream, PlanContext } from "./context.ts";
+import { heldPin, pinnedVersion } from "./pins.ts";
 
 /** `NAME` or `NAME@TAG`. */
 export interface Request {
@@ -12,7 +12,7 @@ export interface Request {
 }
 
 export interface Choice {
-  followed: Followed;
+  followed: FollowedUpstream;
   release: Release;
   /** Only a person's choice may lower a version. */
   byPerson: boolean;
@@ -25,12 +25,15 @@ export function parseRequest(text: string): Request {
 }
 
 /** The release for each request, and for each upstream that those pin. No requests mean all. */
-export async function choose(survey: Survey, requests: readonly Request[]): Promise<Choice[]> {
+export async function choose(
+  context: PlanContext,
+  requests: readonly Request[],
+): Promise<Choice[]> {
   const asked: readonly Request[] =
-    requests.length > 0 ? requests : [...survey.followed.keys()].map((name) => ({ name }));
+    requests.length > 0 ? requests : [...context.followed.keys()].map((name) => ({ name }));
   const chosen = await Promise.all(
     asked.map(async ({ name, tag }): Promise<Choice[]> => {
-      const followed = survey.get(name);
+      const followed = context.get(name);
       if (tag !== undefined)
         return [{ followed, release: await followed.upstream.require(tag), byPerson: true }];
       const release = followed.config.pinnedBy
@@ -39,54 +42,57 @@ export async function choose(survey: Survey, requests: readonly Request[]): Prom
       return release ? [{ followed, release, byPerson: false }] : [];
     }),
   );
-  let choices = await withPins(survey, chosen.flat());
+  let choices = await withPins(context, chosen.flat());
   const open = asked.filter(
-    ({ name, tag }) => tag === undefined && survey.get(name).config.pinnedBy,
+    ({ name, tag }) => tag === undefined && context.get(name).config.pinnedBy,
   );
   for (const name of pinnersFirst(
-    survey,
+    context,
     open.map((request) => request.name),
   )) {
-    choices = await withOwnChoice(survey, choices, survey.get(name));
+    choices = await withOwnChoice(context, choices, context.get(name));
   }
   return choices;
 }
 
 /** A pinned upstream that is asked for by itself: its pin or, with `ahead`, its own newest. */
 async function withOwnChoice(
-  survey: Survey,
+  context: PlanContext,
   choices: Choice[],
-  followed: Followed,
+  followed: FollowedUpstream,
 ): Promise<Choice[]> {
   const given = choices.find((choice) => choice.followed === followed);
   const ahead = followed.config.ahead
     ? await newest(followed, await followed.candidates())
     : undefined;
   if (ahead && (!given || compareVersions(ahead.version, given.release.version) > 0)) {
-    const decided = new Set(descendants(survey, followed));
+    const decided = new Set(descendants(context, followed));
     const others = choices.filter(
       (choice) => choice !== given && (choice.byPerson || !decided.has(choice.followed)),
     );
-    return withPins(survey, [...others, { followed, release: ahead, byPerson: false }]);
+    return withPins(context, [...others, { followed, release: ahead, byPerson: false }]);
   }
   const pinner = choices.find(
     (choice) => choice.followed.name === followed.config.pinnedBy?.upstream,
   );
-  if (given || (pinner && (await moves(pinner)))) return choices;
-  const pinned = await pinChoice(followed, await heldPin(survey, followed));
-  return pinned ? withPins(survey, [...choices, pinned]) : choices;
+  if (given || (pinner && (await wouldMove(pinner)))) return choices;
+  const pinned = await pinChoice(followed, await heldPin(context, followed));
+  return pinned ? withPins(context, [...choices, pinned]) : choices;
 }
 
 /** Adds what the chosen releases pin, and what those pin in turn. */
-export async function withPins(survey: Survey, given: readonly Choice[]): Promise<Choice[]> {
+export async function withPins(context: PlanContext, given: readonly Choice[]): Promise<Choice[]> {
   const choices = [...given];
   for (const choice of choices) {
-    const followers = survey
+    const followers = context
       .pinnedBy(choice.followed.name)
       .filter((follower) => !choices.some(({ followed }) => followed === follower));
-    if (followers.length === 0 || !(await moves(choice))) continue;
+    if (followers.length === 0 || !(await wouldMove(choice))) continue;
     for (const follower of followers) {
-      const pinned = await pinChoice(follower, await readPin(survey, follower, choice.release));
+      const pinned = await pinChoice(
+        follower,
+        await pinnedVersion(context, follower, choice.release),
+      );
       if (pinned) choices.push(pinned);
     }
   }
@@ -95,7 +101,7 @@ export async function withPins(survey: Survey, given: readonly Choice[]): Promis
 
 /** The move to a pin, unless the repository is at it or past it. */
 export async function pinChoice(
-  followed: Followed,
+  followed: FollowedUpstream,
   pin: string | undefined,
 ): Promise<Choice | undefined> {
   const version = pin === undefined ? undefined : followed.upstream.readVersion(pin);
@@ -113,7 +119,7 @@ export async function pinChoice(
 
 /** The newest of these releases or, if some target is past them all, the release that it holds. */
 export async function newest(
-  followed: Followed,
+  followed: FollowedUpstream,
   releases: readonly Release[],
 ): Promise<Release | undefined> {
   const held = await followed.held();
@@ -125,10 +131,12 @@ export async function newest(
   return own && (followed.config.versions?.admits(own.version) ?? true) ? own : release;
 }
 
-export async function moves({ followed, release, byPerson }: Choice): Promise<boolean> {
+export async function wouldMove({ followed, release, byPerson }: Choice): Promise<boolean> {
   const held = heldVersions(
-    (await followed.sites()).map((site) =>
-      site.floatsTo?.(release.version) ? { ...site, version: release.version } : site,
+    (await followed.references()).map((reference) =>
+      reference.floatsTo?.(release.version)
+        ? { ...reference, version: release.version }
+        : reference,
     ),
   );
   return (
@@ -141,14 +149,14 @@ function lags(held: readonly Version[], version: Version): boolean {
   return held.length === 0 || held.some((own) => compareVersions(own, version) < 0);
 }
 
-function descendants(survey: Survey, followed: Followed): Followed[] {
-  return survey
+function descendants(context: PlanContext, followed: FollowedUpstream): FollowedUpstream[] {
+  return context
     .pinnedBy(followed.name)
-    .flatMap((follower) => [follower, ...descendants(survey, follower)]);
+    .flatMap((follower) => [follower, ...descendants(context, follower)]);
 }
 
-function pinnersFirst(survey: Survey, names: string[]): string[] {
+function pinnersFirst(context: PlanContext, names: string[]): string[] {
   const depth = (name: string | undefined): number =>
-    name ? 1 + depth(survey.get(name).config.pinnedBy?.upstream) : 0;
+    name ? 1 + depth(context.get(name).config.pinnedBy?.upstream) : 0;
   return names.toSorted((a, b) => depth(a) - depth(b));
 }

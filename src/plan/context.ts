@@ -6,31 +6,31 @@ import type { Release } from "../model/release.ts";
 import { type FileTree, withoutPaths } from "../model/tree.ts";
 import type { Version } from "../model/version.ts";
 import { Packages } from "../targets/package/packages.ts";
-import { heldVersions, type PlacedSite } from "../targets/references.ts";
+import { heldVersions, type PlacedReference } from "../targets/references.ts";
 import { didYouMean } from "../text/nearest.ts";
 import { candidates } from "../upstreams/candidates.ts";
-import type { Outside } from "../upstreams/source.ts";
+import type { UpstreamClient } from "../upstreams/source.ts";
 import { Upstream } from "../upstreams/upstream.ts";
 
 /** A repository's tree beside its upstreams. Each thing is looked at once, when first needed. */
-export class Survey {
+export class PlanContext {
   readonly tree: FileTree;
-  readonly followed: ReadonlyMap<string, Followed>;
+  readonly followed: ReadonlyMap<string, FollowedUpstream>;
   readonly packages = new Packages();
 
   constructor(
     tree: FileTree,
     readonly config: Config,
-    outside: Outside,
+    upstreamClient: UpstreamClient,
   ) {
     this.tree = withoutPaths(tree, config.ignore);
     this.followed = new Map(
       [...config.upstreams].map(([name, entry]) => [
         name,
-        new Followed(
+        new FollowedUpstream(
           this.tree,
           entry,
-          new Upstream(name, entry.origin, entry.tag, outside),
+          new Upstream(name, entry.origin, entry.tag, upstreamClient),
           this.packages,
         ),
       ]),
@@ -39,7 +39,7 @@ export class Survey {
       this.packages.add(config.updates, upstream);
   }
 
-  get(name: string): Followed {
+  get(name: string): FollowedUpstream {
     const followed = this.followed.get(name);
     if (followed) return followed;
     throw new Refusal(
@@ -49,13 +49,13 @@ export class Survey {
   }
 
   /** The upstreams whose version this one decides. */
-  pinnedBy(name: string): Followed[] {
+  pinnedBy(name: string): FollowedUpstream[] {
     return [...this.followed.values()].filter(({ config }) => config.pinnedBy?.upstream === name);
   }
 }
 
 /** One upstream, as the repository follows it. */
-export class Followed {
+export class FollowedUpstream {
   constructor(
     private readonly tree: FileTree,
     readonly config: UpstreamConfig,
@@ -67,18 +67,18 @@ export class Followed {
     return this.upstream.name;
   }
 
-  readonly sites = once(
-    (): Promise<PlacedSite[]> =>
-      this.packages.sites(this.config.updates, { tree: this.tree, upstream: this.upstream }),
+  readonly references = once(
+    (): Promise<PlacedReference[]> =>
+      this.packages.references(this.config.updates, { tree: this.tree, upstream: this.upstream }),
   );
 
   async held(): Promise<Version[]> {
-    return heldVersions(await this.sites());
+    return heldVersions(await this.references());
   }
 
   /** The releases that the config allows, oldest first. */
   async candidates(): Promise<Release[]> {
-    const written = (await this.sites()).flatMap(({ version }) => version ?? []);
+    const written = (await this.references()).flatMap(({ version }) => version ?? []);
     const held = await this.held();
     return candidates(await this.upstream.releases(), {
       held: held.length > 0 ? held : written,

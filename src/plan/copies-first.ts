@@ -1,18 +1,18 @@
 import type { LockTime } from "../charts/lock.ts";
 import { packageFile } from "../charts/package-file.ts";
-import type { Copy } from "../charts/vendored.ts";
+import type { VendoredBase } from "../charts/vendored.ts";
 import type { Draft } from "../model/draft.ts";
 import { isError } from "../model/finding.ts";
 import { bareVersion } from "../model/version.ts";
 import type { Packages } from "../targets/package/packages.ts";
 import { isPackageTarget } from "../targets/package/target.ts";
-import type { PlacedSite } from "../targets/references.ts";
+import type { PlacedReference } from "../targets/references.ts";
 import type { Target } from "../targets/target.ts";
 import type { Choice } from "./choose.ts";
-import type { Survey } from "./context.ts";
-import { type Rewritten, rewriteSites } from "./rewrite.ts";
+import type { PlanContext } from "./context.ts";
+import { type Rewritten, rewriteReferences } from "./rewrite.ts";
 
-type Work = ReadonlyMap<Choice, readonly PlacedSite[]>;
+type Work = ReadonlyMap<Choice, readonly PlacedReference[]>;
 type Stage = "package" | "copy" | "edit";
 
 /** Packages and copies are merged first, one upstream at a time; other targets edit the result. */
@@ -25,18 +25,21 @@ export async function rewriteInOrder(
 ): Promise<Rewritten> {
   const all: Rewritten = { changed: new Map(), findings: [], rewrites: [] };
   const packageFiles = packages.folders.map(packageFile);
-  const stageOf = ({ isCopy, file }: PlacedSite): Stage =>
+  const stageOf = ({ isCopy, file }: PlacedReference): Stage =>
     isCopy ? (packageFiles.includes(file) ? "package" : "copy") : "edit";
-  const sitesNow = async (choice: Choice, stage: Stage): Promise<readonly PlacedSite[]> => {
+  const referencesNow = async (
+    choice: Choice,
+    stage: Stage,
+  ): Promise<readonly PlacedReference[]> => {
     const { config, upstream } = choice.followed;
-    const known = work.get(choice)?.filter((site) => stageOf(site) === stage) ?? [];
+    const known = work.get(choice)?.filter((reference) => stageOf(reference) === stage) ?? [];
     if (all.changed.size === 0 || !moving.has(choice) || known.length === 0) return known;
     const scope = { tree: draft.snapshot(), upstream };
-    return packages.sites(config.updates, scope, (target) => stageOfTarget(target) === stage);
+    return packages.references(config.updates, scope, (target) => stageOfTarget(target) === stage);
   };
   const rewrite = async (step: Work): Promise<void> => {
     const { changed, findings, rewrites } = await packages.edit(draft, (patched) =>
-      rewriteSites(patched, step, time),
+      rewriteReferences(patched, step, time),
     );
     for (const [file, by] of changed)
       all.changed.set(file, [...(all.changed.get(file) ?? []), ...by]);
@@ -45,11 +48,11 @@ export async function rewriteInOrder(
   };
   for (const stage of ["package", "copy"] as const) {
     for (const choice of work.keys())
-      await rewrite(new Map([[choice, await sitesNow(choice, stage)]]));
+      await rewrite(new Map([[choice, await referencesNow(choice, stage)]]));
     if (all.findings.some(isError)) return all;
   }
-  const rest = new Map<Choice, readonly PlacedSite[]>();
-  for (const choice of work.keys()) rest.set(choice, await sitesNow(choice, "edit"));
+  const rest = new Map<Choice, readonly PlacedReference[]>();
+  for (const choice of work.keys()) rest.set(choice, await referencesNow(choice, "edit"));
   await rewrite(rest);
   return all;
 }
@@ -59,14 +62,16 @@ function stageOfTarget(target: Target): Stage {
 }
 
 /** For each vendored chart, a way to learn what it is a copy of while no release moves it. */
-export function vendoredCharts(survey: Survey): Map<string, () => Promise<Copy | undefined>> {
-  const charts = new Map<string, () => Promise<Copy | undefined>>();
-  for (const { config, upstream } of survey.followed.values()) {
+export function vendoredCharts(
+  context: PlanContext,
+): Map<string, () => Promise<VendoredBase | undefined>> {
+  const charts = new Map<string, () => Promise<VendoredBase | undefined>>();
+  for (const { config, upstream } of context.followed.values()) {
     for (const target of config.updates) {
       if (!target.vendors) continue;
       charts.set(target.vendors, async () => {
-        const [site] = await target.sites({ tree: survey.tree, upstream });
-        return site?.version && { release: bareVersion(site.version), versions: [] };
+        const [reference] = await target.references({ tree: context.tree, upstream });
+        return reference?.version && { release: bareVersion(reference.version), versions: [] };
       });
     }
   }

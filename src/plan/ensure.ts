@@ -1,24 +1,27 @@
-import type { Cause } from "../charts/next-version.ts";
+import type { BumpReason } from "../charts/next-version.ts";
 import { Draft } from "../model/draft.ts";
 import { type Finding, finding } from "../model/finding.ts";
 import type { Plan } from "../model/plan.ts";
 import { ensuredFiles, type Gap, gapsIn } from "../targets/ensure.ts";
 import { sopsSet } from "../text/sops.ts";
 import { formatYamlPath } from "../text/yaml/path.ts";
-import { finish, type Moved, type PlanOptions } from "./assemble.ts";
-import type { Survey } from "./context.ts";
+import { finishPlan, type PlanOptions, type TargetEdits } from "./assemble.ts";
+import type { PlanContext } from "./context.ts";
 import { sopsFinding } from "./rewrite.ts";
 
-const BY_RULE: Cause = { bump: "patch" };
+const BY_RULE: BumpReason = { bump: "patch" };
 
-export async function planEnsure(survey: Survey, options: PlanOptions): Promise<Plan> {
-  return finish(survey, await addEnsured(survey), options);
+export async function planEnsure(context: PlanContext, options: PlanOptions): Promise<Plan> {
+  return finishPlan(context, await addEnsured(context), options);
 }
 
-/** Adds the fields that `ensure` asks for, on a draft of the survey's tree. */
-export async function addEnsured({ tree, config }: Survey): Promise<Moved & { added: Gap[] }> {
+/** Adds the fields that `ensure` asks for, on a draft of the context's tree. */
+export async function addEnsured({
+  tree,
+  config,
+}: PlanContext): Promise<TargetEdits & { added: Gap[] }> {
   const draft = new Draft(tree);
-  const causes = new Map<string, Cause[]>();
+  const causes = new Map<string, BumpReason[]>();
   const findings: Finding[] = [];
   const added: Gap[] = [];
   for (const file of await ensuredFiles(tree, config.ensure)) {

@@ -1,24 +1,24 @@
-import type { Cause } from "../charts/next-version.ts";
+import type { BumpReason } from "../charts/next-version.ts";
 import { Draft } from "../model/draft.ts";
 import type { Plan } from "../model/plan.ts";
-import { finish, makeMoves, type PlanOptions } from "./assemble.ts";
+import { editTargets, finishPlan, type PlanOptions } from "./assemble.ts";
 import type { Choice } from "./choose.ts";
-import type { Survey } from "./context.ts";
+import type { PlanContext } from "./context.ts";
 
 /**
  * Choices that were made for the base, carried out on a branch that may already hold some of them.
  * Chart versions are raised from the base's, so planning twice raises them once.
  */
 export async function planOnBranch(
-  base: Survey,
-  branch: Survey,
+  base: PlanContext,
+  branch: PlanContext,
   choices: readonly Choice[],
   options: Omit<PlanOptions, "released">,
 ): Promise<Plan> {
-  const { moves, causes, copies } = await makeMoves(base, choices, options.time);
+  const { moves, causes, copies } = await editTargets(base, choices, options.time);
   const own = choices.map((choice) => ({ ...choice, followed: branch.get(choice.followed.name) }));
-  const moved = await makeMoves(branch, own, options.time);
-  const isNew = ({ move }: Cause): boolean =>
+  const moved = await editTargets(branch, own, options.time);
+  const isNew = ({ move }: BumpReason): boolean =>
     !moves.some(({ upstream }) => upstream === move?.upstream);
   for (const [file, why] of moved.causes) {
     const asOnBase = moves.flatMap((move) =>
@@ -26,7 +26,7 @@ export async function planOnBranch(
     );
     causes.set(file, [...(causes.get(file) ?? []), ...asOnBase, ...why.filter(isNew)]);
   }
-  return finish(
+  return finishPlan(
     branch,
     { ...moved, causes, copies: new Map([...(moved.copies ?? []), ...(copies ?? [])]) },
     { ...options, released: base.tree },
@@ -35,14 +35,14 @@ export async function planOnBranch(
 
 /** Gives each chart that holds one of the changed files its version bump, from the base's version. */
 export function planVersions(
-  base: Survey,
-  branch: Survey,
+  base: PlanContext,
+  branch: PlanContext,
   changed: readonly string[],
   options: Omit<PlanOptions, "released">,
 ): Promise<Plan> {
   const shown = new Set([...base.tree.paths(), ...branch.tree.paths()]);
-  const cause: Cause = { bump: "patch" };
+  const cause: BumpReason = { bump: "patch" };
   const causes = new Map(changed.filter((path) => shown.has(path)).map((path) => [path, [cause]]));
   const moved = { draft: new Draft(branch.tree), moves: [], causes, findings: [] };
-  return finish(branch, moved, { ...options, released: base.tree });
+  return finishPlan(branch, moved, { ...options, released: base.tree });
 }

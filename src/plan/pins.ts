@@ -3,16 +3,16 @@ import type { Release } from "../model/release.ts";
 import { formatVersion, highest } from "../model/version.ts";
 import { findVersions } from "../targets/text.ts";
 import { decode } from "../text/lines.ts";
-import type { Followed, Survey } from "./context.ts";
+import type { FollowedUpstream, PlanContext } from "./context.ts";
 
 /** The version of `follower` that a release of its pinner asks for, as the pinner spells it. */
-export async function readPin(
-  survey: Survey,
-  follower: Followed,
+export async function pinnedVersion(
+  context: PlanContext,
+  follower: FollowedUpstream,
   release: Release,
 ): Promise<string> {
   const { pinnedBy, origin } = follower.config;
-  const pinner = survey.get(pinnedBy?.upstream ?? "");
+  const pinner = context.get(pinnedBy?.upstream ?? "");
   const refusal = (cause: string): Refusal =>
     new Refusal(
       "pin-unreadable",
@@ -35,8 +35,13 @@ export async function readPin(
 }
 
 /** The pin of the release that the repository holds of the pinner. */
-export async function heldPin(survey: Survey, follower: Followed): Promise<string | undefined> {
-  const pinner = survey.get(follower.config.pinnedBy?.upstream ?? "");
+export async function heldPin(
+  context: PlanContext,
+  follower: FollowedUpstream,
+): Promise<string | undefined> {
+  const pinner = context.get(follower.config.pinnedBy?.upstream ?? "");
   const held = highest(await pinner.held());
-  return held && readPin(survey, follower, await pinner.upstream.require(formatVersion(held)));
+  return (
+    held && pinnedVersion(context, follower, await pinner.upstream.require(formatVersion(held)))
+  );
 }

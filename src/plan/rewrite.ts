@@ -5,16 +5,16 @@ import { type Finding, finding, findingOf, isError } from "../model/finding.ts";
 import type { Release } from "../model/release.ts";
 import { readText } from "../model/tree.ts";
 import { compareVersions, family, formatVersion, type Version } from "../model/version.ts";
-import type { PlacedSite } from "../targets/references.ts";
+import type { PlacedReference } from "../targets/references.ts";
 import type { Rewrite } from "../targets/target.ts";
-import { TextFault } from "../text/file-error.ts";
+import { FileError } from "../text/file-error.ts";
 import { sopsCommands } from "../text/sops.ts";
 import type { Choice } from "./choose.ts";
 
-/** What one chosen release asks of one site. */
+/** What one chosen release asks of one reference. */
 interface Asked extends Rewrite {
   choice: Choice;
-  site: PlacedSite;
+  reference: PlacedReference;
 }
 
 export interface Rewritten {
@@ -24,35 +24,37 @@ export interface Rewritten {
   rewrites: (Rewrite & { choice: Choice })[];
 }
 
-/** Rewrites the sites that a choice moves. All edits to a file are made at once, so a clash shows. */
-export async function rewriteSites(
+/** Rewrites the references that a choice moves. All edits to a file are made at once, so a clash shows. */
+export async function rewriteReferences(
   draft: Draft,
-  work: ReadonlyMap<Choice, readonly PlacedSite[]>,
+  work: ReadonlyMap<Choice, readonly PlacedReference[]>,
   time: LockTime,
 ): Promise<Rewritten> {
   const asked = await Promise.all(
-    [...work].flatMap(([choice, sites]) =>
-      sites.filter((site) => isDue(site, choice)).map((site) => ask(choice, site, sites)),
+    [...work].flatMap(([choice, references]) =>
+      references
+        .filter((reference) => isDue(reference, choice))
+        .map((reference) => ask(choice, reference, references)),
     ),
   );
   const findings = asked.flatMap((item) => item.findings ?? []);
   const changed = new Map<string, Choice[]>();
   const note = (file: string, items: readonly Asked[]): void =>
     void changed.set(file, [...(changed.get(file) ?? []), ...items.map(({ choice }) => choice)]);
-  for (const [file, items] of grouped(asked, ({ site }) => [site.file])) {
+  for (const [file, items] of grouped(asked, ({ reference }) => [reference.file])) {
     const text = await readText(draft, file);
     const edits = items.flatMap((item) => item.edits);
     const effective = items.filter((item) =>
       item.edits.some(({ start, end, text: next }) => text.slice(start, end) !== next),
     );
     if (effective.length === 0) continue;
-    if (items.some(({ site }) => site.keeper === "sops"))
+    if (items.some(({ reference }) => reference.managedBy === "sops"))
       findings.push(sopsFinding(file, sopsCommands(file, text, edits)));
     else if (await draft.edit(file, edits)) note(file, effective);
   }
   // A lock cannot fit pins of which some failed to move, and that is no second fault.
   if (findings.some(isError)) return { changed, findings, rewrites: asked };
-  const free = asked.filter(({ site }) => !site.keeper);
+  const free = asked.filter(({ reference }) => !reference.managedBy);
   for (const [file, items] of grouped(free, ({ files }) => files?.keys() ?? [])) {
     if (await putFile(draft, file, items, changed.has(file))) note(file, items);
   }
@@ -82,7 +84,7 @@ function putFile(draft: Draft, file: string, items: Asked[], isEdited: boolean):
   const [content, ...others] = items.map(({ files }) => files?.get(file));
   if (!isEdited && others.every((other) => sameFile(content, other)))
     return draft.put(file, content);
-  throw new TextFault("two targets write this file differently; remove one of them.", file);
+  throw new FileError("two targets write this file differently; remove one of them.", file);
 }
 
 /** A lock's digest covers all of a chart's dependencies, so it is made once, after their pins. */
@@ -95,8 +97,8 @@ function moveLock(draft: Draft, folder: string, items: Asked[], time: LockTime):
   });
 }
 
-function isDue({ version, keeper }: PlacedSite, { release, byPerson }: Choice): boolean {
-  if (keeper === "flux") return false;
+function isDue({ version, managedBy }: PlacedReference, { release, byPerson }: Choice): boolean {
+  if (managedBy === "flux") return false;
   if (!version) return true;
   const order = compareVersions(version, release.version);
   return byPerson ? order !== 0 : order < 0 && version.numbers.length > 0;
@@ -104,37 +106,39 @@ function isDue({ version, keeper }: PlacedSite, { release, byPerson }: Choice): 
 
 async function ask(
   choice: Choice,
-  site: PlacedSite,
-  siblings: readonly PlacedSite[],
+  reference: PlacedReference,
+  siblings: readonly PlacedReference[],
 ): Promise<Asked> {
   const { release } = choice;
   try {
-    const rewrite = await site.rewrite({
+    const rewrite = await reference.rewrite({
       release,
-      spell: (old) => spell(release, old, siblings),
+      formatLike: (old) => formatLike(release, old, siblings),
     });
-    return { choice, site, ...rewrite };
+    return { choice, reference, ...rewrite };
   } catch (error) {
     return {
       choice,
-      site,
+      reference,
       edits: [],
-      findings: [findingOf(error, { file: site.file, line: site.line })],
+      findings: [findingOf(error, { file: reference.file, line: reference.line })],
     };
   }
 }
 
 /** A version keeps its `v` or lack of one, its variant, and its `_` for `+`. */
-function spell(
+function formatLike(
   { tag, version }: Release,
   old: Version | undefined,
-  siblings: readonly PlacedSite[],
+  siblings: readonly PlacedReference[],
 ): string {
   if (!old || old.numbers.length === 0 || version.numbers.length === 0) return tag;
   const isAlike = (other: Version | undefined): boolean =>
     !!other?.variant && family(other.variant) === family(version.variant);
-  // A variant that no site has is not a choice of ours, but part of the release's own name.
-  const takesVariant = old.variant ? isAlike(old) : !siblings.some((site) => isAlike(site.version));
+  // A variant that no reference has is not a choice of ours, but part of the release's own name.
+  const takesVariant = old.variant
+    ? isAlike(old)
+    : !siblings.some((reference) => isAlike(reference.version));
   const build = old.build.startsWith("_") ? version.build.replace("+", "_") : version.build;
   return formatVersion({
     ...version,

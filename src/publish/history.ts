@@ -16,7 +16,7 @@ import { CHART_NAME } from "./metadata.ts";
 const MAX_COMMITS_WITHOUT_START = 100;
 
 /** A chart version, at the first-parent commit that introduced it. */
-export interface Introduced extends ChartId {
+export interface CommittedVersion extends ChartId {
   folder: string;
   commit: string;
   macros: Config["macros"];
@@ -36,7 +36,7 @@ export interface Introduced extends ChartId {
   isSettled?: boolean;
 }
 
-export interface Line {
+export interface ReleaseBranch {
   clone: Clone;
   tip: string;
   config: Config;
@@ -46,14 +46,14 @@ export interface Line {
 
 export interface History {
   /** Oldest first. */
-  versions: Introduced[];
+  versions: CommittedVersion[];
   /** Whether the branch's own history shows when publishing was turned on. */
   hasStart: boolean;
   findings: Finding[];
 }
 
 /** The chart versions of a branch since publishing was turned on or, if given, since `done`. */
-export async function versionsOf(line: Line, done?: string): Promise<History> {
+export async function versionsOf(line: ReleaseBranch, done?: string): Promise<History> {
   const { clone, tip, config } = line;
   const configAt = memo(async (commit) => loadConfig(await clone.tree(commit)).catch(() => null));
   const all = await clone.firstParents(tip, [":(glob)**/Chart.yaml", ...CONFIG_PATHS]);
@@ -69,11 +69,11 @@ export async function versionsOf(line: Line, done?: string): Promise<History> {
   const commits = all
     .slice(0, start ? all.indexOf(start) + 1 : MAX_COMMITS_WITHOUT_START)
     .reverse();
-  const found = new Map<string, Introduced>();
-  const latest = new Map<string, Introduced>();
+  const found = new Map<string, CommittedVersion>();
+  const latest = new Map<string, CommittedVersion>();
   const faults = new Map<string, Finding>();
   /** Only today's settings give these their number, or select them. */
-  const hindsight = new Set<Introduced>();
+  const hindsight = new Set<CommittedVersion>();
   let own: Config | undefined;
   for (const [index, { id, parent, paths }] of commits.entries()) {
     const isWhole = index === 0 || paths.some((path) => CONFIG_PATHS.includes(path));

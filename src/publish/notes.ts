@@ -1,15 +1,15 @@
 import { issueLink } from "../bot/dashboard.ts";
 import { reviewView } from "../bot/repo/reviews.ts";
 import { chartFile } from "../charts/chart.ts";
-import { unless } from "../forge/github/client.ts";
+import { unlessStatus } from "../forge/github/client.ts";
 import type { Repository } from "../forge/github/repository.ts";
 import { findingOf } from "../model/finding.ts";
 import { isWithin } from "../model/tree.ts";
 import { formatVersion, highest } from "../model/version.ts";
-import { type Followed, Survey } from "../plan/context.ts";
+import { type FollowedUpstream, PlanContext } from "../plan/context.ts";
 import { reviewChange } from "../review/repository/review.ts";
-import type { Introduced, Line } from "./history.ts";
-import type { Press } from "./services.ts";
+import type { CommittedVersion, ReleaseBranch } from "./history.ts";
+import type { PublishServices } from "./services.ts";
 
 const MAX_PULLS = 20;
 
@@ -25,25 +25,25 @@ export async function mergedBy(
 ): Promise<MergedPull | undefined> {
   const request = octokit.rest.repos.listPullRequestsAssociatedWithCommit({ ...at, commit_sha });
   const merged =
-    (await unless([404, 422], request))?.data.filter(({ merged_at }) => merged_at) ?? [];
+    (await unlessStatus([404, 422], request))?.data.filter(({ merged_at }) => merged_at) ?? [];
   return merged.find(({ merge_commit_sha }) => merge_commit_sha === commit_sha) ?? merged[0];
 }
 
 /** What has happened to a chart since its version before: upstream moves, pull requests, the review. */
 export async function releaseNotes(
-  press: Press,
-  { clone, config }: Line,
-  chart: Introduced,
+  publishServices: PublishServices,
+  { clone, config }: ReleaseBranch,
+  chart: CommittedVersion,
 ): Promise<string> {
   const { folder, commit, previous } = chart;
   const after = await clone.tree(commit);
   const before = previous ? await clone.tree(previous) : undefined;
   const view = { name: chart.name, version: chart.version };
   if (!previous || !(await before?.read(chartFile(folder))) || !before)
-    return press.templates.markdown("release", view);
+    return publishServices.templates.markdown("release", view);
   const [was, is] = [
-    new Survey(before, config, press.outside),
-    new Survey(after, config, press.outside),
+    new PlanContext(before, config, publishServices.upstreamClient),
+    new PlanContext(after, config, publishServices.upstreamClient),
   ];
   const moves: object[] = [];
   for (const name of config.upstreams.keys()) {
@@ -54,12 +54,12 @@ export async function releaseNotes(
   for (const { id } of (
     await clone.firstParents(`${previous}..${commit}`, [`:(literal)${folder}`])
   ).slice(0, MAX_PULLS)) {
-    const pull = press.repository && (await mergedBy(press.repository, id));
+    const pull = publishServices.repository && (await mergedBy(publishServices.repository, id));
     if (pull) pulls.set(pull.number, { title: pull.title, link: issueLink(pull.number) });
   }
   const paths = after.differences(before).filter((path) => isWithin(path, folder));
-  const review = await reviewChange({ base: was, after: is.tree, paths }, press.helm);
-  return press.templates.markdown("release", {
+  const review = await reviewChange({ base: was, after: is.tree, paths }, publishServices.helm);
+  return publishServices.templates.markdown("release", {
     ...view,
     moves,
     pulls: [...pulls.values()].reverse(),
@@ -67,12 +67,12 @@ export async function releaseNotes(
   });
 }
 
-async function heldIn(followed: Followed, folder: string): Promise<string | undefined> {
+async function heldIn(followed: FollowedUpstream, folder: string): Promise<string | undefined> {
   // Today's config may name what an older commit did not have.
-  const sites = await followed.sites().catch((error) => findingOf(error) && []);
+  const sites = await followed.references().catch((error) => findingOf(error) && []);
   const held = highest(
-    sites.flatMap(({ file, version, isHint }) =>
-      version && !isHint && isWithin(file, folder) ? version : [],
+    sites.flatMap(({ file, version, isAdvisory }) =>
+      version && !isAdvisory && isWithin(file, folder) ? version : [],
     ),
   );
   return held && formatVersion(held);

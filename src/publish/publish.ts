@@ -15,19 +15,19 @@ import {
 } from "../model/finding.ts";
 import { type FileTree, withoutPaths } from "../model/tree.ts";
 import { RetryLater } from "../queue/queue.ts";
-import { TextFault } from "../text/file-error.ts";
+import { FileError } from "../text/file-error.ts";
 import { shellWord } from "../text/sops.ts";
 import { describeOrigin } from "../upstreams/source.ts";
 import { Upstream } from "../upstreams/upstream.ts";
 import type { Destination } from "./destinations/destination.ts";
-import { type Introduced, type Line, versionsOf } from "./history.ts";
+import { type CommittedVersion, type ReleaseBranch, versionsOf } from "./history.ts";
 import { firstDifference } from "./metadata.ts";
 import { releaseNotes } from "./notes.ts";
 import { type Packing, packageChart } from "./package.ts";
-import { destinationsOf, type Press } from "./services.ts";
+import { destinationsOf, type PublishServices } from "./services.ts";
 
-export interface Shipped {
-  chart: Introduced;
+export interface PublishResult {
+  chart: CommittedVersion;
   /** `present` was there before, `due` is a dry run's, and `failed` is worth another try. */
   state: "published" | "present" | "due" | "refused" | "failed";
   /** The destinations that it was, or would be, added to. */
@@ -38,26 +38,26 @@ export interface Shipped {
   findings: Finding[];
 }
 
-export interface Published {
-  shipped: Shipped[];
+export interface PublishReport {
+  results: PublishResult[];
   /** Those that belong to no one version. */
   findings: Finding[];
 }
 
 /** Publishes each version of a branch that some destination lacks. One that fails holds up no other. */
-export async function publishLine(
-  press: Press,
-  line: Line,
+export async function publishBranch(
+  services: PublishServices,
+  line: ReleaseBranch,
   options: { dryRun?: boolean; done?: string } = {},
-): Promise<Published> {
-  if (!line.config.publish) return { shipped: [], findings: [] };
-  const destinations = destinationsOf(press, line.config.publish);
+): Promise<PublishReport> {
+  if (!line.config.publish) return { results: [], findings: [] };
+  const destinations = destinationsOf(services, line.config.publish);
   const { versions, hasStart, findings } = await versionsOf(line, options.done);
   const open = versions.filter(({ isSettled }) => !isSettled);
   const due = hasStart || options.done ? open : await sinceLastPublished(open, destinations);
-  const shipped: Shipped[] = [];
+  const results: PublishResult[] = [];
   for (const chart of await inDependencyOrder(line, due)) {
-    const result: Shipped = {
+    const result: PublishResult = {
       chart,
       state: "present",
       added: [],
@@ -65,12 +65,12 @@ export async function publishLine(
       install: [],
       findings: [],
     };
-    shipped.push(result);
+    results.push(result);
     try {
-      await ship({ press, line, destinations, dryRun: options.dryRun }, result);
+      await publishVersion({ services, line, destinations, dryRun: options.dryRun }, result);
     } catch (error) {
       if (error instanceof RetryLater) throw error;
-      const isExpected = error instanceof Refusal || error instanceof TextFault;
+      const isExpected = error instanceof Refusal || error instanceof FileError;
       const found = isExpected ? findingOf(error) : finding("failed", "error", messageOf(error));
       result.state =
         !isExpected || found.rule === "lookup-failed" || isWaiting(found) ? "failed" : "refused";
@@ -79,15 +79,15 @@ export async function publishLine(
   }
   for (const chart of versions.filter(({ isCurrent }) => isCurrent))
     findings.push(...(await laterEdits(line, chart)));
-  return { shipped, findings };
+  return { results, findings };
 }
 
 /** Where history does not show when publishing began: what follows a chart's last published version. */
 async function sinceLastPublished(
-  versions: Introduced[],
+  versions: CommittedVersion[],
   destinations: Destination[],
-): Promise<Introduced[]> {
-  const due = new Set<Introduced>();
+): Promise<CommittedVersion[]> {
+  const due = new Set<CommittedVersion>();
   for (const current of versions.filter(({ isCurrent }) => isCurrent)) {
     const earlier = versions
       .slice(0, versions.indexOf(current))
@@ -104,10 +104,13 @@ async function sinceLastPublished(
 }
 
 /** Oldest first, but each after those of its commit that it depends on. */
-async function inDependencyOrder({ clone }: Line, versions: Introduced[]): Promise<Introduced[]> {
-  const ordered: Introduced[] = [];
-  const entered = new Set<Introduced>();
-  const visit = async (chart: Introduced): Promise<void> => {
+async function inDependencyOrder(
+  { clone }: ReleaseBranch,
+  versions: CommittedVersion[],
+): Promise<CommittedVersion[]> {
+  const ordered: CommittedVersion[] = [];
+  const entered = new Set<CommittedVersion>();
+  const visit = async (chart: CommittedVersion): Promise<void> => {
     if (entered.has(chart)) return;
     entered.add(chart);
     const beside = versions.filter((other) => other !== chart && other.commit === chart.commit);
@@ -127,13 +130,16 @@ async function inDependencyOrder({ clone }: Line, versions: Introduced[]): Promi
 }
 
 interface Run {
-  press: Press;
-  line: Line;
+  services: PublishServices;
+  line: ReleaseBranch;
   destinations: Destination[];
   dryRun: boolean | undefined;
 }
 
-async function ship({ press, line, destinations, dryRun }: Run, result: Shipped): Promise<void> {
+async function publishVersion(
+  { services, line, destinations, dryRun }: Run,
+  result: PublishResult,
+): Promise<void> {
   const { chart } = result;
   const missing: Destination[] = [];
   for (const place of destinations) if (!(await place.has(chart))) missing.push(place);
@@ -145,20 +151,20 @@ async function ship({ press, line, destinations, dryRun }: Run, result: Shipped)
     if (faults.length > 0)
       return void Object.assign(result, { state: "refused", findings: faults });
     const packed = await packageChart(
-      { tree: whole, links: whole.links(), macros: chart.macros, fetch: fetcher(press, line) },
+      { tree: whole, links: whole.links(), macros: chart.macros, fetch: fetcher(services, line) },
       chart.folder,
     );
     const archive = await agreedArchive(packed, chart, destinations);
-    const shipment = {
+    const artifact = {
       ...chart,
       archive,
       isMainLine: line.isMainLine,
-      notes: () => releaseNotes(press, line, chart),
+      notes: () => releaseNotes(services, line, chart),
     };
     for (const place of missing) {
       if (missing.length < destinations.length || result.added.length > 0)
         result.lacking = missing.slice(result.added.length).map(({ label }) => label);
-      if (!dryRun) await place.put(shipment);
+      if (!dryRun) await place.put(artifact);
       result.added.push(place.label);
       result.state = dryRun ? "due" : "published";
     }
@@ -171,7 +177,11 @@ async function ship({ press, line, destinations, dryRun }: Run, result: Shipped)
 }
 
 /** Today's config may name what an older commit lacks, so the commit's own has a say too. */
-async function faultsOf(chart: Introduced, whole: FileTree, config: Config): Promise<Finding[]> {
+async function faultsOf(
+  chart: CommittedVersion,
+  whole: FileTree,
+  config: Config,
+): Promise<Finding[]> {
   const { name, version, folder, twin } = chart;
   if (twin) {
     const reason = `${folder} and ${twin} are both ${name} ${version}; choose one with \`publish.charts\`.`;
@@ -204,7 +214,7 @@ async function packedFolders(tree: FileTree, folder: string): Promise<string[]> 
 /** Once any destination has this version, those very bytes are what the others get. */
 async function agreedArchive(
   packed: Buffer,
-  chart: Introduced,
+  chart: CommittedVersion,
   destinations: Destination[],
 ): Promise<Buffer> {
   let agreed: Buffer | undefined;
@@ -221,14 +231,14 @@ async function agreedArchive(
   return agreed ?? packed;
 }
 
-function fetcher({ outside }: Press, { config }: Line): Packing["fetch"] {
+function fetcher({ upstreamClient }: PublishServices, { config }: ReleaseBranch): Packing["fetch"] {
   return async (origin, name, version) => {
     // A mirror knows a chart by the name that the config gives it.
     const [known = name] =
       [...config.upstreams].find(
         ([, own]) => describeOrigin(own.origin) === describeOrigin(origin),
       ) ?? [];
-    const upstream = new Upstream(known, origin, undefined, outside);
+    const upstream = new Upstream(known, origin, undefined, upstreamClient);
     const release = await upstream.find(version);
     if (release) return upstream.requireChart(release);
     throw new Refusal("asset-missing", `${describeOrigin(origin)} has no version ${version} yet.`);
@@ -236,8 +246,8 @@ function fetcher({ outside }: Press, { config }: Line): Packing["fetch"] {
 }
 
 async function laterEdits(
-  { clone, tip }: Line,
-  { name, version, folder, commit, movedTo = folder }: Introduced,
+  { clone, tip }: ReleaseBranch,
+  { name, version, folder, commit, movedTo = folder }: CommittedVersion,
 ): Promise<Finding[]> {
   const [then, now] = [await clone.tree(commit), await clone.tree(tip)];
   if (!now.differences(then).some((path) => folder === "." || path.startsWith(`${folder}/`)))

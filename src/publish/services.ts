@@ -4,32 +4,32 @@ import type { Templates } from "../messages/templates.ts";
 import { Refusal } from "../model/finding.ts";
 import type { Http } from "../net/http.ts";
 import type { Registry } from "../net/registry.ts";
-import type { Outside } from "../upstreams/source.ts";
+import type { UpstreamClient } from "../upstreams/source.ts";
 import type { Destination, PublishConfig } from "./destinations/destination.ts";
 import { GitHubReleases } from "./destinations/github-release.ts";
 import { ociDestination } from "./destinations/oci.ts";
 import { PagesIndex } from "./destinations/pages-index.ts";
 
 /** All that publishing may use. The App and `chartwright publish` each make their own. */
-export interface Press {
+export interface PublishServices {
   /** Missing on a command line that has no token, or whose checkout is not GitHub's. */
   repository: Repository | undefined;
   /** A clone that may push the index. */
   pages: Clone;
-  us: Identity;
+  botUser: Identity;
   http: Http;
   registry: Registry;
-  outside: Outside;
+  upstreamClient: UpstreamClient;
   templates: Templates;
   helm: string;
 }
 
 /** The index comes last, since nothing is indexed before it can be downloaded. */
 export function destinationsOf(
-  press: Press,
+  services: PublishServices,
   { githubRelease, index, oci }: PublishConfig,
 ): Destination[] {
-  const { repository, pages: clone, us: author, http, registry } = press;
+  const { repository, pages: clone, botUser: author, http, registry } = services;
   if (githubRelease && !repository)
     throw new Refusal(
       "publish-refused",

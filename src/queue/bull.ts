@@ -2,7 +2,7 @@ import * as bull from "bullmq";
 import type { Redis } from "ioredis";
 import { LRUCache } from "lru-cache";
 import * as z from "zod";
-import { attempt, type Handler, type Note, type Queue, ROUND } from "./queue.ts";
+import { attempt, type Handler, type JobMessage, type Queue, ROUND } from "./queue.ts";
 import { commit } from "./redis-fact-store.ts";
 import { SLOTS, Slots, tenantOf } from "./slots.ts";
 
@@ -29,7 +29,7 @@ export class BullQueue implements Queue {
   readonly #runs: bull.Queue;
   readonly #timers: bull.Queue;
   readonly #failures: string;
-  readonly #notes: string;
+  readonly #messages: string;
   readonly #slots = new Slots();
   readonly #lastReturn = new LRUCache<string, number>({ max: 5000 });
   readonly #running = new Set<Promise<void>>();
@@ -50,7 +50,7 @@ export class BullQueue implements Queue {
     this.#runs = new bull.Queue("runs", shared).on("error", onError);
     this.#timers = new bull.Queue("timers", shared).on("error", onError);
     this.#failures = `${prefix}:failures`;
-    this.#notes = `${prefix}:notes`;
+    this.#messages = `${prefix}:notes`;
   }
 
   async add(jobs: readonly string[], delayMs = 0): Promise<void> {
@@ -65,31 +65,34 @@ export class BullQueue implements Queue {
       );
   }
 
-  async addNote(job: string, { id, data }: Note): Promise<void> {
+  async addMessage(job: string, { id, data }: JobMessage): Promise<void> {
     await commit(
       this.redis
         .multi()
-        .hsetnx(this.#notes, id, JSON.stringify({ job, data }))
-        .zadd(`${this.#notes}:${job}`, "NX", Date.now(), id),
+        .hsetnx(this.#messages, id, JSON.stringify({ job, data }))
+        .zadd(`${this.#messages}:${job}`, "NX", Date.now(), id),
     );
     await this.add([job]);
   }
 
-  async notes(job: string): Promise<Note[]> {
-    const ids = await this.redis.zrange(`${this.#notes}:${job}`, 0, -1);
-    const stored = ids.length > 0 ? await this.redis.hmget(this.#notes, ...ids) : [];
+  async messages(job: string): Promise<JobMessage[]> {
+    const ids = await this.redis.zrange(`${this.#messages}:${job}`, 0, -1);
+    const stored = ids.length > 0 ? await this.redis.hmget(this.#messages, ...ids) : [];
     return ids.flatMap((id, index) => {
       const text = stored[index];
       return text ? { id, data: storedNote.parse(JSON.parse(text)).data } : [];
     });
   }
 
-  async settle(noteId: string): Promise<void> {
-    const text = await this.redis.hget(this.#notes, noteId);
+  async ack(messageId: string): Promise<void> {
+    const text = await this.redis.hget(this.#messages, messageId);
     if (!text) return;
     const { job } = storedNote.parse(JSON.parse(text));
     await commit(
-      this.redis.multi().hdel(this.#notes, noteId).zrem(`${this.#notes}:${job}`, noteId),
+      this.redis
+        .multi()
+        .hdel(this.#messages, messageId)
+        .zrem(`${this.#messages}:${job}`, messageId),
     );
   }
 

@@ -1,12 +1,12 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import * as z from "zod";
 import { Store } from "./database.ts";
-import type { Directory, Fact } from "./fact-store.ts";
-import { attempt, type Handler, type Note, type Queue, ROUND } from "./queue.ts";
+import type { Fact, FactStore } from "./fact-store.ts";
+import { attempt, type Handler, type JobMessage, type Queue, ROUND } from "./queue.ts";
 import { Slots } from "./slots.ts";
 
 const jobRow = z.object({ name: z.string(), due: z.number(), failures: z.number() });
-const noteRow = z.object({ id: z.string(), data: z.string() });
+const messageRow = z.object({ id: z.string(), data: z.string() });
 const factRow = z.object({ job: z.string(), topic: z.string(), data: z.string() });
 const countRow = z.object({ count: z.number() });
 
@@ -19,7 +19,7 @@ const NEXT = `
 `;
 
 /** The queue of a single server, in one file. A job's row goes only when the job has ended. */
-export class EmbeddedQueue implements Queue, Directory {
+export class EmbeddedQueue implements Queue, FactStore {
   readonly #store: Store;
   readonly #slots = new Slots();
   #wake: (() => void) | undefined;
@@ -43,7 +43,7 @@ export class EmbeddedQueue implements Queue, Directory {
     await this.#batch.written;
   }
 
-  async addNote(job: string, { id, data }: Note): Promise<void> {
+  async addMessage(job: string, { id, data }: JobMessage): Promise<void> {
     this.#store.atomically(() => {
       this.#store.run(
         "INSERT OR IGNORE INTO notes VALUES (?, ?, ?)",
@@ -55,17 +55,17 @@ export class EmbeddedQueue implements Queue, Directory {
     });
   }
 
-  async notes(job: string): Promise<Note[]> {
+  async messages(job: string): Promise<JobMessage[]> {
     const rows = this.#store.all(
-      noteRow,
+      messageRow,
       "SELECT id, data FROM notes WHERE job = ? ORDER BY rowid",
       job,
     );
     return rows.map(({ id, data }) => ({ id, data: JSON.parse(data) }));
   }
 
-  async settle(noteId: string): Promise<void> {
-    this.#store.run("DELETE FROM notes WHERE id = ?", noteId);
+  async ack(messageId: string): Promise<void> {
+    this.#store.run("DELETE FROM notes WHERE id = ?", messageId);
   }
 
   async backlog(): Promise<number> {
@@ -95,7 +95,7 @@ export class EmbeddedQueue implements Queue, Directory {
     return rows.map(({ topic, data }) => ({ topic, data }));
   }
 
-  async remember(job: string, facts: readonly Fact[]): Promise<void> {
+  async replace(job: string, facts: readonly Fact[]): Promise<void> {
     this.#store.atomically(() => {
       this.#store.run("DELETE FROM facts WHERE job = ?", job);
       for (const { topic, data } of facts)
@@ -103,7 +103,7 @@ export class EmbeddedQueue implements Queue, Directory {
     });
   }
 
-  async recall(topic: string): Promise<{ job: string; data: string }[]> {
+  async byTopic(topic: string): Promise<{ job: string; data: string }[]> {
     return this.#store.all(factRow, "SELECT * FROM facts WHERE topic = ?", topic);
   }
 

@@ -5,21 +5,21 @@ export interface Fact {
 }
 
 /** A cache: each repository's next job rebuilds its part. */
-export interface Directory {
+export interface FactStore {
   factsOf(job: string): Promise<Fact[]>;
   /** Replaces all of a job's facts. */
-  remember(job: string, facts: readonly Fact[]): Promise<void>;
-  recall(topic: string): Promise<{ job: string; data: string }[]>;
+  replace(job: string, facts: readonly Fact[]): Promise<void>;
+  byTopic(topic: string): Promise<{ job: string; data: string }[]>;
 }
 
-export function memoryDirectory(): Directory {
+export function memoryFactStore(): FactStore {
   const byJob = new Map<string, readonly Fact[]>();
   return {
     factsOf: async (job) => [...(byJob.get(job) ?? [])],
-    async remember(job, facts): Promise<void> {
+    async replace(job, facts): Promise<void> {
       byJob.set(job, facts);
     },
-    recall: async (topic) =>
+    byTopic: async (topic) =>
       [...byJob].flatMap(([job, facts]) =>
         facts.filter((fact) => fact.topic === topic).map(({ data }) => ({ job, data })),
       ),

@@ -1,5 +1,5 @@
 /** Something that a job must act on and cannot read back from GitHub, such as a slash command. */
-export interface Note {
+export interface JobMessage {
   id: string;
   data: unknown;
 }
@@ -18,9 +18,9 @@ export type Handler = (job: string, attempt: number) => Promise<void>;
 export interface Queue {
   add(jobs: readonly string[], delayMs?: number): Promise<void>;
   /** Adds the job with a note, which stays until it is settled. */
-  addNote(job: string, note: Note): Promise<void>;
-  notes(job: string): Promise<Note[]>;
-  settle(noteId: string): Promise<void>;
+  addMessage(job: string, message: JobMessage): Promise<void>;
+  messages(job: string): Promise<JobMessage[]>;
+  ack(messageId: string): Promise<void>;
   work(handler: Handler): void;
   /** How many jobs are running, due or between attempts. One that rests is none of these. */
   backlog(): Promise<number>;

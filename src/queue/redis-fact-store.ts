@@ -1,6 +1,6 @@
 import type { ChainableCommander, Redis } from "ioredis";
 import * as z from "zod";
-import type { Directory, Fact } from "./fact-store.ts";
+import type { Fact, FactStore } from "./fact-store.ts";
 
 const storedFacts = z.array(z.object({ topic: z.string(), data: z.string() }));
 
@@ -9,8 +9,8 @@ export async function commit(transaction: ChainableCommander): Promise<void> {
   for (const [error] of (await transaction.exec()) ?? []) if (error) throw error;
 }
 
-/** The directory that replicas share. Each fact is kept twice: by its job, and by its topic. */
-export class RedisDirectory implements Directory {
+/** The fact store that replicas share. Each fact is kept twice: by its job, and by its topic. */
+export class RedisDirectory implements FactStore {
   constructor(
     private readonly redis: Redis,
     private readonly prefix: string,
@@ -21,7 +21,7 @@ export class RedisDirectory implements Directory {
   }
 
   // No job runs twice at once, so its topics cannot change between the read and the write.
-  async remember(job: string, facts: readonly Fact[]): Promise<void> {
+  async replace(job: string, facts: readonly Fact[]): Promise<void> {
     const before = await this.factsOf(job);
     const byTopic = new Map<string, Fact[]>();
     for (const fact of facts) {
@@ -36,7 +36,7 @@ export class RedisDirectory implements Directory {
     await commit(transaction);
   }
 
-  async recall(topic: string): Promise<{ job: string; data: string }[]> {
+  async byTopic(topic: string): Promise<{ job: string; data: string }[]> {
     return Object.entries(await this.redis.hgetall(this.#byTopic(topic))).flatMap(([job, own]) =>
       storedFacts.parse(JSON.parse(own)).map(({ data }) => ({ job, data })),
     );

@@ -1,7 +1,7 @@
 import { Redis } from "ioredis";
 import { messageOf, Refusal } from "../model/finding.ts";
 import { type BullOptions, BullQueue } from "./bull.ts";
-import type { Directory } from "./fact-store.ts";
+import type { FactStore } from "./fact-store.ts";
 import type { Queue } from "./queue.ts";
 import { RedisDirectory } from "./redis-fact-store.ts";
 
@@ -14,7 +14,7 @@ const COMMAND_TIMEOUT_MS = 5000;
 export async function openRedis(
   url: string,
   { name, ...options }: Omit<BullOptions, "prefix"> & { name: string },
-): Promise<{ queue: Queue; directory: Directory }> {
+): Promise<{ queue: Queue; factStore: FactStore }> {
   const redis = new Redis(url, {
     lazyConnect: true,
     maxRetriesPerRequest: 1,
@@ -36,6 +36,6 @@ export async function openRedis(
   const prefix = `chartwright:v${FORMAT}:${name}`;
   return {
     queue: new BullQueue(redis, { ...options, prefix }),
-    directory: new RedisDirectory(redis, prefix),
+    factStore: new RedisDirectory(redis, prefix),
   };
 }

@@ -15,7 +15,7 @@ const TESTS = new Map<Expression | undefined, (sign: number) => boolean>([
 ]);
 
 /** What a template can see: `.Chart` and `.Values`, and the named templates that print one thing. */
-export interface Scope {
+export interface TemplateScope {
   data: { Chart: unknown; Values: unknown };
   defined: ReadonlyMap<string, Expression>;
 }
@@ -35,7 +35,7 @@ export interface Gate {
 }
 
 /** The gates of a template whose operands can be told from the scope. */
-export function gatesIn(template: string, scope: Scope): Gate[] {
+export function gatesIn(template: string, scope: TemplateScope): Gate[] {
   const variables = new Map<string, Expression>();
   return actionsOf(template).flatMap(({ code, offset }) => {
     const [, name, value] = /^(\$\w+)\s*:?=(.*)/s.exec(code) ?? [];
@@ -78,7 +78,7 @@ function bare(expression: Expression): Expression {
 class Evaluation {
   #steps = 0;
 
-  constructor(private readonly scope: Scope) {}
+  constructor(private readonly scope: TemplateScope) {}
 
   gates(expression: Expression): Omit<Gate, "offset">[] {
     const call = bare(expression);

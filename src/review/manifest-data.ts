@@ -47,12 +47,12 @@ export function isCrd({ group, kind }: Resource): boolean {
 }
 
 /** Equal for parts of a CRD that differ only in prose, or in the order of keys and lists. */
-export function meaningOf(value: unknown): string {
+export function semanticHash(value: unknown): string {
   if (typeof value !== "object" || value === null) return JSON.stringify(value ?? null);
   const parts = Array.isArray(value)
-    ? value.map(meaningOf)
+    ? value.map(semanticHash)
     : Object.entries(value)
         .filter(([key, item]) => !(PROSE.has(key) && typeof item === "string"))
-        .map(([key, item]) => `${key}:${meaningOf(item)}`);
+        .map(([key, item]) => `${key}:${semanticHash(item)}`);
   return createHash("sha256").update(parts.sort().join("\n")).digest("base64");
 }

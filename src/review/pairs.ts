@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { meaningOf } from "./manifest-data.ts";
+import { semanticHash } from "./manifest-data.ts";
 import type { Pair, Resource } from "./rule.ts";
 
 type Key = (resource: Resource) => string;
@@ -57,7 +57,7 @@ export function renames(pairs: readonly Pair[]): Map<Resource, Resource> {
       for (const after of at < 0 ? [] : candidates.splice(at, 1)) found.set(before, after);
     }
   }
-  const content: Key = ({ data }) => meaningOf({ ...data, metadata: null });
+  const content: Key = ({ data }) => semanticHash({ ...data, metadata: null });
   // Without a spec, as with a ServiceAccount, equal content is too weak a sign.
   const strays = groupBy(
     [...arrivals.values()].flat().filter(({ data }) => data.spec),

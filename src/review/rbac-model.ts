@@ -33,7 +33,7 @@ export function selectorsOf(role: Resource | undefined): unknown[] {
 }
 
 /** Who may do what, by the roles and bindings of one version of a chart. */
-export class Access {
+export class RbacModel {
   private readonly roles = new Map<string, Resource>();
   private readonly permissions = new Map<Resource, Permissions>();
   private readonly members = new Map<Resource, Set<Resource>>();

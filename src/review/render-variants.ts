@@ -1,5 +1,5 @@
 import { textOf } from "../charts/contents.ts";
-import type { Installation } from "../charts/render.ts";
+import type { RenderOptions } from "../charts/render.ts";
 import { isTemplatePath } from "../text/go-template.ts";
 import type { ChartFiles } from "./rule.ts";
 
@@ -10,15 +10,15 @@ const DOTTED = String.raw`networking|rbac\.authorization|storage|apiextensions|a
 const BUILT_IN = new RegExp(String.raw`^(?:(?:${CORE}|(?:${DOTTED})\.k8s\.io)/)?v\d+(alpha|beta)?`);
 
 /** Something other than values that changes what the templates give. */
-export interface Circumstance {
+export interface RenderVariant {
   remark: string;
-  how: Partial<Installation>;
+  how: Partial<RenderOptions>;
 }
 
 /** The kinds that the templates ask for and any cluster has, and the other cases that they tell apart. */
-export function circumstancesOf(...charts: ChartFiles[]): {
+export function renderVariants(...charts: ChartFiles[]): {
   apiVersions: string[];
-  others: Circumstance[];
+  others: RenderVariant[];
 } {
   const templates = charts.flatMap((files) =>
     [...files.keys()].filter(isTemplatePath).map((path) => textOf(files, path)),
@@ -30,7 +30,7 @@ export function circumstancesOf(...charts: ChartFiles[]): {
   // The alphas and betas that charts ask for are those that Kubernetes has dropped.
   const apiVersions = asked.filter((api) => BUILT_IN.test(api) && !BUILT_IN.exec(api)?.[1]);
   const optional = asked.filter((api) => !BUILT_IN.test(api));
-  const others: Circumstance[] = [];
+  const others: RenderVariant[] = [];
   if (templates.some((text) => /\.Release\.Is(Upgrade|Install)\b/.test(text)))
     others.push({ remark: "On an upgrade.", how: { isUpgrade: true } });
   if (optional.length > 0) {

@@ -1,28 +1,28 @@
 import {
-  allParts,
+  allChartNodes,
+  type ChartNode,
   chartContents,
   isVendored,
   mapIn,
-  type Part,
-  readPart,
+  readChartNode,
   textOf,
 } from "../charts/contents.ts";
 import type { Macros } from "../charts/macros.ts";
-import { type Installation, leavesToChance, render } from "../charts/render.ts";
+import { leavesToChance, type RenderOptions, render } from "../charts/render.ts";
 import { findingOf } from "../model/finding.ts";
-import { TextFault } from "../text/file-error.ts";
-import { type Parsed, type Reading, readResources } from "./resources.ts";
+import { FileError } from "../text/file-error.ts";
+import { type Parsed, type ResourceSet, readResources } from "./resources.ts";
 import type { ChartFiles, Resource } from "./rule.ts";
 
 /** One version of a chart. It has no `chart` if it does not exist, or `failure` says why not. */
 export interface Loaded {
   files: ChartFiles;
-  chart?: Part;
+  chart?: ChartNode;
   failure?: string;
 }
 
 /** One version, rendered with one set of values as far as it could be. */
-export interface Side extends Loaded, Reading {
+export interface RenderedChart extends Loaded, ResourceSet {
   values: string;
   /** The files that needed helm, if it is missing or failed. */
   unread: string[];
@@ -34,14 +34,18 @@ export async function load(given: ChartFiles, macros: Macros): Promise<Loaded> {
   if (given.size === 0) return { files: given };
   try {
     const files = await chartContents(given, macros);
-    if (files.has("Chart.yaml")) return { files, chart: readPart(files) };
+    if (files.has("Chart.yaml")) return { files, chart: readChartNode(files) };
     return { files: new Map(), failure: "Chart.yaml is missing, or .helmignore leaves it out" };
   } catch (error) {
     return { files: new Map(), failure: findingOf(error).message };
   }
 }
 
-export async function readSide(loaded: Loaded, how: Installation, parsed: Parsed): Promise<Side> {
+export async function renderChart(
+  loaded: Loaded,
+  how: RenderOptions,
+  parsed: Parsed,
+): Promise<RenderedChart> {
   const { files, chart } = loaded;
   const { values } = how;
   if (!chart) return { ...loaded, values, resources: [], faults: [], unread: [], absent: [] };
@@ -49,7 +53,7 @@ export async function readSide(loaded: Loaded, how: Installation, parsed: Parsed
   const { resources, faults } = readResources(manifests, parsed);
   if (isByHelm) await markFreshNames(resources, files, chart, how, parsed);
   else faults.push(...valuesFaults(files, chart));
-  const absent = allParts(chart).flatMap((part) =>
+  const absent = allChartNodes(chart).flatMap((part) =>
     part.dependencies
       .filter((dependency) => !isVendored(dependency, part))
       .map(({ name }) => `${part.prefix}charts/${name}/`),
@@ -58,14 +62,14 @@ export async function readSide(loaded: Loaded, how: Installation, parsed: Parsed
 }
 
 /** Helm would refuse the chart for these, though no template reads them. */
-function valuesFaults(files: ChartFiles, chart: Part): Reading["faults"] {
-  return allParts(chart).flatMap(({ prefix }) => {
+function valuesFaults(files: ChartFiles, chart: ChartNode): ResourceSet["faults"] {
+  return allChartNodes(chart).flatMap(({ prefix }) => {
     const file = `${prefix}values.yaml`;
     try {
       mapIn(textOf(files, file), file);
       return [];
     } catch (error) {
-      if (!(error instanceof TextFault)) throw error;
+      if (!(error instanceof FileError)) throw error;
       return [{ file, reason: error.message }];
     }
   });
@@ -74,19 +78,19 @@ function valuesFaults(files: ChartFiles, chart: Part): Reading["faults"] {
 async function markFreshNames(
   resources: Resource[],
   files: ChartFiles,
-  chart: Part,
-  how: Installation,
+  chart: ChartNode,
+  how: RenderOptions,
   parsed: Parsed,
 ): Promise<void> {
   const jobs = resources.filter(({ kind }) => kind === "Job");
   if (jobs.length === 0 || !leavesToChance(files, how.values)) return;
-  const { manifests } = await render(files, chart, { ...how, draw: 2 });
+  const { manifests } = await render(files, chart, { ...how, seed: 2 });
   const again = new Set(readResources(manifests, parsed).resources.map(({ label }) => label));
   for (const job of jobs) job.isNamedAfresh = !again.has(job.label);
 }
 
 /** Tells whether a resource that a side does not show could be in what was not read of it. */
-export function mayHide(side: Side): (resource: Resource) => boolean {
+export function mayHide(side: RenderedChart): (resource: Resource) => boolean {
   if (!side.chart) return () => side.failure !== undefined;
   const files = new Set([...side.unread, ...side.faults.map(({ file }) => file)]);
   const kinds = new Set(

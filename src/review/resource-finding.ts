@@ -6,7 +6,7 @@ const NAMED = 3;
 const MAX_NAMED_LENGTH = 160;
 const MAX_DETAIL_LINES = 500;
 
-export function about(
+export function resourceFinding(
   resource: Resource,
   rule: string,
   severity: Severity,
@@ -17,7 +17,7 @@ export function about(
 }
 
 /** Ends a finding's message with the first few of `things`, and then the advice. */
-export function naming(found: Finding, things: readonly string[], advice = ""): Finding {
+export function withList(found: Finding, things: readonly string[], advice = ""): Finding {
   const named = things.slice(0, NAMED).map((thing) => shorten(thing, MAX_NAMED_LENGTH));
   const more = things.length > NAMED ? `; and ${things.length - NAMED} more` : "";
   const message = `${found.message} ${named.join("; ")}${more}. ${advice}`.trimEnd();

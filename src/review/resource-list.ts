@@ -1,6 +1,6 @@
 import type { Finding } from "../model/finding.ts";
 import { groupBy } from "./pairs.ts";
-import { about } from "./resource-finding.ts";
+import { resourceFinding } from "./resource-finding.ts";
 import type { Resource } from "./rule.ts";
 
 const MAX_NAMED = 3;
@@ -18,7 +18,7 @@ export function nameResources(resources: readonly Resource[]): string {
 /** A note for each of a few resources, or one note for many. */
 export function noteResources(rule: string, verb: string, all: readonly Resource[]): Finding[] {
   if (all.length <= MAX_NAMED) {
-    return all.map((resource) => about(resource, rule, "note", `is ${verb}.`));
+    return all.map((resource) => resourceFinding(resource, rule, "note", `is ${verb}.`));
   }
   const detail = all
     .map(({ label }) => label)

@@ -1,12 +1,12 @@
 import { unpack, VERSION_LABEL } from "../charts/provider.ts";
-import { type Manifest, RELEASE_NAMESPACE } from "../charts/render.ts";
+import { RELEASE_NAMESPACE, type RenderedManifest } from "../charts/render.ts";
 import { compareVersions, parseVersion, type Version } from "../model/version.ts";
-import { TextFault } from "../text/file-error.ts";
+import { FileError } from "../text/file-error.ts";
 import { isRecord, loadDocuments } from "../text/yaml/data.ts";
-import { meaningOf, recordAt, valueAt } from "./manifest-data.ts";
+import { recordAt, semanticHash, valueAt } from "./manifest-data.ts";
 import type { Resource } from "./rule.ts";
 
-export interface Reading {
+export interface ResourceSet {
   resources: Resource[];
   faults: { file: string; reason: string }[];
 }
@@ -22,8 +22,8 @@ interface Provider {
 }
 
 /** A provider ConfigMap stands for its components. Of several versions, the highest is installed. */
-export function readResources(manifests: readonly Manifest[], parsed: Parsed): Reading {
-  const reading: Reading = { resources: [], faults: [] };
+export function readResources(manifests: readonly RenderedManifest[], parsed: Parsed): ResourceSet {
+  const reading: ResourceSet = { resources: [], faults: [] };
   const providers = new Map<string, Provider>();
   for (const { file, text } of manifests) {
     try {
@@ -35,7 +35,7 @@ export function readResources(manifests: readonly Manifest[], parsed: Parsed): R
         }
       }
     } catch (error) {
-      if (!(error instanceof TextFault)) throw error;
+      if (!(error instanceof FileError)) throw error;
       reading.faults.push({ file, reason: error.message });
     }
   }
@@ -107,12 +107,12 @@ function providerIn(configMap: Resource, parsed: Parsed): Provider | undefined {
   const resources = resourcesIn(text, file, parsed);
   if (resources.length === 0) {
     if (!version) return undefined;
-    throw new TextFault("holds a provider whose components are no Kubernetes manifests.", file);
+    throw new FileError("holds a provider whose components are no Kubernetes manifests.", file);
   }
   const named = /cluster\.x-k8s\.io\/provider: ["']?([\w-]+)/.exec(text)?.[1];
   const name = named ?? file.replace(/^.*\/|\.\w+$/g, "");
   // One file may hold several, which the operator tells apart by namespace and labels.
   const labels = { ...recordAt(data, "metadata", "labels"), [VERSION_LABEL]: null };
-  const key = named ?? `${name} ${configMap.namespace} ${meaningOf(labels)}`;
+  const key = named ?? `${name} ${configMap.namespace} ${semanticHash(labels)}`;
   return { key, version, resources: resources.map((part) => ({ ...part, provider: name })) };
 }

@@ -1,16 +1,16 @@
 import pLimit from "p-limit";
 import { textOf } from "../charts/contents.ts";
-import { locate } from "../charts/helm.ts";
+import { findExecutable } from "../charts/helm.ts";
 import { fillMacros } from "../charts/macros.ts";
-import type { Installation } from "../charts/render.ts";
+import type { RenderOptions } from "../charts/render.ts";
 import { distinct, type Finding } from "../model/finding.ts";
 import { VersionRange } from "../model/range.ts";
 import { parseVersion } from "../model/version.ts";
 import { nameMatcher } from "../text/glob.ts";
 import { containersOf } from "./containers.ts";
 import { added, pairUp, removed } from "./pairs.ts";
-import { circumstancesOf } from "./render-variants.ts";
-import { type Loaded, load, mayHide, readSide, type Side } from "./rendered-chart.ts";
+import { renderVariants } from "./render-variants.ts";
+import { type Loaded, load, mayHide, type RenderedChart, renderChart } from "./rendered-chart.ts";
 import type { Parsed } from "./resources.ts";
 import type { ChartFiles, Pair, Resource, Review, ReviewOptions } from "./rule.ts";
 import { notRendered } from "./rules/not-rendered.ts";
@@ -23,14 +23,14 @@ const KUBERNETES_MINOR = 34;
 interface ValuesSet {
   /** Ends each finding that only this shows. */
   remark?: string;
-  how?: Partial<Installation>;
+  how?: Partial<RenderOptions>;
   before: string;
   after: string;
 }
 
 interface Run {
   remark: string | undefined;
-  sides: [before: Side, after: Side];
+  sides: [before: RenderedChart, after: RenderedChart];
   pairs: Pair[];
 }
 
@@ -47,14 +47,14 @@ export async function reviewCharts(
     load(before, options.macros),
     load(after, options.macros),
   ]);
-  const { apiVersions, others } = circumstancesOf(old.files, fresh.files);
+  const { apiVersions, others } = renderVariants(old.files, fresh.files);
   const installation = installationOf(old, fresh, options, apiVersions);
   const parsed: Parsed = new Map();
   const [first, ...rest] = valuesSets(before, after, options);
   const sets = [first, ...rest, ...others.map((other) => ({ ...first, ...other }))];
   const all = await pLimit(2).map(sets, async ({ remark, how, ...set }) => {
-    const read = (loaded: Loaded, values: string): Promise<Side> =>
-      readSide(
+    const read = (loaded: Loaded, values: string): Promise<RenderedChart> =>
+      renderChart(
         loaded,
         { ...installation, ...how, values: fillMacros(values, options.macros) },
         parsed,
@@ -77,7 +77,7 @@ function installationOf(
   fresh: Loaded,
   { helm }: ReviewOptions,
   apiVersions: string[],
-): Installation {
+): RenderOptions {
   const name = (fresh.chart ?? old.chart)?.name ?? "";
   const ranges = [old, fresh].map(({ chart }) =>
     VersionRange.parse(String(chart?.metadata.kubeVersion ?? "")),
@@ -88,11 +88,11 @@ function installationOf(
     return version && ranges.every((range) => range?.admits(version) ?? true);
   });
   return {
-    helm: locate(helm, process.env.PATH),
+    helm: findExecutable(helm, process.env.PATH),
     release: /^[a-z\d](?:[a-z\d-]{0,51}[a-z\d])?$/.test(name) ? name : "release",
     kubeVersion: allowed ?? `1.${KUBERNETES_MINOR}.0`,
     values: "",
-    draw: 1,
+    seed: 1,
     isUpgrade: false,
     apiVersions,
   };
@@ -117,7 +117,7 @@ function valuesSets(
 }
 
 /** What only one side shows counts only if the other side cannot be hiding it. */
-function pairsOf(before: Side, after: Side): Pair[] {
+function pairsOf(before: RenderedChart, after: RenderedChart): Pair[] {
   const [mayHaveHad, mayHave] = [mayHide(before), mayHide(after)];
   return pairUp(before.resources, after.resources).filter((pair) => {
     if (!pair.before) return pair.after && !mayHaveHad(pair.after);

@@ -1,5 +1,5 @@
 import { isRecord } from "../text/yaml/data.ts";
-import { listAt, meaningOf, recordAt, textAt, textsAt } from "./manifest-data.ts";
+import { listAt, recordAt, semanticHash, textAt, textsAt } from "./manifest-data.ts";
 
 type Schema = Record<string, unknown>;
 
@@ -111,7 +111,7 @@ function* unknownFields(old: Schema, next: Schema): Iterable<Difference> {
 
 function* choices(old: Schema, next: Schema): Iterable<Difference> {
   const valuesOf = (schema: Schema): Map<string, unknown> =>
-    new Map(listAt(schema, "enum").map((value) => [meaningOf(value), value]));
+    new Map(listAt(schema, "enum").map((value) => [semanticHash(value), value]));
   const only = (these: Map<string, unknown>, those: Map<string, unknown>): string =>
     [...these].flatMap(([key, value]) => (those.has(key) ? [] : JSON.stringify(value))).join(", ");
   const [from, to] = [valuesOf(old), valuesOf(next)];
@@ -177,7 +177,7 @@ function* combinations(old: Schema, next: Schema): Iterable<Difference> {
     // Generators spell int-or-string out as an anyOf, which adds nothing to it.
     if (!next[key] || (key === "anyOf" && next[INT_OR_STRING] === true)) continue;
     const branches = (schema: Schema): Set<string> =>
-      new Set([schema[key] ?? []].flat().map(meaningOf));
+      new Set([schema[key] ?? []].flat().map(semanticHash));
     const [from, to] = [branches(old), branches(next)];
     const [lost, gained] = [[...from].some((b) => !to.has(b)), [...to].some((b) => !from.has(b))];
     const isTighter = key === "allOf" ? gained : from.size === 0 || lost;
@@ -187,7 +187,7 @@ function* combinations(old: Schema, next: Schema): Iterable<Difference> {
 
 function* defaults(old: Schema, next: Schema): Iterable<Difference> {
   // Generators spell out the empty string, which a controller reads as it does no value.
-  if (meaningOf(old.default ?? "") === meaningOf(next.default ?? "")) return;
+  if (semanticHash(old.default ?? "") === semanticHash(next.default ?? "")) return;
   const [from, to] = [JSON.stringify(old.default), JSON.stringify(next.default)];
   const was = from ? ` (was ${from})` : "";
   yield ["loosened", to ? `now defaults to ${to}${was}` : `has no default${was}`];

@@ -1,4 +1,4 @@
-import { type Part, templatesOf, textOf } from "../charts/contents.ts";
+import { type ChartNode, templatesOf, textOf } from "../charts/contents.ts";
 import { actionsOf } from "../text/go-template.ts";
 import type { ChartFiles } from "./rule.ts";
 
@@ -14,7 +14,7 @@ const RELATIVE = /(?<![\w).$"])(?:(\$\w+)|(?=\.))((?:\.\w+)+|\.)?/g;
 /** Bounds on what a name stands for, which nesting would else multiply. */
 const [MAX_MEANINGS, MAX_LENGTH] = [4, 200];
 
-export function usesOf(files: ChartFiles, part: Part): Use[] {
+export function usesOf(files: ChartFiles, part: ChartNode): Use[] {
   return templatesOf(files, part)
     .flatMap((file) => spelledOut(textOf(files, file)))
     .flatMap((code) => {

@@ -5,7 +5,7 @@ import { Reviews } from "../bot/repo/reviews.ts";
 import { Templates } from "../messages/templates.ts";
 import { messageOf, Refusal } from "../model/finding.ts";
 import { Http } from "../net/http.ts";
-import { Trail } from "./delivery-trace.ts";
+import { DeliveryTrace } from "./delivery-trace.ts";
 import { listen } from "./github/events.ts";
 import { Installations } from "./github/installations.ts";
 import { JOBS } from "./jobs.ts";
@@ -37,31 +37,31 @@ export async function startApp(settings: Settings): Promise<RunningApp> {
     logLevelInString: true,
   }).ready();
   const { log } = probot;
-  const { queue, directory } = await openStorage(settings, (error) =>
+  const { queue, factStore } = await openStorage(settings, (error) =>
     log.error({ cause: messageOf(error) }, "The queue failed"),
   );
   const http = new Http({ cacheBytes: CACHE_BYTES });
-  const installations = new Installations(probot, settings, http, directory);
+  const installations = new Installations(probot, settings, http, factStore);
   const reviews = new Reviews(settings.CHARTWRIGHT_HELM);
-  const [trail, metrics] = [new Trail(), new Metrics()];
+  const [trace, metrics] = [new DeliveryTrace(), new Metrics()];
   const worker = new Worker({
-    trail,
+    trace,
     reviews,
     settings,
     queue,
-    directory,
+    factStore,
     installations,
     templates,
     log,
   });
   const reactions = new Set<Promise<unknown>>();
-  listen(probot, trail.intake(queue), (job, comment) => {
+  listen(probot, trace.intake(queue), (job, comment) => {
     // If this fails, the job reacts in its turn.
     const reaction = Promise.allSettled([worker.acknowledge(job, comment)]);
     reactions.add(reaction);
     void reaction.then(() => reactions.delete(reaction));
   });
-  const server = webhookServer(probot, trail, { queue, metrics });
+  const server = webhookServer(probot, trace, { queue, metrics });
   const port = await listenOn(server, settings).catch(async (error) => {
     await queue.close();
     throw error;

@@ -2,13 +2,13 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import { LRUCache } from "lru-cache";
 import type { Queue } from "../queue/queue.ts";
 
-export type Intake = Pick<Queue, "add" | "addNote">;
+export type Intake = Pick<Queue, "add" | "addMessage">;
 
 /**
  * Which delivery last asked for each job, for the logs. A job is only a name, so this is known only
  * to the process that took the delivery; that process also logs the jobs that a delivery added.
  */
-export class Trail {
+export class DeliveryTrace {
   readonly #receiving = new AsyncLocalStorage<{ delivery: string; jobs: string[] }>();
   readonly #causes = new LRUCache<string, string>({ max: 10_000 });
 
@@ -30,9 +30,9 @@ export class Trail {
         mark(jobs);
         return queue.add(jobs, delayMs);
       },
-      addNote(job, note): Promise<void> {
+      addMessage(job, message): Promise<void> {
         mark([job]);
-        return queue.addNote(job, note);
+        return queue.addMessage(job, message);
       },
     };
   }

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import type { Octokit } from "octokit";
 import { type Report, reconcile } from "../bot/reconcile.ts";
 import { Reviews } from "../bot/repo/reviews.ts";
-import { createClient, Pace, unless } from "../forge/github/client.ts";
+import { createClient, RateLimiter, unlessStatus } from "../forge/github/client.ts";
 import { type Identity, identity, Repository } from "../forge/github/repository.ts";
 import { Clone } from "../git/clone.ts";
 import type { Templates } from "../messages/templates.ts";
@@ -12,8 +12,8 @@ import { Refusal } from "../model/finding.ts";
 import type { Login } from "../net/credentials.ts";
 import { Http } from "../net/http.ts";
 import { Registry } from "../net/registry.ts";
-import { memoryDirectory } from "../queue/fact-store.ts";
-import type { Outside } from "../upstreams/source.ts";
+import { memoryFactStore } from "../queue/fact-store.ts";
+import type { UpstreamClient } from "../upstreams/source.ts";
 
 /** A merge, or a sibling on another branch, calls for another round. */
 const MAX_ROUNDS = 10;
@@ -24,7 +24,7 @@ export interface Run {
   apiUrl: string;
   token: string;
   writeIntervalMs: number;
-  outside: Outside;
+  upstreamClient: UpstreamClient;
   templates: Templates;
   helm: string;
   logins: Login[];
@@ -35,7 +35,7 @@ export async function runOnce({
   owner,
   repo,
   apiUrl,
-  outside,
+  upstreamClient,
   templates,
   ...run
 }: Run): Promise<Report> {
@@ -45,27 +45,27 @@ export async function runOnce({
     apiUrl,
     http,
     token,
-    pace: new Pace(run.writeIntervalMs),
+    rateLimiter: new RateLimiter(run.writeIntervalMs),
   });
-  const found = await unless([401, 403, 404], octokit.rest.repos.get({ owner, repo }));
+  const found = await unlessStatus([401, 403, 404], octokit.rest.repos.get({ owner, repo }));
   if (!found) {
     const reason = `${owner}/${repo} does not exist, or the token is not valid for it.`;
     throw new Refusal("repository-missing", reason);
   }
   const repository = new Repository(octokit, found.data);
   const folder = await mkdtemp(join(tmpdir(), "chartwright-"));
-  const access = {
+  const services = {
     job: "run",
     repository,
-    us: await whoIs(octokit),
+    botUser: await whoIs(octokit),
     clone: new Clone(join(folder, "clone"), repository.data.clone_url, token),
     reader: async () => octokit,
-    directory: memoryDirectory(),
+    factStore: memoryFactStore(),
     http,
     registry: new Registry(http, run.logins),
     mayShow: () => repository.data.private,
     reviews: new Reviews(run.helm),
-    outside,
+    upstreamClient,
     templates,
   };
   try {
@@ -73,9 +73,9 @@ export async function runOnce({
     for (let round = 1; ; round += 1) {
       const woken: string[] = [];
       const wake = async (jobs: string[]): Promise<void> => void woken.push(...jobs);
-      const report = await reconcile(access, {
-        notes: [],
-        async settle() {},
+      const report = await reconcile(services, {
+        messages: [],
+        async ack() {},
         wake,
         isLastTry: true,
       });

@@ -1,14 +1,14 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
-import type { Directory } from "../queue/fact-store.ts";
+import type { FactStore } from "../queue/fact-store.ts";
 import type { Queue } from "../queue/queue.ts";
 import type { Settings } from "./settings.ts";
 
-/** Opens the queue and the directory, and loads only the driver that they need. */
+/** Opens the queue and the fact store, and loads only the driver that they need. */
 export async function openStorage(
   settings: Settings,
   onError: (error: Error) => void,
-): Promise<{ queue: Queue; directory: Directory }> {
+): Promise<{ queue: Queue; factStore: FactStore }> {
   const { REDIS_URL, CHARTWRIGHT_DATA: folder, CHARTWRIGHT_RETRY_DELAY: firstRetryMs } = settings;
   mkdirSync(folder, { recursive: true, mode: 0o700 });
   if (REDIS_URL) {
@@ -18,5 +18,5 @@ export async function openStorage(
   }
   const { EmbeddedQueue } = await import("../queue/embedded.ts");
   const queue = new EmbeddedQueue(join(folder, "queue.db"), firstRetryMs);
-  return { queue, directory: queue };
+  return { queue, factStore: queue };
 }

@@ -1,11 +1,11 @@
 import { LRUCache } from "lru-cache";
-import { lastListed, newsOf, noteListed } from "../bot/repo/cache-epochs.ts";
-import { fingerprint, originKey } from "../bot/repo/facts.ts";
+import { cacheEpoch, lastListed, noteListed } from "../bot/repo/cache-epochs.ts";
+import { factKey, fingerprint } from "../bot/repo/facts.ts";
 import { memo, once } from "../model/memo.ts";
-import type { Published } from "../model/release.ts";
+import type { ListedRelease } from "../model/release.ts";
 import type { TreeFile } from "../model/tree.ts";
-import type { Directory } from "../queue/fact-store.ts";
-import type { Origin, Outside, Source } from "../upstreams/source.ts";
+import type { FactStore } from "../queue/fact-store.ts";
+import type { Origin, Source, UpstreamClient } from "../upstreams/source.ts";
 
 const LIFE_MS = 60_000;
 /** An asset is found only by its id, which is asked for anew. A paced fan-out takes hours. */
@@ -21,7 +21,7 @@ export interface Reader {
 }
 
 /** Answers of one type. An absence or a failure is never passed on: it may be the asker's alone. */
-export class Shelf<Value extends {}> {
+export class LoadingCache<Value extends {}> {
   readonly #kept: LRUCache<string, Value>;
   readonly #coming = new Map<string, Promise<unknown>>();
 
@@ -49,22 +49,24 @@ export class Shelf<Value extends {}> {
 }
 
 /** What upstreams have lately answered, so that a release is fetched once for all its followers. */
-export class SharedUpstreams {
-  readonly #lists = new Shelf<Published[]>(8 * MIB, jsonSize);
-  readonly #releases = new Shelf<Published>(MIB, jsonSize);
-  readonly #names = new Shelf<string[]>(4 * MIB, jsonSize);
-  readonly #ids = new Shelf<string>(MIB, jsonSize);
-  readonly #assets = new Shelf<Buffer>(32 * MIB, ({ length }) => length, ASSET_LIFE_MS);
-  readonly #commits = new Shelf<ReadonlyMap<string, string>>(2 * MIB, (ids) => jsonSize([...ids]));
-  readonly #bytes = new Shelf<Buffer>(16 * MIB, ({ length }) => length);
-  readonly #trees = new Shelf<Map<string, TreeFile>>(16 * MIB, (files) =>
+export class UpstreamCache {
+  readonly #lists = new LoadingCache<ListedRelease[]>(8 * MIB, jsonSize);
+  readonly #releases = new LoadingCache<ListedRelease>(MIB, jsonSize);
+  readonly #names = new LoadingCache<string[]>(4 * MIB, jsonSize);
+  readonly #ids = new LoadingCache<string>(MIB, jsonSize);
+  readonly #assets = new LoadingCache<Buffer>(32 * MIB, ({ length }) => length, ASSET_LIFE_MS);
+  readonly #commits = new LoadingCache<ReadonlyMap<string, string>>(2 * MIB, (ids) =>
+    jsonSize([...ids]),
+  );
+  readonly #bytes = new LoadingCache<Buffer>(16 * MIB, ({ length }) => length);
+  readonly #trees = new LoadingCache<Map<string, TreeFile>>(16 * MIB, (files) =>
     [...files].reduce((sum, [path, { bytes }]) => sum + path.length + bytes.length, 0),
   );
 
-  constructor(private readonly directory: Directory) {}
+  constructor(private readonly factStore: FactStore) {}
 
   /** `own` is asked for whatever no job with the same login has just been told. */
-  over(own: Outside, reader: Reader): Outside {
+  over(own: UpstreamClient, reader: Reader): UpstreamClient {
     const sources = new Map<string, Source>();
     return {
       source: (name, origin): Source => {
@@ -84,22 +86,22 @@ export class SharedUpstreams {
 
   /** News changes every key of its upstream, in all replicas at once. */
   #keys(origin: Origin, reader: Reader): (...question: string[]) => Promise<string> {
-    const standing = once(() =>
-      Promise.all([reader.loginAt(origin), newsOf(this.directory, originKey(origin))]),
+    const status = once(() =>
+      Promise.all([reader.loginAt(origin), cacheEpoch(this.factStore, factKey(origin))]),
     );
-    return async (...question) => JSON.stringify([origin, await standing(), question]);
+    return async (...question) => JSON.stringify([origin, await status(), question]);
   }
 
   #source(own: Source, origin: Origin, reader: Reader): Source {
     const keyOf = this.#keys(origin, reader);
     const ask = async <Value extends {}, Loaded extends Value | undefined>(
-      shelf: Shelf<Value>,
+      shelf: LoadingCache<Value>,
       question: string[],
       load: () => Promise<Loaded>,
     ): Promise<Value | Loaded> => shelf.get(await keyOf(...question), load, () => !reader.isFresh);
     const paths = memo((tag) => ask(this.#names, ["paths", tag], () => pathsOf(own, tag)));
     return {
-      list: once(async () => this.#list(own, originKey(origin), await keyOf(), reader)),
+      list: once(async () => this.#list(own, factKey(origin), await keyOf(), reader)),
       find: (tag) => ask(this.#releases, [tag], () => own.find(tag)),
       assetNames: (tag) => ask(this.#names, ["assets", tag], () => own.assetNames(tag)),
       asset: async (tag, name): Promise<Buffer | undefined> => {
@@ -119,14 +121,19 @@ export class SharedUpstreams {
   }
 
   /** A list older than another replica's would close the pull request that the other has opened. */
-  async #list(own: Source, upstream: string, key: string, reader: Reader): Promise<Published[]> {
-    const load = async (): Promise<Published[]> => {
+  async #list(
+    own: Source,
+    upstream: string,
+    key: string,
+    reader: Reader,
+  ): Promise<ListedRelease[]> {
+    const load = async (): Promise<ListedRelease[]> => {
       const releases = await own.list();
-      await noteListed(this.directory, upstream, fingerprint(releases));
+      await noteListed(this.factStore, upstream, fingerprint(releases));
       return releases;
     };
-    const isLatest = async (kept: Published[]): Promise<boolean> =>
-      !reader.isFresh && fingerprint(kept) === (await lastListed(this.directory, upstream));
+    const isLatest = async (kept: ListedRelease[]): Promise<boolean> =>
+      !reader.isFresh && fingerprint(kept) === (await lastListed(this.factStore, upstream));
     return [...(await this.#lists.get(key, load, isLatest))];
   }
 }

@@ -3,7 +3,7 @@ import { text } from "node:stream/consumers";
 import type { Probot } from "probot";
 import * as z from "zod";
 import { messageOf } from "../model/finding.ts";
-import type { Trail } from "./delivery-trace.ts";
+import type { DeliveryTrace } from "./delivery-trace.ts";
 import { type Probed, probe } from "./probes.ts";
 
 export const WEBHOOK_PATH = "/api/github/webhooks";
@@ -21,7 +21,7 @@ const subject = z
  * The HTTP server in front of Probot, whose own has no limit on a body's size, logs the body of a
  * forged delivery, and answers 202 to one that is still unrecorded.
  */
-export function webhookServer(probot: Probot, trail: Trail, probed: Probed): Server {
+export function webhookServer(probot: Probot, trace: DeliveryTrace, probed: Probed): Server {
   return createServer({ requestTimeout: 30_000 }, async (request, response) => {
     const [path = ""] = (request.url ?? "").split("?");
     if (request.method !== "POST" || path !== WEBHOOK_PATH) {
@@ -31,7 +31,7 @@ export function webhookServer(probot: Probot, trail: Trail, probed: Probed): Ser
       return;
     }
     const answered = probed.metrics.delivery();
-    const status = await receive(probot, trail, request).catch((error) => {
+    const status = await receive(probot, trace, request).catch((error) => {
       const delivery = request.headers["x-github-delivery"];
       probot.log.error({ delivery, cause: messageOf(error) }, "A delivery was not recorded");
       return 500;
@@ -41,7 +41,11 @@ export function webhookServer(probot: Probot, trail: Trail, probed: Probed): Ser
   });
 }
 
-async function receive(probot: Probot, trail: Trail, request: IncomingMessage): Promise<number> {
+async function receive(
+  probot: Probot,
+  trace: DeliveryTrace,
+  request: IncomingMessage,
+): Promise<number> {
   const [id, name, signature] = ["x-github-delivery", "x-github-event", "x-hub-signature-256"].map(
     (header) => request.headers[header]?.toString(),
   );
@@ -52,7 +56,7 @@ async function receive(probot: Probot, trail: Trail, request: IncomingMessage): 
   if (length > MAX_BODY_BYTES) return 413;
   const payload = await text(request);
   if (!(await probot.webhooks.verify(payload, signature))) return 401;
-  const jobs = await trail.follow(id, () =>
+  const jobs = await trace.follow(id, () =>
     probot.webhooks.verifyAndReceive({ id, name, payload, signature }),
   );
   // Most deliveries, such as other branches' checks, ask for nothing.

@@ -3,20 +3,20 @@ import { join } from "node:path";
 import { LRUCache } from "lru-cache";
 import type { Logger } from "probot";
 import { checkPull } from "../bot/check-pull.ts";
-import { showStoppage } from "../bot/job-failure.ts";
+import { showJobFailure } from "../bot/job-failure.ts";
 import { type Report, reconcile } from "../bot/reconcile.ts";
-import { announce } from "../bot/repo/cache-epochs.ts";
-import type { Access } from "../bot/repo/context.ts";
-import { FOLLOWS, INSTALLED, originKey } from "../bot/repo/facts.ts";
+import { invalidate } from "../bot/repo/cache-epochs.ts";
+import type { RepoServices } from "../bot/repo/context.ts";
+import { FOLLOWS, factKey, INSTALLED } from "../bot/repo/facts.ts";
 import type { Reviews } from "../bot/repo/reviews.ts";
 import { Issues } from "../forge/github/issues.ts";
 import { Clone } from "../git/clone.ts";
 import type { Templates } from "../messages/templates.ts";
 import { isWaiting, messageOf } from "../model/finding.ts";
-import type { Directory } from "../queue/fact-store.ts";
+import type { FactStore } from "../queue/fact-store.ts";
 import { MAX_ATTEMPTS, type Queue, RetryLater } from "../queue/queue.ts";
 import { Clones } from "./clones.ts";
-import type { Trail } from "./delivery-trace.ts";
+import type { DeliveryTrace } from "./delivery-trace.ts";
 import type { Installations } from "./github/installations.ts";
 import { recoverDeliveries } from "./github/recovery.ts";
 import { idsOf, JOBS } from "./jobs.ts";
@@ -32,12 +32,12 @@ const MAX_DOUBLINGS = 5;
 export interface Services {
   settings: Settings;
   queue: Queue;
-  directory: Directory;
+  factStore: FactStore;
   installations: Installations;
   templates: Templates;
   reviews: Reviews;
   log: Logger;
-  trail: Trail;
+  trace: DeliveryTrace;
 }
 
 /** Does the queue's jobs. */
@@ -52,7 +52,7 @@ export class Worker {
   }
 
   async handle(job: string, attempt: number): Promise<void> {
-    const delivery = this.services.trail.deliveryOf(job);
+    const delivery = this.services.trace.deliveryOf(job);
     const log = this.services.log.child({ job, delivery });
     try {
       if (job === JOBS.sweep) await this.#sweep();
@@ -64,7 +64,7 @@ export class Worker {
       else if (job.startsWith("check/"))
         await this.#clones.using(cloneName(job), () => this.#check(job, attempt, log));
       else await this.#clones.using(cloneName(job), () => this.#reconcile(job, attempt, log));
-      this.services.trail.end(job, delivery);
+      this.services.trace.end(job, delivery);
     } catch (error) {
       // Only the message: a failed request carries its headers.
       log.warn({ attempt, cause: messageOf(error) }, "The job failed");
@@ -96,13 +96,13 @@ export class Worker {
   }
 
   async #listRepositories(job: string): Promise<void> {
-    const { queue, directory, installations } = this.services;
+    const { queue, factStore, installations } = this.services;
     const { installation } = idsOf(job);
-    const before = INSTALLED.among(await directory.factsOf(job));
+    const before = INSTALLED.among(await factStore.factsOf(job));
     const all = await installations.repositoriesOf(installation);
     // Those that are gone get a job too, which forgets them.
     const ids = new Set([...all, ...before].map(({ id }) => Number(id)));
-    await directory.remember(
+    await factStore.replace(
       job,
       all.map((data) =>
         INSTALLED.fact(`${data.owner.login}/${data.name}`, {
@@ -112,19 +112,19 @@ export class Worker {
       ),
     );
     const jobs = [...ids].map((id) => JOBS.repository(installation, id));
-    await queue.add(this.services.trail.passOn(job, jobs));
+    await queue.add(this.services.trace.passOn(job, jobs));
   }
 
   async #tellFollowers(job: string): Promise<void> {
-    const { queue, directory } = this.services;
-    const followers = (await FOLLOWS.recall(directory, "")).filter(
+    const { queue, factStore } = this.services;
+    const followers = (await FOLLOWS.byTopic(factStore, "")).filter(
       ({ origin }) => origin.kind === "github" && JOBS.release(origin.repository) === job,
     );
     // Even with no follower yet: one may be on its first look.
-    const own = originKey({ kind: "github", repository: job.slice(job.indexOf("/") + 1) });
-    await announce(directory, [own, ...followers.map(({ origin }) => originKey(origin))]);
+    const own = factKey({ kind: "github", repository: job.slice(job.indexOf("/") + 1) });
+    await invalidate(factStore, [own, ...followers.map(({ origin }) => factKey(origin))]);
     const jobs = followers.map((follower) => follower.job).sort();
-    await queue.add(this.services.trail.passOn(job, jobs));
+    await queue.add(this.services.trace.passOn(job, jobs));
   }
 
   async #poll(log: Logger): Promise<void> {
@@ -134,58 +134,64 @@ export class Worker {
   }
 
   /** Nothing, once the App has lost the repository; what was kept for it is then dropped. */
-  async #access(job: string, log: Logger, isFresh = false): Promise<Access | undefined> {
-    const { queue, directory, installations, templates, reviews, settings } = this.services;
+  async #repoServices(
+    job: string,
+    log: Logger,
+    isFresh = false,
+  ): Promise<RepoServices | undefined> {
+    const { queue, factStore, installations, templates, reviews, settings } = this.services;
     const { installation, repository: id } = idsOf(job);
     const folder = join(settings.CHARTWRIGHT_DATA, "clones", cloneName(job));
     const connection = await installations.connect(installation, id, isFresh);
     if (!connection) {
-      for (const note of await queue.notes(job)) await queue.settle(note.id);
-      await directory.remember(job, []);
+      for (const message of await queue.messages(job)) await queue.ack(message.id);
+      await factStore.replace(job, []);
       await rm(folder, { recursive: true, force: true });
       return undefined;
     }
     const { repository, token } = connection;
     log.setBindings({ repository: repository.fullName });
     const clone = new Clone(folder, repository.data.clone_url, token);
-    const us = await installations.identity(repository);
+    const botUser = await installations.identity(repository);
     return {
       ...connection,
       job: JOBS.repository(installation, id),
-      us,
+      botUser,
       clone,
       templates,
       reviews,
-      directory,
+      factStore,
     };
   }
 
   async #abandon(job: string, attempt: number, log: Logger): Promise<void> {
-    const access = await this.#access(job, log);
+    const repoServices = await this.#repoServices(job, log);
     const error = new Error(
       "The server stopped while it worked on this, perhaps for lack of memory; tell its operator.",
     );
-    if (access) await stop(access, attempt, error, idsOf(job).pull || undefined);
+    if (repoServices) await stop(repoServices, attempt, error, idsOf(job).pull || undefined);
   }
 
   async #check(job: string, attempt: number, log: Logger): Promise<void> {
-    const access = await this.#access(job, log);
-    if (!access) return;
+    const repoServices = await this.#repoServices(job, log);
+    if (!repoServices) return;
     const { pull } = idsOf(job);
-    await checkPull(access, pull, job).catch((error) => stop(access, attempt, error, pull));
+    await checkPull(repoServices, pull, job).catch((error) =>
+      stop(repoServices, attempt, error, pull),
+    );
   }
 
   async #reconcile(job: string, attempt: number, log: Logger): Promise<void> {
     const { queue } = this.services;
-    const notes = await queue.notes(job);
-    const access = await this.#access(job, log, notes.length > 0 || attempt > 1);
-    if (!access) return;
-    const report = await reconcile(access, {
-      notes,
-      settle: (id) => queue.settle(id),
+    const messages = await queue.messages(job);
+    const repoServices = await this.#repoServices(job, log, messages.length > 0 || attempt > 1);
+    if (!repoServices) return;
+    const report = await reconcile(repoServices, {
+      messages,
+      ack: (id) => queue.ack(id),
       wake: (jobs) => queue.add(jobs),
       isLastTry: attempt >= MAX_ATTEMPTS,
-    }).catch((error) => stop(access, attempt, error));
+    }).catch((error) => stop(repoServices, attempt, error));
     log.info({ pulls: report.pulls.length }, "Reconciled");
     await this.#awaitIncomplete(job, report);
     if (report.wakeAt) await queue.add([job], report.wakeAt - Date.now());
@@ -195,7 +201,7 @@ export class Worker {
   }
 
   async #awaitIncomplete(job: string, { findings }: Report): Promise<void> {
-    const { queue, directory, settings } = this.services;
+    const { queue, factStore, settings } = this.services;
     const releases = findings.flatMap((found) => (isWaiting(found) ? found.message : [])).join();
     const before = this.#waits.get(job);
     this.#waits.delete(job);
@@ -203,10 +209,10 @@ export class Worker {
     const count = before?.releases === releases ? Math.min(before.count + 1, MAX_DOUBLINGS) : 0;
     this.#waits.set(job, { releases, count });
     // Whichever replica looks next must not be given the incomplete release again.
-    const followed = FOLLOWS.among(await directory.factsOf(job));
-    await announce(
-      directory,
-      followed.map(({ origin }) => originKey(origin)),
+    const followed = FOLLOWS.among(await factStore.factsOf(job));
+    await invalidate(
+      factStore,
+      followed.map(({ origin }) => factKey(origin)),
     );
     await queue.add([job], settings.CHARTWRIGHT_RETRY_DELAY * WAITING_DELAYS * 2 ** count);
   }
@@ -214,13 +220,13 @@ export class Worker {
 
 /** Ends a job that could not go on. If it will not be tried again, the dashboard says why. */
 async function stop(
-  access: Access,
+  repoServices: RepoServices,
   attempt: number,
   error: unknown,
   pull?: number,
 ): Promise<never> {
   if (attempt >= MAX_ATTEMPTS && !(error instanceof RetryLater))
-    await showStoppage(access, error, pull);
+    await showJobFailure(repoServices, error, pull);
   throw error;
 }
 

@@ -8,7 +8,7 @@ import { bareVersion } from "../model/version.ts";
 import { toLf, withoutBom } from "../text/lines.ts";
 import { changed, each } from "../text/merge/by-key.ts";
 import { hunksBetween } from "../text/merge/hunks.ts";
-import type { Three } from "../text/merge/lines.ts";
+import type { Sides } from "../text/merge/lines.ts";
 import { mergeText, quote } from "../text/merge/merge.ts";
 import { escapeRegExp } from "../text/pattern.ts";
 import { isSopsEncrypted } from "../text/sops.ts";
@@ -33,7 +33,7 @@ export class CopyMerge {
   ) {}
 
   /** Merges three folders file by file. All paths are the repository's. */
-  mergeFolders(sides: Three<Files>): void {
+  mergeFolders(sides: Sides<Files>): void {
     const renamed = renames(sides);
     const sources = new Set(renamed.values());
     for (const path of new Set(Object.values(sides).flatMap((files) => [...files.keys()]))) {
@@ -49,7 +49,7 @@ export class CopyMerge {
   }
 
   /** The merged file, or nothing if there is to be none. */
-  mergeFile(path: string, sides: Three<TreeFile | undefined>): TreeFile | undefined {
+  mergeFile(path: string, sides: Sides<TreeFile | undefined>): TreeFile | undefined {
     const { base, ours, theirs } = sides;
     if (sameFile(ours, base) || sameFile(ours, theirs)) return theirs;
     const isText = Object.values(sides).every(
@@ -86,7 +86,7 @@ export class CopyMerge {
     return theirs;
   }
 
-  mergeText(path: string, sides: Three<string>): string {
+  mergeText(path: string, sides: Sides<string>): string {
     const { text, dropped } = mergeText(path, sides);
     if (dropped.length > 0) this.#drop(path, "changes what had been changed here", dropped);
     if (toLf(withoutBom(text)) !== toLf(withoutBom(sides.theirs)))
@@ -147,7 +147,7 @@ function quoted(before: string, after: string): string {
 }
 
 /** By new path, the old path of each file that the upstream renamed and we had changed or removed. */
-function renames({ base, ours, theirs }: Three<Files>): Map<string, string> {
+function renames({ base, ours, theirs }: Sides<Files>): Map<string, string> {
   const gone = [...base].filter(
     ([path, file]) =>
       !theirs.has(path) &&

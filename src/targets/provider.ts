@@ -9,7 +9,7 @@ import {
   providerConfigMaps,
   providerContent,
 } from "../charts/provider.ts";
-import { isComputed } from "../discover/provider-inventory.ts";
+import { isComputedProvider } from "../discover/provider-inventory.ts";
 import { discoverProviders } from "../discover/providers.ts";
 import { type Finding, finding, Refusal } from "../model/finding.ts";
 import type { Release } from "../model/release.ts";
@@ -23,7 +23,7 @@ import { addMissing, removeEntry } from "../text/yaml/insert.ts";
 import type { YamlNode } from "../text/yaml/node.ts";
 import { setLiteralBlock, setScalar } from "../text/yaml/splice.ts";
 import type { Upstream } from "../upstreams/upstream.ts";
-import { type Scope, type Site, type TargetKind, unmatched } from "./target.ts";
+import { type Reference, type TargetContext, type TargetKind, unmatched } from "./target.ts";
 
 const CONFIGMAP_BYTES = 1024 * 1024;
 const METADATA = "metadata.yaml";
@@ -39,22 +39,22 @@ export const provider: TargetKind = {
   key: "provider",
   schema: schema.transform((entry) => ({
     label: `provider ${entry.provider}`,
-    sites: async (scope) => [await site(entry, scope)],
+    references: async (context) => [await reference(entry, context)],
   })),
   discover: discoverProviders,
 };
 
-async function site(
+async function reference(
   { provider: file, asset, namespace }: z.infer<typeof schema>,
-  { tree, upstream }: Scope,
-): Promise<Site> {
+  { tree, upstream }: TargetContext,
+): Promise<Reference> {
   const [configMap, another] = providerConfigMaps(await readYaml(tree, file)).filter(
     ({ document }) => !namespace || document.textAt("metadata", "namespace") === namespace,
   );
   if (!configMap) throw unmatched(file, "has no ConfigMap with the keys components and metadata.");
   if (another) throw unmatched(file, "has several provider ConfigMaps; pick one with `namespace`.");
   const versionNode = configMap.version;
-  if (!versionNode || isComputed(configMap)) {
+  if (!versionNode || isComputedProvider(configMap)) {
     throw unmatched(
       file,
       "its provider ConfigMap must have its version, components and metadata written out, not computed by a template.",

@@ -2,51 +2,55 @@ import { type FileTree, requireFile, type TreeFile } from "../model/tree.ts";
 import type { Version } from "../model/version.ts";
 import { decode } from "../text/lines.ts";
 import { isSopsEncrypted } from "../text/sops.ts";
-import type { Scope, Site, Target } from "./target.ts";
+import type { Reference, Target, TargetContext } from "./target.ts";
 
-/** A site, with what keeps us from editing it. */
-export interface PlacedSite extends Site {
-  keeper?: "sops" | "flux";
+/** A reference, with what keeps us from editing it. */
+export interface PlacedReference extends Reference {
+  managedBy?: "sops" | "flux";
   isCopy?: boolean;
 }
 
-export async function findSites(
+export async function findReferences(
   targets: readonly Target[],
-  given: Scope,
+  given: TargetContext,
   isWanted: (target: Target) => boolean = () => true,
-): Promise<PlacedSite[]> {
-  const scope = { ...given, vendored: targets.flatMap(({ vendors }) => vendors ?? []) };
-  const sites: PlacedSite[] = [];
+): Promise<PlacedReference[]> {
+  const context = { ...given, vendored: targets.flatMap(({ vendors }) => vendors ?? []) };
+  const references: PlacedReference[] = [];
   for (const target of targets.filter(isWanted)) {
-    for (const site of await target.sites(scope)) sites.push({ ...site, isCopy: target.isCopy });
+    for (const reference of await target.references(context))
+      references.push({ ...reference, isCopy: target.isCopy });
   }
-  const keepers = new Map<string, (line: number) => PlacedSite["keeper"]>();
-  for (const file of new Set(sites.map((site) => site.file))) {
-    keepers.set(file, await keepersIn(scope.tree, file));
+  const managers = new Map<string, (line: number) => PlacedReference["managedBy"]>();
+  for (const file of new Set(references.map((reference) => reference.file))) {
+    managers.set(file, await managersIn(context.tree, file));
   }
-  return sites.map((site) => ({ ...site, keeper: keepers.get(site.file)?.(site.line) }));
+  return references.map((reference) => ({
+    ...reference,
+    managedBy: managers.get(reference.file)?.(reference.line),
+  }));
 }
 
-type Keepers = (line: number) => PlacedSite["keeper"];
+type Managers = (line: number) => PlacedReference["managedBy"];
 
-// Many upstreams can have sites in one large file.
-const known = new WeakMap<TreeFile, Keepers>();
+// Many upstreams can have references in one large file.
+const known = new WeakMap<TreeFile, Managers>();
 
-async function keepersIn(tree: FileTree, path: string): Promise<Keepers> {
+async function managersIn(tree: FileTree, path: string): Promise<Managers> {
   const file = await requireFile(tree, path);
-  const keepers = known.get(file) ?? keepersOf(decode(file.bytes, path));
-  known.set(file, keepers);
-  return keepers;
+  const managers = known.get(file) ?? managersOf(decode(file.bytes, path));
+  known.set(file, managers);
+  return managers;
 }
 
-function keepersOf(text: string): Keepers {
+function managersOf(text: string): Managers {
   if (isSopsEncrypted(text)) return () => "sops";
   const lines = text.includes("$imagepolicy") ? text.split("\n") : [];
   return (line) => (/#.*"\$imagepolicy"/.test(lines[line - 1] ?? "") ? "flux" : undefined);
 }
 
-export function heldVersions(sites: readonly PlacedSite[]): Version[] {
-  return sites.flatMap(({ version, isHint, keeper }) =>
-    version && !isHint && !keeper ? [version] : [],
+export function heldVersions(references: readonly PlacedReference[]): Version[] {
+  return references.flatMap(({ version, isAdvisory, managedBy }) =>
+    version && !isAdvisory && !managedBy ? [version] : [],
   );
 }

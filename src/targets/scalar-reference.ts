@@ -4,10 +4,10 @@ import { isSopsEncrypted } from "../text/sops.ts";
 import type { YamlNode } from "../text/yaml/node.ts";
 import { setScalar } from "../text/yaml/splice.ts";
 import type { Upstream } from "../upstreams/upstream.ts";
-import type { Site } from "./target.ts";
+import type { Reference } from "./target.ts";
 
 /** A YAML value that is a version and nothing more, or is still to be given one. */
-export function scalarSite(node: YamlNode, name: string, upstream: Upstream): Site {
+export function scalarReference(node: YamlNode, name: string, upstream: Upstream): Reference {
   const { line, text } = node;
   const file = node.file.path;
   const version = text ? upstream.readVersion(text) : undefined;
@@ -21,6 +21,6 @@ export function scalarSite(node: YamlNode, name: string, upstream: Upstream): Si
     file,
     line,
     version,
-    rewrite: async ({ spell }) => ({ edits: [setScalar(node, spell(version))] }),
+    rewrite: async ({ formatLike }) => ({ edits: [setScalar(node, formatLike(version))] }),
   };
 }

@@ -1,5 +1,5 @@
 import type * as z from "zod";
-import type { Copy } from "../charts/vendored.ts";
+import type { VendoredBase } from "../charts/vendored.ts";
 import { type Finding, Refusal } from "../model/finding.ts";
 import type { Bump, LocalChange } from "../model/plan.ts";
 import type { Release } from "../model/release.ts";
@@ -26,7 +26,7 @@ export interface Discovery {
   update: Record<string, string>;
   file: string;
   /** Why it is left as a comment. */
-  doubt?: string;
+  skipReason?: string;
 }
 
 export interface Target {
@@ -36,10 +36,10 @@ export interface Target {
   isCopy?: boolean;
   /** The folder of the chart that it keeps a copy of. */
   vendors?: string;
-  sites(scope: Scope): Promise<Site[]>;
+  references(context: TargetContext): Promise<Reference[]>;
 }
 
-export interface Scope {
+export interface TargetContext {
   tree: FileTree;
   upstream: Upstream;
   /** The folders of the charts that this upstream's `vendor` targets keep. */
@@ -47,33 +47,33 @@ export interface Scope {
 }
 
 /** One place in the repository that follows an upstream. */
-export interface Site {
+export interface Reference {
   file: string;
   line: number;
   /** The version written there. */
   version: Version | undefined;
   /** A comment names a version, but the repository does not hold it. */
-  isHint?: boolean;
+  isAdvisory?: boolean;
   /** A range that nothing locks: it starts at `version`, but takes these without an edit. */
   floatsTo?(version: Version): boolean;
-  rewrite(step: Step): Promise<Rewrite>;
+  rewrite(step: RewriteInput): Promise<Rewrite>;
 }
 
-export interface Step {
+export interface RewriteInput {
   release: Release;
   /** The release's version in the spelling of the one that it replaces. */
-  spell(old: Version | undefined): string;
+  formatLike(old: Version | undefined): string;
 }
 
 export interface Rewrite {
-  /** Edits to the site's file. */
+  /** Edits to the reference's file. */
   edits: Edit[];
   /** Other files to put or, as `undefined`, to remove. */
   files?: ReadonlyMap<string, TreeFile | undefined>;
   lock?: LockMove;
   /** The local changes that a merge has kept. */
   carried?: LocalChange[];
-  copy?: Copy & { folder: string };
+  copy?: VendoredBase & { folder: string };
   /** How far charts move where the config does not say. */
   bump?: Bump;
   findings?: Finding[];

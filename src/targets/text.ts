@@ -7,14 +7,14 @@ import { lineNumbers } from "../text/lines.ts";
 import { findPattern } from "../text/pattern.ts";
 import type { Upstream } from "../upstreams/upstream.ts";
 import { isYamlPath } from "./image/references.ts";
-import { type Site, type TargetKind, unmatched } from "./target.ts";
+import { type Reference, type TargetKind, unmatched } from "./target.ts";
 
 export const text: TargetKind = {
   key: "text",
   schema: section({ text: repositoryPath, match: releaseMatch }).transform(
     ({ text: file, match }) => ({
       label: `text ${file}`,
-      async sites({ tree, upstream }): Promise<Site[]> {
+      async references({ tree, upstream }): Promise<Reference[]> {
         const content = await readText(tree, file);
         const lineAt = lineNumbers(content);
         const found = findVersions(content, match, upstream);
@@ -24,8 +24,8 @@ export const text: TargetKind = {
           file,
           line: lineAt(start),
           version,
-          async rewrite({ spell }) {
-            const edit = { start, end, text: spell(version) };
+          async rewrite({ formatLike }) {
+            const edit = { start, end, text: formatLike(version) };
             await refuseMisreadNumber(tree, file, edit);
             return { edits: [edit] };
           },

@@ -4,8 +4,8 @@ import { readYaml } from "../model/tree.ts";
 import { didYouMean } from "../text/nearest.ts";
 import type { YamlNode } from "../text/yaml/node.ts";
 import { formatYamlPath, type YamlPath } from "../text/yaml/path.ts";
-import { scalarSite } from "./scalar-reference.ts";
-import { type Scope, type Site, type TargetKind, unmatched } from "./target.ts";
+import { scalarReference } from "./scalar-reference.ts";
+import { type Reference, type TargetContext, type TargetKind, unmatched } from "./target.ts";
 
 const schema = section({
   value: repositoryPath,
@@ -18,15 +18,15 @@ export const value: TargetKind = {
   key: "value",
   schema: schema.transform((entry) => ({
     label: `value ${entry.value}`,
-    sites: (scope) => sites(entry, scope),
+    references: (context) => references(entry, context),
   })),
 };
 
-async function sites(
+async function references(
   { value: file, path, kind, name }: z.infer<typeof schema>,
-  scope: Scope,
-): Promise<Site[]> {
-  const documents = (await readYaml(scope.tree, file)).documents.filter(
+  context: TargetContext,
+): Promise<Reference[]> {
+  const documents = (await readYaml(context.tree, file)).documents.filter(
     (document) =>
       (!kind || document.textAt("kind") === kind) &&
       (!name || document.textAt("metadata", "name") === name),
@@ -44,7 +44,7 @@ async function sites(
       `has ${shown} in several documents (lines ${node.line} and ${another.line}); pick one with \`kind\` and \`name\`.`,
     );
   }
-  return [scalarSite(node, shown, scope.upstream)];
+  return [scalarReference(node, shown, context.upstream)];
 }
 
 function nearestKey(document: YamlNode, path: YamlPath): string {

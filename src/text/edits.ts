@@ -1,4 +1,4 @@
-import { TextFault } from "./file-error.ts";
+import { FileError } from "./file-error.ts";
 import { lineNumbers } from "./lines.ts";
 
 /** Replaces the characters from `start` up to `end`. */
@@ -31,7 +31,7 @@ function requireAgreement(text: string, first: Edit, second: Edit, file: string)
   );
   if (a === b) return;
   const shown = [a, b].map((result) => JSON.stringify(result?.slice(0, 80))).join(" and ");
-  throw new TextFault(
+  throw new FileError(
     `two targets edit the same text differently (${shown}); remove one of them.`,
     file,
     lineNumbers(text)(second.start),

@@ -1,5 +1,5 @@
 /** Text that cannot be read or edited safely. The message leaves out the place. */
-export class TextFault extends Error {
+export class FileError extends Error {
   constructor(
     message: string,
     readonly file: string,

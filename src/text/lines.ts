@@ -1,9 +1,9 @@
 import { isUtf8 } from "node:buffer";
-import { TextFault } from "./file-error.ts";
+import { FileError } from "./file-error.ts";
 
 /** A byte order mark stays in the text, so that it is written back. */
 export function decode(bytes: Buffer, file: string): string {
-  if (!isUtf8(bytes)) throw new TextFault("is not UTF-8 text; save it as UTF-8.", file);
+  if (!isUtf8(bytes)) throw new FileError("is not UTF-8 text; save it as UTF-8.", file);
   return bytes.toString("utf8");
 }
 

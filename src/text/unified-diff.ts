@@ -1,5 +1,5 @@
 import { parsePatch, type StructuredPatch } from "diff";
-import { TextFault } from "./file-error.ts";
+import { FileError } from "./file-error.ts";
 import { toLf } from "./lines.ts";
 import { type Hunk, hunksBetween } from "./merge/hunks.ts";
 
@@ -29,12 +29,12 @@ export function readPatch(bytes: Buffer, file: string): Patch {
     // GNU patch takes a CR after the header for a sign that every line has gained one.
     diffs = parsePatch(/^\+\+\+ .*\r\n/m.test(text) ? toLf(text) : text);
   } catch (error) {
-    throw new TextFault(`is not a unified diff (${String(error)}); make it again.`, file);
+    throw new FileError(`is not a unified diff (${String(error)}); make it again.`, file);
   }
   const [diff, another] = diffs;
   const [old, name] = [diff?.oldFileName, diff?.newFileName];
   if (!diff?.hunks.length || another || !name || [old, name].includes("/dev/null"))
-    throw new TextFault("must be a unified diff that changes one file; make it again.", file);
+    throw new FileError("must be a unified diff that changes one file; make it again.", file);
   const target = Buffer.from(name.slice(name.indexOf("/") + 1), "latin1").toString();
   return { target, hunks: diff.hunks.map(({ oldStart, lines }) => readHunk(oldStart - 1, lines)) };
 }

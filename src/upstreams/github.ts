@@ -1,12 +1,12 @@
 import * as z from "zod";
 import { pauseAfter } from "../forge/github/rate-limit.ts";
-import type { Pace } from "../forge/github/rate-limiter.ts";
+import type { RateLimiter } from "../forge/github/rate-limiter.ts";
 import { Refusal } from "../model/finding.ts";
 import { memo, once } from "../model/memo.ts";
-import type { Published } from "../model/release.ts";
+import type { ListedRelease } from "../model/release.ts";
 import type { TreeFile } from "../model/tree.ts";
 import { lookupFailure } from "../net/failure.ts";
-import type { Answer, Http } from "../net/http.ts";
+import type { Http, HttpResponse } from "../net/http.ts";
 import { allPages, nextLink } from "../net/pages.ts";
 import { parseJson, requireDigest, requireSuccess } from "../net/parse-answer.ts";
 import { NO_FILES, type Source } from "./source.ts";
@@ -17,7 +17,7 @@ export interface GitHubAccess {
   /** A token to read `owner/repo` with. `fresh` asks for a new one, after GitHub turned it away. */
   token(repository: string, fresh?: boolean): Promise<string | undefined>;
   /** Of the installation whose rate limit the tokens spend. */
-  pace?: Pace;
+  rateLimiter?: RateLimiter;
 }
 
 const asset = z.object({
@@ -66,7 +66,7 @@ export class GitHubSource implements Source {
     this.#base = `${access.apiUrl}/repos/${repository}`;
   }
 
-  readonly list = once(async (): Promise<Published[]> => {
+  readonly list = once(async (): Promise<ListedRelease[]> => {
     const all = await this.#all("releases", release, LIST_LIMIT);
     for (const found of all) if (!found.draft) this.#listed.set(found.tag_name, found);
     const releases = [...this.#listed.values()].map(published);
@@ -75,7 +75,7 @@ export class GitHubSource implements Source {
     return [...releases, ...tags.map(({ name }) => ({ tag: name }))];
   });
 
-  async find(tag: string): Promise<Published | undefined> {
+  async find(tag: string): Promise<ListedRelease | undefined> {
     const found = await this.#release(tag);
     if (found) return published(found);
     return (await this.#optional(`git/ref/tags/${encodePath(tag)}`)) && { tag };
@@ -99,8 +99,8 @@ export class GitHubSource implements Source {
 
   async file(tag: string, path: string): Promise<Buffer | undefined> {
     const route = `contents/${encodePath(path)}?ref=${encodeURIComponent(tag)}`;
-    const answer = await this.#optional(route, "application/vnd.github.raw");
-    return answer && !isFolder(answer) ? answer.body : undefined;
+    const response = await this.#optional(route, "application/vnd.github.raw");
+    return response && !isFolder(response) ? response.body : undefined;
   }
 
   async files(tag: string, isWanted: (path: string) => boolean): Promise<Map<string, TreeFile>> {
@@ -151,8 +151,8 @@ export class GitHubSource implements Source {
   readonly #release = memo(async (tag): Promise<GitHubRelease | undefined> => {
     if (this.#listed.has(tag)) return this.#listed.get(tag);
     const route = `releases/tags/${encodeURIComponent(tag)}`;
-    const answer = await this.#optional(route);
-    return answer && parseJson(answer, `${this.#base}/${route}`, release);
+    const response = await this.#optional(route);
+    return response && parseJson(response, `${this.#base}/${route}`, release);
   });
 
   async #uploaded(tag: string): Promise<GitHubRelease["assets"]> {
@@ -164,78 +164,81 @@ export class GitHubSource implements Source {
     const first = `${this.#base}/${route}?per_page=${PAGE_SIZE}`;
     let [page, count] = [0, 0];
     return allPages(first, async (url) => {
-      const answer = await this.#get(url);
-      if (answer.status === 422 && count === limit) return { items: [], next: undefined };
-      if (answer.status === 404) {
+      const response = await this.#get(url);
+      if (response.status === 422 && count === limit) return { items: [], next: undefined };
+      if (response.status === 404) {
         const advice =
           "check the repository's name and, if it is private, that the token may read it";
         throw lookupFailure(url, "answered 404", advice);
       }
-      const items = parseJson(answer, url, z.array(item));
+      const items = parseJson(response, url, z.array(item));
       page += 1;
       count += items.length;
       // A full last page keeps its ETag when another comes after it, so its links may be stale.
-      const hasMore = nextLink(answer) || items.length === PAGE_SIZE;
+      const hasMore = nextLink(response) || items.length === PAGE_SIZE;
       return { items, next: hasMore ? `${first}&page=${page + 1}` : undefined };
     });
   }
 
-  async #optional(route: string, accept?: string): Promise<Answer | undefined> {
+  async #optional(route: string, accept?: string): Promise<HttpResponse | undefined> {
     const url = `${this.#base}/${route}`;
-    const answer = await this.#get(url, accept);
-    return answer.status === 404 ? undefined : requireSuccess(answer, url);
+    const response = await this.#get(url, accept);
+    return response.status === 404 ? undefined : requireSuccess(response, url);
   }
 
-  async #get(url: string, accept = "application/vnd.github+json"): Promise<Answer> {
-    const ask = (token?: string): Promise<Answer> =>
+  async #get(url: string, accept = "application/vnd.github+json"): Promise<HttpResponse> {
+    const ask = (token?: string): Promise<HttpResponse> =>
       this.http.get(url, {
         headers: { accept, ...(token && { authorization: `Bearer ${token}` }) },
       });
-    const { pace } = this.access;
+    const { rateLimiter } = this.access;
     // As a failure, since a job of another installation may be waiting for this very answer.
-    await pace?.wait(false).catch(() => {
+    await rateLimiter?.wait(false).catch(() => {
       throw lookupFailure(url, "is past GitHub's rate limit", "try again later");
     });
     const token = await this.access.token(this.repository, false);
-    let answer = await ask(token);
-    if (answer.status === 401) answer = await ask(await this.access.token(this.repository, true));
-    const pauseMs = pauseOf(answer);
-    if (pauseMs) pace?.pause(pauseMs);
+    let response = await ask(token);
+    if (response.status === 401)
+      response = await ask(await this.access.token(this.repository, true));
+    const pauseMs = pauseOf(response);
+    if (pauseMs) rateLimiter?.pause(pauseMs);
     // An owner's IP allow list turns tokens away from repositories that anyone may read without.
-    const fencedOff = answer.status === 403 && answer.body.includes("IP allow list");
-    return requireAccess(fencedOff ? await ask() : answer, url, !!token);
+    const fencedOff = response.status === 403 && response.body.includes("IP allow list");
+    return requireAccess(fencedOff ? await ask() : response, url, !!token);
   }
 }
 
-function pauseOf(answer: Answer): number | undefined {
-  const message = answer.body.subarray(0, 1000).toString();
-  return pauseAfter(answer.status, (name) => answer.header(name), message);
+function pauseOf(response: HttpResponse): number | undefined {
+  const message = response.body.subarray(0, 1000).toString();
+  return pauseAfter(response.status, (name) => response.header(name), message);
 }
 
-function requireAccess(answer: Answer, url: string, hasToken: boolean): Answer {
-  if (answer.status === 401) {
+function requireAccess(response: HttpResponse, url: string, hasToken: boolean): HttpResponse {
+  if (response.status === 401) {
     const advice = hasToken ? "the token is wrong or has expired" : "it needs a token";
     throw lookupFailure(url, "answered 401", advice);
   }
-  if (!pauseOf(answer)) return answer;
-  const isSpent = answer.header("x-ratelimit-remaining") === "0";
-  const reset = new Date(Number(answer.header("x-ratelimit-reset") ?? Number.NaN) * 1000).toJSON();
+  if (!pauseOf(response)) return response;
+  const isSpent = response.header("x-ratelimit-remaining") === "0";
+  const reset = new Date(
+    Number(response.header("x-ratelimit-reset") ?? Number.NaN) * 1000,
+  ).toJSON();
   const when = isSpent && reset ? `after ${reset.slice(11, 19)} UTC` : "later";
   const advice = `try again ${when}${hasToken ? "" : ", or set GITHUB_TOKEN"}`;
   throw lookupFailure(url, "is past GitHub's rate limit", advice);
 }
 
 /** Asked for a folder's raw content, GitHub lists its entries. */
-function isFolder(answer: Answer): boolean {
-  if (!answer.header("content-type")?.startsWith("application/json")) return false;
+function isFolder(response: HttpResponse): boolean {
+  if (!response.header("content-type")?.startsWith("application/json")) return false;
   try {
-    return folderListing.safeParse(JSON.parse(answer.body.toString())).success;
+    return folderListing.safeParse(JSON.parse(response.body.toString())).success;
   } catch {
     return false;
   }
 }
 
-function published(found: GitHubRelease): Published {
+function published(found: GitHubRelease): ListedRelease {
   return {
     tag: found.tag_name,
     prerelease: found.prerelease,

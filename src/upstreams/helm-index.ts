@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { lookupFailure } from "../net/failure.ts";
-import { TextFault } from "../text/file-error.ts";
+import { FileError } from "../text/file-error.ts";
 import { isRecord, loadDocuments } from "../text/yaml/data.ts";
 
 const text = z.string().optional().catch(undefined);
@@ -51,7 +51,7 @@ export class HelmIndex {
     try {
       return block && soundEntries(loadDocuments(block.toString(), this.url, "strings")[0]);
     } catch (error) {
-      if (!(error instanceof TextFault)) throw error;
+      if (!(error instanceof FileError)) throw error;
       // It may use an anchor of another chart's.
       return this.#parsed().get(chart);
     }
@@ -73,7 +73,7 @@ function parseWhole(bytes: Buffer, url: string): Map<string, IndexEntry[]> {
     const charts = isRecord(index.entries) ? Object.entries(index.entries) : [];
     return new Map(charts.map(([name, list]) => [name, soundEntries(list)]));
   } catch (error) {
-    if (!(error instanceof TextFault)) throw error;
+    if (!(error instanceof FileError)) throw error;
     throw lookupFailure(url, `is not valid YAML (line ${error.line})`, advice);
   }
 }

@@ -1,9 +1,9 @@
 import { Refusal } from "../model/finding.ts";
 import { fromRegistryTag, isRepository } from "../model/image.ts";
 import { memo, once } from "../model/memo.ts";
-import type { Published } from "../model/release.ts";
+import type { ListedRelease } from "../model/release.ts";
 import { basicAuthorization, type Login } from "../net/credentials.ts";
-import type { Answer, Http } from "../net/http.ts";
+import type { Http, HttpResponse } from "../net/http.ts";
 import { requireDigest, requireLogin, requireSuccess } from "../net/parse-answer.ts";
 import type { Registry } from "../net/registry.ts";
 import { didYouMean } from "../text/nearest.ts";
@@ -19,7 +19,7 @@ export class HelmRepositories {
   ) {}
 
   source(repository: string, chart: string): Source {
-    const list = once(async (): Promise<Published[]> => {
+    const list = once(async (): Promise<ListedRelease[]> => {
       const index = await this.#index(repository);
       const versions = index.versions(chart);
       if (versions) return versions.map(published);
@@ -59,15 +59,15 @@ export class HelmRepositories {
 
   async #download(repository: string, address: string): Promise<Buffer | undefined> {
     const url = URL.parse(address, `${repository}/`)?.href ?? address;
-    const answer = await this.#get(repository, url);
-    return answer.status === 404 ? undefined : requireSuccess(answer, url).body;
+    const response = await this.#get(repository, url);
+    return response.status === 404 ? undefined : requireSuccess(response, url).body;
   }
 
-  async #get(repository: string, url: string): Promise<Answer> {
+  async #get(repository: string, url: string): Promise<HttpResponse> {
     const isOwn = URL.parse(url)?.origin === new URL(repository).origin;
     const authorization = isOwn ? basicAuthorization(this.logins, repository) : undefined;
-    const answer = await this.http.get(url, { headers: authorization ? { authorization } : {} });
-    return isOwn ? requireLogin(answer, url, !!authorization) : answer;
+    const response = await this.http.get(url, { headers: authorization ? { authorization } : {} });
+    return isOwn ? requireLogin(response, url, !!authorization) : response;
   }
 }
 
@@ -75,7 +75,7 @@ function indexUrl(repository: string): string {
   return `${repository}/index.yaml`;
 }
 
-function published({ version, created = "" }: Dated): Published {
+function published({ version, created = "" }: Dated): ListedRelease {
   // Go writes the year 1 for a time that was never set.
   const time = Date.parse(created);
   return { tag: version, publishedAt: time > 0 ? new Date(time).toISOString() : undefined };

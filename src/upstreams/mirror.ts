@@ -3,10 +3,10 @@ import { join, relative, sep } from "node:path";
 import * as z from "zod";
 import { Refusal } from "../model/finding.ts";
 import { fullRepository } from "../model/image.ts";
-import type { Published } from "../model/release.ts";
+import type { ListedRelease } from "../model/release.ts";
 import { insidePath, type TreeFile } from "../model/tree.ts";
 import { parseVersion } from "../model/version.ts";
-import type { ImageQuery, Outside, Source } from "./source.ts";
+import type { ImageQuery, Source, UpstreamClient } from "./source.ts";
 import { requireFetchable } from "./source-files.ts";
 
 const RELEASE_PARTS = ["release.json", "assets", "source"];
@@ -22,7 +22,7 @@ const releaseJson = z.object({
 });
 
 /** Upstreams read from a folder: `<name>/<tag>/` holds `release.json`, `assets/` and `source/`. */
-export function mirror(root: string): Outside {
+export function mirror(root: string): UpstreamClient {
   return {
     source: (name) => mirroredSource(join(root, name)),
     confirmImage: async (query) => (query.needsDigest ? mirroredDigest(root, query) : undefined),
@@ -30,7 +30,7 @@ export function mirror(root: string): Outside {
 }
 
 function mirroredSource(folder: string): Source {
-  const published = (tag: string): Published => {
+  const published = (tag: string): ListedRelease => {
     const { publishedAt, notes } = readRelease(join(folder, tag));
     return { tag, publishedAt, notes };
   };
@@ -43,7 +43,7 @@ function mirroredSource(folder: string): Source {
     return isFolder(assets) ? readdirSync(assets) : [];
   };
   return {
-    async list(): Promise<Published[]> {
+    async list(): Promise<ListedRelease[]> {
       if (isFolder(folder)) return tagsIn(folder).map(published);
       throw new Refusal(
         "lookup-failed",

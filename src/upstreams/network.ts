@@ -6,7 +6,7 @@ import { Registry } from "../net/registry.ts";
 import { type GitHubAccess, GitHubSource } from "./github.ts";
 import { HelmRepositories } from "./helm.ts";
 import { ociSource } from "./oci.ts";
-import type { Origin, Outside, Source } from "./source.ts";
+import type { Origin, Source, UpstreamClient } from "./source.ts";
 
 export interface NetworkOptions {
   http: Http;
@@ -23,7 +23,7 @@ export interface NetworkOptions {
 const GITHUB_COM = "https://api.github.com";
 
 /** The real upstreams. Each is asked once, however many targets follow it. */
-export function network(options: NetworkOptions): Outside {
+export function network(options: NetworkOptions): UpstreamClient {
   const { http, githubHttp = http, logins = [] } = options;
   const registry = new Registry(http, logins);
   const helm = new HelmRepositories(http, registry, logins);

@@ -1,6 +1,6 @@
 import { toRegistryTag } from "../model/image.ts";
 import { memo, once } from "../model/memo.ts";
-import type { Published } from "../model/release.ts";
+import type { ListedRelease } from "../model/release.ts";
 import type { Registry } from "../net/registry.ts";
 import { NO_FILES, type Source } from "./source.ts";
 
@@ -9,7 +9,7 @@ export function ociSource(registry: Registry, repository: string): Source {
     ...NO_FILES,
     list: once(async () => (await registry.tags(repository)).map((tag) => ({ tag }))),
     chart: memo((tag) => registry.chart(repository, tag)),
-    async find(wanted): Promise<Published | undefined> {
+    async find(wanted): Promise<ListedRelease | undefined> {
       const tag = toRegistryTag(wanted);
       return (await registry.digest(repository, tag)) ? { tag } : undefined;
     },

@@ -1,5 +1,5 @@
 import { fullRepository } from "../model/image.ts";
-import type { Published } from "../model/release.ts";
+import type { ListedRelease } from "../model/release.ts";
 import type { TreeFile } from "../model/tree.ts";
 
 /** Where an upstream releases. */
@@ -12,8 +12,8 @@ export type Origin =
 /** What one kind of origin can give. What is not there is `undefined`; a failed look-up throws. */
 export interface Source {
   /** Every release, in any order. */
-  list(): Promise<Published[]>;
-  find(tag: string): Promise<Published | undefined>;
+  list(): Promise<ListedRelease[]>;
+  find(tag: string): Promise<ListedRelease | undefined>;
   /** The names of a release's assets that are fully uploaded. */
   assetNames(tag: string): Promise<string[]>;
   asset(tag: string, name: string): Promise<Buffer | undefined>;
@@ -31,7 +31,7 @@ export interface Source {
 
 export interface ImageQuery {
   upstream: string;
-  release: Published;
+  release: ListedRelease;
   repository: string;
   tag: string;
   /** Whether the digest itself is wanted, and not only that the tag exists. */
@@ -39,7 +39,7 @@ export interface ImageQuery {
 }
 
 /** All that planning may ask of the world beyond the repository. */
-export interface Outside {
+export interface UpstreamClient {
   source(name: string, origin: Origin): Source;
   /** Refuses an image that cannot be had; else gives its digest, at least if that is needed. */
   confirmImage(query: ImageQuery): Promise<string | undefined>;

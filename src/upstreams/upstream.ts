@@ -1,7 +1,7 @@
 import { Refusal } from "../model/finding.ts";
 import { fromRegistryTag } from "../model/image.ts";
 import { once } from "../model/memo.ts";
-import { type Published, placeholdersOf, type Release } from "../model/release.ts";
+import { type ListedRelease, placeholdersOf, type Release } from "../model/release.ts";
 import {
   compareVersions,
   formatVersion,
@@ -10,7 +10,7 @@ import {
   type Version,
 } from "../model/version.ts";
 import { fillPattern } from "../text/pattern.ts";
-import { describeOrigin, type Origin, type Outside, type Source } from "./source.ts";
+import { describeOrigin, type Origin, type Source, type UpstreamClient } from "./source.ts";
 
 /** A source whose tags are read as versions. */
 export class Upstream {
@@ -20,9 +20,9 @@ export class Upstream {
     readonly name: string,
     readonly origin: Origin,
     readonly tagPattern: string | undefined,
-    private readonly outside: Outside,
+    private readonly upstreamClient: UpstreamClient,
   ) {
-    this.source = outside.source(name, origin);
+    this.source = upstreamClient.source(name, origin);
   }
 
   /** Oldest first. Tags that are no versions, or do not fit the pattern, are left out. */
@@ -103,7 +103,7 @@ export class Upstream {
     tag: string,
     needsDigest: boolean,
   ): Promise<string | undefined> {
-    return this.outside.confirmImage({
+    return this.upstreamClient.confirmImage({
       upstream: this.name,
       release,
       repository,
@@ -112,7 +112,7 @@ export class Upstream {
     });
   }
 
-  #asRelease(published: Published): Release | undefined {
+  #asRelease(published: ListedRelease): Release | undefined {
     const tag = this.origin.kind === "oci" ? fromRegistryTag(published.tag) : published.tag;
     const version = parseTag(tag, this.tagPattern);
     return version && { ...published, version };

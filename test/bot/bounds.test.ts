@@ -2,12 +2,12 @@ import { mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { announce } from "../../src/bot/repo/cache-epochs.ts";
-import { Pace } from "../../src/forge/github/rate-limiter.ts";
-import { memoryDirectory } from "../../src/queue/fact-store.ts";
+import { invalidate } from "../../src/bot/repo/cache-epochs.ts";
+import { RateLimiter } from "../../src/forge/github/rate-limiter.ts";
+import { memoryFactStore } from "../../src/queue/fact-store.ts";
 import { RetryLater } from "../../src/queue/queue.ts";
 import { Clones } from "../../src/server/clones.ts";
-import { SharedUpstreams, Shelf } from "../../src/server/upstream-cache.ts";
+import { LoadingCache, UpstreamCache } from "../../src/server/upstream-cache.ts";
 import { NO_FILES } from "../../src/upstreams/source.ts";
 
 function stopClock() {
@@ -17,13 +17,13 @@ function stopClock() {
 
 test("writes stay within 80 a minute and 500 an hour, and the rest are put off", async () => {
   stopClock();
-  const pace = new Pace(100);
+  const rateLimiter = new RateLimiter(100);
   const times: number[] = [];
   for (let turn = 0; turn < 5000 && times.length < 1200; turn += 1) {
-    const putOff = await pace.wait(true).catch((error: RetryLater) => error);
+    const putOff = await rateLimiter.wait(true).catch((error: RetryLater) => error);
     if (putOff) expect(putOff).toBeInstanceOf(RetryLater);
     else times.push(Date.now());
-    await pace.wait(false);
+    await rateLimiter.wait(false);
     vi.setSystemTime(Date.now() + (putOff ? putOff.delayMs : 100));
   }
   const most = (ms: number) =>
@@ -33,18 +33,18 @@ test("writes stay within 80 a minute and 500 an hour, and the rest are put off",
 
 test("an interval of 0 counts no writes, but the longest Retry-After is still obeyed", async () => {
   stopClock();
-  const pace = new Pace(0);
-  for (let write = 0; write < 600; write += 1) await pace.wait(true);
-  pace.pause(30_000);
-  pace.pause(1000);
-  await expect(pace.wait(false)).rejects.toMatchObject({ delayMs: 30_000 });
+  const rateLimiter = new RateLimiter(0);
+  for (let write = 0; write < 600; write += 1) await rateLimiter.wait(true);
+  rateLimiter.pause(30_000);
+  rateLimiter.pause(1000);
+  await expect(rateLimiter.wait(false)).rejects.toMatchObject({ delayMs: 30_000 });
   vi.setSystemTime(Date.now() + 30_000);
-  await expect(pace.wait(true)).resolves.toBeUndefined();
+  await expect(rateLimiter.wait(true)).resolves.toBeUndefined();
 });
 
 test("a replica drops its list on news, or once another has seen a different one", async () => {
-  const directory = memoryDirectory();
-  const [one, other] = [new SharedUpstreams(directory), new SharedUpstreams(directory)];
+  const factStore = memoryFactStore();
+  const [one, other] = [new UpstreamCache(factStore), new UpstreamCache(factStore)];
   const tags = ["1.0.0"];
   const source = {
     ...NO_FILES,
@@ -52,7 +52,7 @@ test("a replica drops its list on news, or once another has seen a different one
     find: async () => undefined,
   };
   const outside = { source: () => source, confirmImage: async () => undefined };
-  const count = async (replica: SharedUpstreams) => {
+  const count = async (replica: UpstreamCache) => {
     const shared = replica.over(outside, { loginAt: async () => "anyone", isFresh: false });
     return (await shared.source("owl", { kind: "github", repository: "acme/owl" }).list()).length;
   };
@@ -60,12 +60,12 @@ test("a replica drops its list on news, or once another has seen a different one
   tags.push("1.1.0");
   expect([await count(one), await count(other), await count(one)]).toEqual([1, 2, 2]);
   tags.push("1.2.0");
-  await announce(directory, ["github/acme/owl"]);
+  await invalidate(factStore, ["github/acme/owl"]);
   expect(await count(one)).toBe(3);
 });
 
 test("a shelf drops its oldest answer for room, and passes no failure on", async () => {
-  const shelf = new Shelf<string>(2500, () => 1000 - 256);
+  const shelf = new LoadingCache<string>(2500, () => 1000 - 256);
   for (const key of ["a", "b", "c"]) await shelf.get(key, async () => "old");
   expect(await shelf.get("c", async () => "new")).toBe("old");
   const failing = shelf.get("a", () => Promise.reject(new Error("401")));

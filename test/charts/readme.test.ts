@@ -2,7 +2,7 @@ import { describe, expect, it } from "vitest";
 import { DiskTree } from "../../src/cli/disk-tree.ts";
 import { requireConfig } from "../../src/cli/workspace.ts";
 import { choose } from "../../src/plan/choose.ts";
-import { Survey } from "../../src/plan/context.ts";
+import { PlanContext } from "../../src/plan/context.ts";
 import { planOnBranch } from "../../src/plan/on-branch.ts";
 import { mirror } from "../../src/upstreams/mirror.ts";
 import { config, type Files, Workspace } from "../support/workspace.ts";
@@ -61,7 +61,7 @@ describe("a helm-docs README", () => {
 
   it("follows again on a branch that holds an earlier move", async () => {
     const row = (tag: string): string => `| tag | string | \`"${tag}"\` |  |\n`;
-    const holding = async (version: string, tag: string): Promise<Survey> => {
+    const holding = async (version: string, tag: string): Promise<PlanContext> => {
       const files = {
         ...config({ owl: { updates: [{ value: "values.yaml", path: "tag" }] } }),
         "Chart.yaml": `version: ${version}\n`,
@@ -70,7 +70,7 @@ describe("a helm-docs README", () => {
       };
       const workspace = new Workspace(files, { owl: ["1.2.0"] });
       const tree = new DiskTree(workspace.root);
-      return new Survey(tree, await requireConfig(tree), mirror(workspace.mirror));
+      return new PlanContext(tree, await requireConfig(tree), mirror(workspace.mirror));
     };
     const [base, branch] = [await holding("0.1.0", "1.0.0"), await holding("0.1.1", "1.1.0")];
     const { changes } = await planOnBranch(base, branch, await choose(base, []));

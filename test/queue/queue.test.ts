@@ -26,7 +26,7 @@ const STORES = {
     context.onTestFinished(() => rmSync(folder, { recursive: true }));
     return async () => {
       const queue = new EmbeddedQueue(join(folder, "queue.db"), 1);
-      return { queue, directory: queue };
+      return { queue, factStore: queue };
     };
   },
   async BullMQ(context: TestContext) {
@@ -128,11 +128,11 @@ describe.each(Object.entries(STORES))("the %s queue", (_name, create) => {
   test("keeps jobs and unsettled notes over a restart, and a note once", async (context) => {
     const open = await create(context);
     const { queue: before } = await open();
-    for (const id of ["x", "y", "y", "z"]) await before.addNote("a", { id, data: [id] });
-    for (const id of ["x", "x"]) await before.settle(id);
+    for (const id of ["x", "y", "y", "z"]) await before.addMessage("a", { id, data: [id] });
+    for (const id of ["x", "x"]) await before.ack(id);
     await before.close();
     const { queue } = await open();
-    expect(await queue.notes("a")).toEqual(["y", "z"].map((id) => ({ id, data: [id] })));
+    expect(await queue.messages("a")).toEqual(["y", "z"].map((id) => ({ id, data: [id] })));
     const runs = work(queue);
     await finish(queue);
     expect(runs).toEqual(["a 1"]);
@@ -162,10 +162,10 @@ describe.each(Object.entries(STORES))("the %s queue", (_name, create) => {
   test("closes only when the running job has ended", async (context) => {
     const { queue } = await fresh(context);
     const { passed, open } = gate();
-    await queue.addNote("a", { id: "x", data: 1 });
+    await queue.addMessage("a", { id: "x", data: 1 });
     const runs = work(queue, async () => {
       await passed;
-      await queue.settle("x");
+      await queue.ack("x");
       runs.push("ended");
     });
     await until(() => expect(runs).toHaveLength(1));
@@ -174,14 +174,14 @@ describe.each(Object.entries(STORES))("the %s queue", (_name, create) => {
   });
 
   test("has a directory that replaces a job's facts, and finds them by topic", async (context) => {
-    const { queue, directory } = await fresh(context);
+    const { queue, factStore } = await fresh(context);
     const facts = ["1", "2"].map((data) => ({ topic: "new", data }));
-    for (const job of ["a", "b", "c"]) await directory.remember(job, [{ topic: "old", data: job }]);
-    await directory.remember("a", facts);
-    await directory.remember("c", []);
-    expect([await directory.factsOf("a"), await directory.factsOf("c")]).toEqual([facts, []]);
-    expect(await directory.recall("old")).toMatchObject([{ job: "b", data: "b" }]);
-    expect(await directory.recall("new")).toMatchObject(
+    for (const job of ["a", "b", "c"]) await factStore.replace(job, [{ topic: "old", data: job }]);
+    await factStore.replace("a", facts);
+    await factStore.replace("c", []);
+    expect([await factStore.factsOf("a"), await factStore.factsOf("c")]).toEqual([facts, []]);
+    expect(await factStore.byTopic("old")).toMatchObject([{ job: "b", data: "b" }]);
+    expect(await factStore.byTopic("new")).toMatchObject(
       facts.map(({ data }) => ({ job: "a", data })),
     );
     await queue.close();
@@ -215,9 +215,9 @@ test("replicas share the work, and never run one job at once", async (context) =
 
 test("every key in Redis has the format's version, and a Redis that is away is named", async (context) => {
   const { url, stop } = await startRealRedis(context);
-  const { queue, directory } = await openRedis(url, REDIS);
-  await queue.addNote("a", { id: "x", data: 1 });
-  await directory.remember("a", [{ topic: "t", data: "1" }]);
+  const { queue, factStore } = await openRedis(url, REDIS);
+  await queue.addMessage("a", { id: "x", data: 1 });
+  await factStore.replace("a", [{ topic: "t", data: "1" }]);
   const client = new Redis(url);
   const keys = await client.keys("*");
   client.disconnect();

@@ -146,8 +146,8 @@ it("discovers charts, but not git sources, and doubts what it cannot follow", as
   });
   expect(await argo.discover?.(tree)).toMatchObject([
     { name: "owl", origin: { kind: "oci", repository: OCI.oci }, update: { argo: "?a?.yaml" } },
-    { doubt: "ApplicationSet owl: its version is computed" },
-    { doubt: "Application owl: its version is also that of the chart owl-crds" },
-    { doubt: "Application owl: its version is also that of the chart owl" },
+    { skipReason: "ApplicationSet owl: its version is computed" },
+    { skipReason: "Application owl: its version is also that of the chart owl-crds" },
+    { skipReason: "Application owl: its version is also that of the chart owl" },
   ]);
 });

@@ -128,7 +128,7 @@ it("discovers what charts depend on, but not what copies of others' charts do", 
   expect(await dependency.discover?.(new DiskTree(root))).toEqual([
     { ...at, name: "owl", origin: { kind: "helm", repository: URL, chart: "owl" } },
     { ...at, name: "a", origin: { kind: "oci", repository: "r.test/c/a" } },
-    { ...at, name: "b", doubt: expect.stringContaining("@x") },
+    { ...at, name: "b", skipReason: expect.stringContaining("@x") },
     { ...at, name: "d", origin: expect.anything(), update: { vendor: "app/charts/d" } },
   ]);
 });

@@ -261,11 +261,11 @@ describe("discovery", () => {
     [release("1.0.0") + SOPS, "SOPS"],
     [release('">=1.0.0 <2.0.0"'), "whatever the range"],
     [release('"*"'), "newest"],
-  ])("names files one by one beside a doubt: %#", async (text, doubt) => {
+  ])("names files one by one beside a doubt: %#", async (text, skipReason) => {
     expect(await flux.discover?.(treeOf({ ...both, "apps/c.yaml": text }))).toMatchObject([
       { origin, update: { flux: "apps/a/owl.yaml" } },
       { origin, update: { flux: "apps/b/owl.yaml" } },
-      { file: "apps/c.yaml", doubt: expect.stringContaining(doubt) },
+      { file: "apps/c.yaml", skipReason: expect.stringContaining(skipReason) },
     ]);
   });
 

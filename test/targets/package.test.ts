@@ -6,7 +6,7 @@ import { packArchive, readArchive } from "../../src/charts/archive.ts";
 import { DiskTree } from "../../src/cli/disk-tree.ts";
 import { requireConfig } from "../../src/cli/workspace.ts";
 import { choose } from "../../src/plan/choose.ts";
-import { Survey } from "../../src/plan/context.ts";
+import { PlanContext } from "../../src/plan/context.ts";
 import { planOnBranch, planVersions } from "../../src/plan/on-branch.ts";
 import { applyPatch, readPatch, writePatch } from "../../src/text/unified-diff.ts";
 import { mirror } from "../../src/upstreams/mirror.ts";
@@ -326,9 +326,9 @@ describe("a package's version", () => {
     ["packageVersion: 3\n", "1.0.4"],
   ])("is raised once on a branch, from the base's %j", async (rest, to) => {
     const files = { [PACKAGE]: url("1.0.0") + rest };
-    const surveyOf = async (workspace: Workspace): Promise<Survey> => {
+    const surveyOf = async (workspace: Workspace): Promise<PlanContext> => {
       const tree = new DiskTree(workspace.root);
-      return new Survey(tree, await requireConfig(tree), mirror(workspace.mirror));
+      return new PlanContext(tree, await requireConfig(tree), mirror(workspace.mirror));
     };
     const [base, branch] = [await surveyOf(packaged({ files })), packaged({ files })];
     const byHand = await planVersions(base, await surveyOf(branch), [PATCH]);

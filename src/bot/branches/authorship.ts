@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import type { Commit } from "../../git/commit-log.ts";
 import type { FileChange, Plan } from "../../model/plan.ts";
 import type { TreeFile } from "../../model/tree.ts";
-import type { Access } from "../repo/context.ts";
+import type { RepoServices } from "../repo/context.ts";
 import { shortDigest } from "../repo/markers.ts";
 
 const TRAILER = "Chartwright-Digest: v1";
@@ -60,25 +60,30 @@ export interface Authorship {
 }
 
 /** Who did what on a branch. When in doubt, a commit is a person's. */
-export async function authorship(access: Access, base: string, head: string): Promise<Authorship> {
+export async function authorship(
+  services: RepoServices,
+  base: string,
+  head: string,
+): Promise<Authorship> {
   const theirs: Commit[] = [];
   const touched: string[] = [];
   const oursAlone = new Map<string, string>();
-  const commits = (await access.clone.commitsBetween(base, head)).reverse();
+  const commits = (await services.clone.commitsBetween(base, head)).reverse();
   // GitHub Enterprise gives the commits that it signs an address of its own domain.
-  const isUs = (email: string): boolean => email.split("@")[0] === access.us.email.split("@")[0];
+  const isBotUser = (email: string): boolean =>
+    email.split("@")[0] === services.botUser.email.split("@")[0];
   for (const commit of commits) {
     const byGitHub = GITHUB.test(commit.committerEmail);
     const isOurs =
-      isUs(commit.authorEmail) &&
+      isBotUser(commit.authorEmail) &&
       // Whoever has GitHub rebase our one commit becomes its committer. One more may be a cherry-pick.
-      (byGitHub || isUs(commit.committerEmail) || commit === commits[0]) &&
+      (byGitHub || isBotUser(commit.committerEmail) || commit === commits[0]) &&
       commit.message.includes(`${TRAILER} ${digestFiles(commit.message, commit.files)}`);
     if (isOurs) {
       for (const { path, blob } of commit.files) oursAlone.set(path, blob);
       continue;
     }
-    const resolved = await resolvedByHand(access, commit);
+    const resolved = await resolvedByHand(services, commit);
     // GitHub's "Update branch" adds nothing of a person's.
     if (byGitHub && resolved?.length === 0) continue;
     theirs.push(commit);
@@ -90,7 +95,10 @@ export async function authorship(access: Access, base: string, head: string): Pr
 }
 
 /** For a merge, the paths at which it is not what git would have made. */
-async function resolvedByHand({ clone }: Access, commit: Commit): Promise<string[] | undefined> {
+async function resolvedByHand(
+  { clone }: RepoServices,
+  commit: Commit,
+): Promise<string[] | undefined> {
   const [first, second] = commit.parents;
   if (!first || !second) return undefined;
   const { tree } = await clone.merge(first, second);

@@ -2,20 +2,20 @@ import type { NewCommit } from "../../git/clone.ts";
 import { Draft } from "../../model/draft.ts";
 import { Refusal } from "../../model/finding.ts";
 import { hasFailed, type Plan } from "../../model/plan.ts";
-import type { Survey } from "../../plan/context.ts";
-import type { Base, Visit } from "../repo/context.ts";
+import type { PlanContext } from "../../plan/context.ts";
+import type { BaseBranch, RepoContext } from "../repo/context.ts";
 import { trailerFor } from "./authorship.ts";
 
 type Content = Omit<NewCommit, "author">;
 
 /** Makes a commit of ours, without moving any branch. */
-export async function makeCommit(visit: Visit, content: Content): Promise<string> {
-  const { clone, repository, us } = visit.access;
-  const { signOff, verified } = visit.config.pullRequests;
-  const signature = signOff ? `Signed-off-by: ${us.login} <${us.email}>\n` : "";
+export async function makeCommit(repo: RepoContext, content: Content): Promise<string> {
+  const { clone, repository, botUser } = repo.services;
+  const { signOff, verified } = repo.config.pullRequests;
+  const signature = signOff ? `Signed-off-by: ${botUser.login} <${botUser.email}>\n` : "";
   const trailer = trailerFor(`${content.message}\n${signature}`, content.changes);
   const message = `${content.message}\n\n${trailer}\n${signature}`;
-  const local = await clone.commit({ ...content, message, author: us });
+  const local = await clone.commit({ ...content, message, author: botUser });
   if (!verified) return local;
   const tree = (await clone.treeId(local)) ?? "";
   const signed = await clone.withUploaded(local, () =>
@@ -26,16 +26,20 @@ export async function makeCommit(visit: Visit, content: Content): Promise<string
 }
 
 /** Moves a branch, unless someone has moved it since it was fetched. */
-export async function pushBranch(visit: Visit, branch: string, commit?: string): Promise<void> {
-  await visit.access.clone.push(commit, `refs/heads/${branch}`, visit.tips.get(branch));
-  if (commit) visit.tips.set(branch, commit);
-  else visit.tips.delete(branch);
+export async function pushBranch(
+  repo: RepoContext,
+  branch: string,
+  commit?: string,
+): Promise<void> {
+  await repo.services.clone.push(commit, `refs/heads/${branch}`, repo.tips.get(branch));
+  if (commit) repo.tips.set(branch, commit);
+  else repo.tips.delete(branch);
 }
 
 /** Whether merging the branch would change the base by exactly this plan. */
 export async function mergesAs(
-  { access: { clone } }: Visit,
-  base: Base,
+  { services: { clone } }: RepoContext,
+  base: BaseBranch,
   head: string,
   { changes }: Plan,
 ): Promise<boolean> {
@@ -48,13 +52,13 @@ export async function mergesAs(
   return true;
 }
 
-export interface Addition {
+export interface BranchAddition {
   branch: string;
   /** Files that hold nothing but our own earlier work, which is done afresh. */
   redone: readonly string[];
   /** Merge the base in even if we need not. */
   merge?: boolean;
-  plan(branch: Survey): Promise<Plan>;
+  plan(branch: PlanContext): Promise<Plan>;
   message(plan: Plan): string;
 }
 
@@ -62,10 +66,14 @@ export interface Addition {
  * Adds to a branch that people work on. The plan is made on what merging it would give, and the
  * base is merged in first only if it has changed a file that we must write.
  */
-export async function addOnTop(visit: Visit, base: Base, addition: Addition): Promise<Plan> {
-  const { clone, templates } = visit.access;
+export async function addOnTop(
+  repo: RepoContext,
+  base: BaseBranch,
+  addition: BranchAddition,
+): Promise<Plan> {
+  const { clone, templates } = repo.services;
   const { branch, redone } = addition;
-  const head = visit.tips.get(branch) ?? "";
+  const head = repo.tips.get(branch) ?? "";
   const merged = await clone.merge(head, base.tip);
   const stuck = merged.conflicts.filter((path) => !redone.includes(path));
   if (stuck.length > 0) {
@@ -75,7 +83,7 @@ export async function addOnTop(visit: Visit, base: Base, addition: Addition): Pr
   const baseTree = await clone.tree(base.tip);
   const start = new Draft(await clone.tree(merged.tree));
   for (const path of redone) await start.put(path, await baseTree.read(path));
-  const plan = await addition.plan(visit.surveyLike(base, start));
+  const plan = await addition.plan(repo.planContextLike(base, start));
   if (hasFailed(plan)) return plan;
 
   const result = new Draft(start.base);
@@ -92,11 +100,11 @@ export async function addOnTop(visit: Visit, base: Base, addition: Addition): Pr
   if (mustMerge) {
     const tree = await clone.treeWith(merged.tree, await start.changes());
     const message = templates.plain("merge", { base: base.name, branch });
-    tip = await makeCommit(visit, { parents: [head, base.tip], tree, changes: [], message });
+    tip = await makeCommit(repo, { parents: [head, base.tip], tree, changes: [], message });
   }
   const changes = mustMerge ? plan.changes : written;
   if (changes.length > 0)
-    tip = await makeCommit(visit, { parents: [tip], changes, message: addition.message(plan) });
-  if (tip !== head) await pushBranch(visit, branch, tip);
+    tip = await makeCommit(repo, { parents: [tip], changes, message: addition.message(plan) });
+  if (tip !== head) await pushBranch(repo, branch, tip);
   return { ...plan, changes };
 }

@@ -1,66 +1,77 @@
 import { finding, messageOf } from "../../model/finding.ts";
-import { shippedView } from "../publish-on-merge.ts";
+import { publishedView } from "../publish-on-merge.ts";
 import { movesKey } from "../repo/markers.ts";
 import { addCommit, backport, bump } from "./bump.ts";
-import { type Call, oneOf, ourLane, plain, type Reply, refusal, type Verb } from "./call.ts";
+import {
+  type CommandCall,
+  type CommandHandler,
+  oneOf,
+  ourUpdate,
+  plain,
+  type Reply,
+  refusal,
+} from "./call.ts";
 import { diff } from "./diff.ts";
 import { fix } from "./fix.ts";
 import { ignore, unignore } from "./ignore.ts";
 
-function level(call: Call): Reply | Promise<Reply> {
+function level(call: CommandCall): Reply | Promise<Reply> {
   const chosen = oneOf(call, ["patch", "minor", "major"]);
-  if (call.pull && !call.lane) return addCommit(call, call.pull, [], chosen);
-  const lane = ourLane(call);
-  lane.state.level = chosen;
-  return { says: "level", view: { level: chosen }, lanes: [lane] };
+  if (call.pull && !call.update) return addCommit(call, call.pull, [], chosen);
+  const update = ourUpdate(call);
+  update.state.level = chosen;
+  return { says: "level", view: { level: chosen }, updates: [update] };
 }
 
-function order(verb: "rebase" | "recreate"): Verb {
+function order(verb: "rebase" | "recreate"): CommandHandler {
   return plain((call) => {
-    const lane = ourLane(call);
-    lane.order = { verb, at: call.at };
-    return { says: verb, lanes: [lane] };
+    const update = ourUpdate(call);
+    update.order = { verb, at: call.at };
+    return { says: verb, updates: [update] };
   });
 }
 
-function hold(isOn: boolean): Verb {
+function hold(isOn: boolean): CommandHandler {
   return plain((call) => {
-    const lane = ourLane(call);
-    lane.state.hold = isOn || undefined;
-    return { says: call.verb, lanes: [lane] };
+    const update = ourUpdate(call);
+    update.state.hold = isOn || undefined;
+    return { says: call.verb, updates: [update] };
   });
 }
 
 /** A word that holds only for the releases that the person saw. */
-function approval(field: "accepted" | "merge"): Verb {
+function approval(field: "accepted" | "merge"): CommandHandler {
   return plain((call) => {
-    const lane = ourLane(call);
-    if (call.saw !== movesKey(lane.state))
+    const update = ourUpdate(call);
+    if (call.saw !== movesKey(update.state))
       throw refusal("A newer release has changed this pull request since. Look again, and repeat.");
-    lane.state[field] = call.saw;
-    return { says: call.verb, lanes: [lane] };
+    update.state[field] = call.saw;
+    return { says: call.verb, updates: [update] };
   });
 }
 
-const publish: Verb = ({ visit, publisher }) => {
-  if (!visit.config.publish) throw refusal("Publishing is off, since the config has no `publish`.");
+const publish: CommandHandler = ({ repo, publisher }) => {
+  if (!repo.config.publish) throw refusal("Publishing is off, since the config has no `publish`.");
   publisher.isAsked = true;
   const later = (): object => ({
-    charts: publisher.shipped.filter(({ state }) => state !== "present").map(shippedView),
+    charts: publisher.results.filter(({ state }) => state !== "present").map(publishedView),
     findings:
-      publisher.shipped.length > 0
+      publisher.results.length > 0
         ? []
         : publisher.failures.map((error) => finding("failed", "error", messageOf(error))),
   });
   return { says: "publish", later };
 };
 
-const status: Verb = ({ lane, lanes }) => ({
+const status: CommandHandler = ({ update, updates }) => ({
   says: "status",
-  lanes: lane ? [lane] : lanes.open(),
+  updates: update ? [update] : updates.open(),
 });
 
-export const VERBS: ReadonlyMap<string, Verb> = new Map<string, Verb>([
+export const COMMAND_HANDLERS: ReadonlyMap<string, CommandHandler> = new Map<
+  string,
+  CommandHandler
+>([
   ["bump", bump],
   ["fix", plain(fix)],
   ["diff", plain(diff)],

@@ -1,10 +1,10 @@
 import { parseRequest } from "../../plan/choose.ts";
 import { IGNORE_SCOPES, type Ignore, stateOf } from "../repo/markers.ts";
-import { baseOf, type Call, type Reply, refusal } from "./call.ts";
+import { baseOf, type CommandCall, type Reply, refusal } from "./call.ts";
 
 /** `ignore [NAME[@TAG]…] [SCOPE]`. With no name, it means the releases of the pull request. */
-export async function ignore(call: Call): Promise<Reply> {
-  const { dashboard, lanes, lane } = call;
+export async function ignore(call: CommandCall): Promise<Reply> {
+  const { dashboard, updates, update } = call;
   const given = IGNORE_SCOPES.find((word) => word === call.args.at(-1)?.toLowerCase());
   const scope = given ?? "version";
   const releases = await releasesMeant(call, given ? call.args.slice(0, -1) : call.args);
@@ -19,25 +19,28 @@ export async function ignore(call: Call): Promise<Reply> {
     throw refusal("What is ignored is kept on the dashboard, so turn this repository's issues on.");
   }
   // A person's later word outweighs their earlier one.
-  for (const { state } of lanes.all()) {
+  for (const { state } of updates.all()) {
     const hit = state.moves.filter((move) => isReplaced({ ...move, scope }));
     state.choices = state.choices.filter(({ name }) => !hit.some((move) => move.name === name));
     if (hit.length > 0) state.hold = undefined;
   }
-  return { says: "ignored", view: { ignores: added }, lanes: lane && [lane] };
+  return { says: "ignored", view: { ignores: added }, updates: update && [update] };
 }
 
-async function releasesMeant(call: Call, args: string[]): Promise<{ name: string; tag: string }[]> {
+async function releasesMeant(
+  call: CommandCall,
+  args: string[],
+): Promise<{ name: string; tag: string }[]> {
   const shown = shownMoves(call);
   if (args.length === 0) {
     const roots = shown.filter(({ pinnedBy }) => !shown.some(({ name }) => name === pinnedBy));
     if (roots.length > 0) return roots.map(({ name, tag }) => ({ name, tag }));
     throw refusal("Name what to ignore, as in `/chartwright ignore NAME@TAG minor`.");
   }
-  const { survey } = await baseOf(call, call.pull?.base ?? call.visit.defaultBranch);
+  const { planContext } = await baseOf(call, call.pull?.base ?? call.repo.defaultBranch);
   return Promise.all(
     args.map(parseRequest).map(async ({ name, tag }) => {
-      const followed = survey.get(name);
+      const followed = planContext.get(name);
       const meant = tag ?? shown.find((move) => move.name === name)?.tag;
       const release = meant
         ? await followed.upstream.require(meant)
@@ -51,10 +54,10 @@ async function releasesMeant(call: Call, args: string[]): Promise<{ name: string
 /** What the person saw, which a newer release may have replaced since. */
 function shownMoves({
   pull,
-  visit,
+  repo,
   saw,
-}: Call): { name: string; tag: string; pinnedBy?: string }[] {
-  if (!pull || !visit.isOurs(pull)) return [];
+}: CommandCall): { name: string; tag: string; pinnedBy?: string }[] {
+  if (!pull || !repo.isOurs(pull)) return [];
   const seen = (saw?.split(" ") ?? []).map(parseRequest);
   return stateOf(pull.body).moves.map((move) => ({
     ...move,
@@ -63,7 +66,7 @@ function shownMoves({
 }
 
 /** `unignore [NAME…]`. With no name: the pull request's upstreams or, on the dashboard, all. */
-export async function unignore(call: Call): Promise<Reply> {
+export async function unignore(call: CommandCall): Promise<Reply> {
   const { dashboard, args, pull } = call;
   const meant =
     args.length > 0

@@ -1,22 +1,22 @@
 import * as z from "zod";
 import { ConfigError } from "../../config/load.ts";
-import { unless } from "../../forge/github/client.ts";
+import { unlessStatus } from "../../forge/github/client.ts";
 import { Markdown } from "../../messages/markdown.ts";
 import { finding, findingOf, messageOf, Refusal } from "../../model/finding.ts";
-import { type Note, RetryLater } from "../../queue/queue.ts";
-import { TextFault } from "../../text/file-error.ts";
+import { type JobMessage, RetryLater } from "../../queue/queue.ts";
+import { FileError } from "../../text/file-error.ts";
 import { didYouMean } from "../../text/nearest.ts";
 import { issueLink } from "../dashboard.ts";
 import { movesKey } from "../repo/markers.ts";
-import type { Lane } from "../updates/update-branch.ts";
-import { type Call, type Desk, type Reply, refusal } from "./call.ts";
-import { VERBS } from "./handlers.ts";
+import type { UpdateBranch } from "../updates/update-branch.ts";
+import { type CommandCall, type CommandContext, type Reply, refusal } from "./call.ts";
+import { COMMAND_HANDLERS } from "./handlers.ts";
 import type { Command } from "./parse.ts";
 
 /** A job's line to its queue. */
-export interface Inbox {
-  notes: Note[];
-  settle(noteId: string): Promise<void>;
+export interface JobContext {
+  messages: JobMessage[];
+  ack(messageId: string): Promise<void>;
   /** Asks for these jobs to be run. */
   wake(jobs: string[]): Promise<void>;
   /** A failure will not be tried again, so it must be told now. */
@@ -24,7 +24,7 @@ export interface Inbox {
 }
 
 /** A comment with commands, as it waits in the queue. */
-const commentNote = z.object({
+const commentMessage = z.object({
   version: z.literal(1),
   id: z.number(),
   number: z.number(),
@@ -34,73 +34,90 @@ const commentNote = z.object({
   saw: z.string().optional(),
   commands: z.array(z.object({ verb: z.string(), args: z.array(z.string()) })),
 });
-export type CommentNote = z.infer<typeof commentNote>;
+export type CommentMessage = z.infer<typeof commentMessage>;
 
 interface Taken {
-  noteId: string;
-  comment: CommentNote;
+  messageId: string;
+  comment: CommentMessage;
   replies: (Reply & { command: string })[];
 }
 
 /**
  * Carries out the commands that wait, in order. What it returns answers them, once the pull requests
- * are tended. A command may run again after a crash, to the same end; its answer marks it as done.
+ * are synced. A command may run again after a crash, to the same end; its answer marks it as done.
  */
-export async function takeCommands(desk: Desk, inbox: Inbox): Promise<() => Promise<unknown[]>> {
-  const { visit } = desk;
+export async function takeCommands(
+  context: CommandContext,
+  jobContext: JobContext,
+): Promise<() => Promise<unknown[]>> {
+  const { repo } = context;
   const taken: Taken[] = [];
   const failures: unknown[] = [];
-  const waiting = inbox.notes.map(({ id, data }) => ({ id, comment: commentNote.parse(data) }));
+  const waiting = jobContext.messages.map(({ id, data }) => ({
+    id,
+    comment: commentMessage.parse(data),
+  }));
   for (const { id, comment } of waiting.sort((a, b) => a.comment.id - b.comment.id)) {
     // The issue may have been deleted since.
-    if ((await unless([404, 410], visit.hasSaid(comment.number, answerId(comment)))) ?? true) {
-      await inbox.settle(id);
+    if (
+      (await unlessStatus([404, 410], repo.hasCommented(comment.number, answerId(comment)))) ??
+      true
+    ) {
+      await jobContext.ack(id);
       continue;
     }
-    await visit.issues.acknowledge(comment.id);
+    await repo.issues.acknowledge(comment.id);
     try {
-      taken.push({ noteId: id, comment, replies: await carryOut(desk, comment, inbox.isLastTry) });
+      taken.push({
+        messageId: id,
+        comment,
+        replies: await carryOut(context, comment, jobContext.isLastTry),
+      });
     } catch (error) {
       if (error instanceof RetryLater) throw error;
       // Later commands wait for this one, since their order may matter.
       failures.push(error);
-      for (const lane of desk.lanes.all()) lane.hasCommandsWaiting = true;
+      for (const update of context.updates.all()) update.hasCommandsWaiting = true;
       break;
     }
   }
   return async () => {
-    for (const { noteId, comment, replies } of taken) {
-      const lanes = replies.flatMap((reply) => reply.lanes ?? []);
-      if (!inbox.isLastTry && lanes.some(({ failure }) => failure)) break;
+    for (const { messageId, comment, replies } of taken) {
+      const updates = replies.flatMap((reply) => reply.updates ?? []);
+      if (!jobContext.isLastTry && updates.some(({ failure }) => failure)) break;
       const view = {
         author: new Markdown(`@${comment.author}`),
         replies: replies.map((reply) => replyView(reply)),
       };
-      await visit.sayOnce(comment.number, answerId(comment), "answer", view);
-      await inbox.settle(noteId);
+      await repo.commentOnce(comment.number, answerId(comment), "answer", view);
+      await jobContext.ack(messageId);
     }
     return failures;
   };
 }
 
-function answerId({ id }: CommentNote): string {
+function answerId({ id }: CommentMessage): string {
   return `answer ${id}`;
 }
 
 async function carryOut(
-  desk: Desk,
-  { author, number, isPull, commands, saw, at }: CommentNote,
+  context: CommandContext,
+  { author, number, isPull, commands, saw, at }: CommentMessage,
   isLastTry: boolean,
 ): Promise<Taken["replies"]> {
-  const { visit, lanes } = desk;
-  const mayWrite = await visit.access.repository.mayWrite(author);
-  const pull = isPull ? await visit.pulls.get(number) : undefined;
-  const lane = pull?.state === "open" ? lanes.of(number) : undefined;
-  if (pull?.state === "open" && !visit.open.some((listed) => listed.number === number))
+  const { repo, updates } = context;
+  const mayWrite = await repo.services.repository.mayWrite(author);
+  const pull = isPull ? await repo.pulls.get(number) : undefined;
+  const update = pull?.state === "open" ? updates.of(number) : undefined;
+  if (pull?.state === "open" && !repo.open.some((listed) => listed.number === number))
     throw new Error(`GitHub does not list #${number} yet`);
   const replies: Taken["replies"] = [];
   for (const command of mayWrite ? commands : commands.slice(0, 1)) {
-    const reply = await attempt({ ...desk, ...command, pull, lane, saw, at }, mayWrite, isLastTry);
+    const reply = await attempt(
+      { ...context, ...command, pull, update, saw, at },
+      mayWrite,
+      isLastTry,
+    );
     replies.push({ ...reply, command: spelled(command) });
     // What follows a refused command may have counted on it, as `merge` on `bump`.
     if (reply.says === "refused") {
@@ -115,12 +132,14 @@ function spelled({ verb, args }: Command): string {
   return ["/chartwright", verb, ...args].join(" ").slice(0, 200);
 }
 
-async function attempt(call: Call, mayWrite: boolean, isLastTry: boolean): Promise<Reply> {
+async function attempt(call: CommandCall, mayWrite: boolean, isLastTry: boolean): Promise<Reply> {
   try {
     if (!mayWrite) throw refusal("Only people with write permission here can give commands.");
-    const verb = VERBS.get(call.verb);
+    const verb = COMMAND_HANDLERS.get(call.verb);
     if (!verb)
-      throw refusal(`There is no such command.${didYouMean(call.verb, [...VERBS.keys()])}`);
+      throw refusal(
+        `There is no such command.${didYouMean(call.verb, [...COMMAND_HANDLERS.keys()])}`,
+      );
     if (call.pull?.isFromFork && call.verb !== "help") {
       throw refusal(
         "This pull request comes from a fork, which Chartwright cannot push to. Run the `chartwright` command line in the fork instead.",
@@ -130,26 +149,26 @@ async function attempt(call: Call, mayWrite: boolean, isLastTry: boolean): Promi
   } catch (error) {
     if (error instanceof ConfigError)
       return { says: "refused", view: { findings: error.findings } };
-    const isExpected = error instanceof Refusal || error instanceof TextFault;
+    const isExpected = error instanceof Refusal || error instanceof FileError;
     if (error instanceof RetryLater || (!isExpected && !isLastTry)) throw error;
     const found = isExpected ? findingOf(error) : finding("failed", "error", messageOf(error));
     return { says: "refused", view: { findings: [found] } };
   }
 }
 
-function replyView({ says, command, view, later, lanes = [] }: Taken["replies"][number]): object {
-  const hasFailed = lanes.some(({ failure, problems }) => failure || problems.length > 0);
+function replyView({ says, command, view, later, updates = [] }: Taken["replies"][number]): object {
+  const hasFailed = updates.some(({ failure, problems }) => failure || problems.length > 0);
   return {
     ...view,
     ...later?.(),
     command,
     says: { [says]: true },
     hasFailed,
-    pulls: lanes.map(laneView),
+    pulls: updates.map(updateView),
   };
 }
 
-function laneView({ pull, base, state, problems, failure }: Lane): object {
+function updateView({ pull, base, state, problems, failure }: UpdateBranch): object {
   return {
     link: pull && issueLink(pull.number),
     state: pull?.state,

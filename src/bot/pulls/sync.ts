@@ -3,149 +3,170 @@ import { once } from "../../model/memo.ts";
 import { failedPlan, hasFailed } from "../../model/plan.ts";
 import { foldersAbove } from "../../model/tree.ts";
 import { assemble } from "../../plan/assemble.ts";
-import { type Choice, moves } from "../../plan/choose.ts";
+import { type Choice, wouldMove } from "../../plan/choose.ts";
 import { RetryLater } from "../../queue/queue.ts";
 import { planDigest } from "../branches/authorship.ts";
-import { deliver, type Proposal } from "../branches/sync.ts";
-import type { Base, Visit } from "../repo/context.ts";
-import { laneChoices, presentChoices } from "../updates/choices.ts";
-import { declinesChore, ENSURE, ONBOARDING, proposeChore } from "../updates/chores.ts";
-import { findOffers, type Offers } from "../updates/find.ts";
-import type { Gate } from "../updates/release-filter.ts";
-import { overtakenCharts, VersionClaims } from "../updates/taken-versions.ts";
-import type { Lane, Lanes } from "../updates/update-branch.ts";
-import { pastSpentVersions } from "../updates/used-versions.ts";
+import { type BranchPlan, syncBranch } from "../branches/sync.ts";
+import type { BaseBranch, RepoContext } from "../repo/context.ts";
+import { branchChoices, currentChoices } from "../updates/choices.ts";
+import { declinesChore, ENSURE, ONBOARDING, planChore } from "../updates/chores.ts";
+import { type AvailableUpdates, findUpdates } from "../updates/find.ts";
+import type { ReleaseFilter } from "../updates/release-filter.ts";
+import { takenVersions, VersionClaims } from "../updates/taken-versions.ts";
+import type { UpdateBranch, UpdateBranches } from "../updates/update-branch.ts";
+import { skipUsedVersions } from "../updates/used-versions.ts";
 import { mergeIfDue } from "./auto-merge.ts";
-import { block, present, type Retirement, retire, save } from "./ensure.ts";
+import {
+  type CloseReason,
+  closePullRequest,
+  ensurePullRequest,
+  markBlocked,
+  savePullRequest,
+} from "./ensure.ts";
 
 /** Makes every pull request of ours right. One that fails does not keep the others from it. */
 export class Tender {
-  readonly offers = new Map<string, Offers>();
+  readonly available = new Map<string, AvailableUpdates>();
   readonly #claims: VersionClaims;
 
   constructor(
-    private readonly visit: Visit,
-    private readonly lanes: Lanes,
-    private readonly gate: Gate,
+    private readonly repo: RepoContext,
+    private readonly updates: UpdateBranches,
+    private readonly releaseFilter: ReleaseFilter,
   ) {
-    this.#claims = new VersionClaims(visit);
+    this.#claims = new VersionClaims(repo);
   }
 
   async tendAll(): Promise<void> {
-    const { visit, lanes } = this;
-    for (const base of visit.bases.values()) {
-      const offers = await findOffers(base.survey, this.gate);
-      this.offers.set(base.name, offers);
-      for (const slug of offers.bySlug.keys()) lanes.get(base.name, slug);
-      if (base.survey.config.ensure.length > 0) lanes.get(base.name, ENSURE);
-      for (const lane of lanes.on(base.name))
-        await guarded(lane, () => this.#tend(lane, base, offers));
+    const { repo, updates } = this;
+    for (const base of repo.bases.values()) {
+      const available = await findUpdates(base.planContext, this.releaseFilter);
+      this.available.set(base.name, available);
+      for (const slug of available.bySlug.keys()) updates.get(base.name, slug);
+      if (base.planContext.config.ensure.length > 0) updates.get(base.name, ENSURE);
+      for (const update of updates.on(base.name))
+        await guarded(update, () => this.#tend(update, base, available));
     }
     const onboarding = await this.#onboard();
-    for (const lane of lanes.open().filter(({ base }) => !visit.bases.has(base))) {
-      if (lane === onboarding) continue;
-      await guarded(lane, () =>
-        visit.isUnreadable(lane.base) ? leave(visit, lane) : retire(visit, lane, "unfollowed"),
+    for (const update of updates.open().filter(({ base }) => !repo.bases.has(base))) {
+      if (update === onboarding) continue;
+      await guarded(update, () =>
+        repo.isUnreadable(update.base)
+          ? keepAsIs(repo, update)
+          : closePullRequest(repo, update, "unfollowed"),
       );
     }
   }
 
-  async #onboard(): Promise<Lane | undefined> {
-    const { visit, lanes } = this;
-    const isNew = !visit.isConfigured && !visit.access.repository.data.fork;
-    const base = isNew && (await visit.base(visit.defaultBranch));
+  async #onboard(): Promise<UpdateBranch | undefined> {
+    const { repo, updates } = this;
+    const isNew = !repo.isConfigured && !repo.services.repository.data.fork;
+    const base = isNew && (await repo.base(repo.defaultBranch));
     if (!base) return undefined;
-    const lane = lanes.get(base.name, ONBOARDING);
-    await guarded(lane, () => this.#tend(lane, base));
-    return lane;
+    const update = updates.get(base.name, ONBOARDING);
+    await guarded(update, () => this.#tend(update, base));
+    return update;
   }
 
-  async #tend(lane: Lane, base: Base, offers?: Offers): Promise<void> {
-    const { visit, lanes } = this;
-    const obstacle = !lane.pull && inTheWay(visit, lane);
-    if (obstacle) return void lane.problems.push(finding("branch-taken", "warning", obstacle));
+  async #tend(update: UpdateBranch, base: BaseBranch, available?: AvailableUpdates): Promise<void> {
+    const { repo, updates } = this;
+    const obstacle = !update.pull && inTheWay(repo, update);
+    if (obstacle) return void update.problems.push(finding("branch-taken", "warning", obstacle));
     const ended = once(async () =>
-      (await visit.pulls.endedFrom(lane.branch)).filter((pull) => visit.isOurs(pull)),
+      (await repo.pulls.endedFrom(update.branch)).filter((pull) => repo.isOurs(pull)),
     );
-    const offered = offers?.bySlug.get(lane.slug) ?? [];
-    const unknown = offers?.unknown.get(lane.slug);
+    const offered = available?.bySlug.get(update.slug) ?? [];
+    const unknown = available?.unknown.get(update.slug);
     const isDeclined = async (subject: string): Promise<boolean> =>
-      !lane.pull && !lane.isAsked && (await ended()).some((pull) => declinesChore(pull, subject));
-    if (lane.slug === ONBOARDING && (await isDeclined(ONBOARDING))) return;
-    let proposal: Proposal = unknown
+      !update.pull &&
+      !update.isAsked &&
+      (await ended()).some((pull) => declinesChore(pull, subject));
+    if (update.slug === ONBOARDING && (await isDeclined(ONBOARDING))) return;
+    let branchPlan: BranchPlan = unknown
       ? { base, choices: [], plan: failedPlan([unknown]) }
-      : ((await proposeChore(visit, base, lane)) ??
-        (await propose(visit, base, lane, () =>
-          laneChoices(base.survey, lane, { offered, neighbours: lanes.on(base.name), ended }),
+      : ((await planChore(repo, base, update)) ??
+        (await planBranch(repo, base, update, () =>
+          branchChoices(base.planContext, update, {
+            offered,
+            neighbours: updates.on(base.name),
+            ended,
+          }),
         )));
-    if (hasFailed(proposal.plan)) {
-      lane.problems.push(...proposal.plan.findings);
+    if (hasFailed(branchPlan.plan)) {
+      update.problems.push(...branchPlan.plan.findings);
       // What it has now must still not ship a chart version that the base has taken since.
-      proposal = await propose(visit, base, lane, () => presentChoices(base.survey, lane.state));
-      if (proposal.plan.changes.length === 0) return leave(visit, lane);
+      branchPlan = await planBranch(repo, base, update, () =>
+        currentChoices(base.planContext, update.state),
+      );
+      if (branchPlan.plan.changes.length === 0) return keepAsIs(repo, update);
     }
-    if (proposal.plan.changes.length === 0) {
+    if (branchPlan.plan.changes.length === 0) {
       // An update that only a person can make, as in a file that SOPS has encrypted.
-      lane.problems.push(...proposal.plan.findings);
-      return retire(visit, lane, await this.#whyNeedless(lane, base, offered));
+      update.problems.push(...branchPlan.plan.findings);
+      return closePullRequest(repo, update, await this.#whyNeedless(update, base, offered));
     }
-    if (proposal.chore && (await isDeclined(proposal.chore.subject))) return;
-    const isUnasked = !lane.pull && !proposal.chore && lane.state.choices.length === 0;
-    if (isUnasked && lanes.open().length >= visit.config.pullRequests.limit) {
-      lane.limited = proposal.plan.moves.map(
+    if (branchPlan.chore && (await isDeclined(branchPlan.chore.subject))) return;
+    const isUnasked = !update.pull && !branchPlan.chore && update.state.choices.length === 0;
+    if (isUnasked && updates.open().length >= repo.config.pullRequests.limit) {
+      update.limited = branchPlan.plan.moves.map(
         ({ upstream, release }) => `${upstream} ${release.tag}`,
       );
       return;
     }
-    const clashes = await this.#claims.claim(base, proposal.plan);
-    if (clashes.length > 0) return block(visit, lane, clashes);
-    if (await this.#hasJustEnded(lane, proposal)) return;
+    const clashes = await this.#claims.claim(base, branchPlan.plan);
+    if (clashes.length > 0) return markBlocked(repo, update, clashes);
+    if (await this.#hasJustEnded(update, branchPlan)) return;
 
-    const { isShared, obstacles } = await deliver(visit, lane, proposal, ended);
-    if (obstacles.length > 0) return block(visit, lane, obstacles);
-    if (lane.slug !== ONBOARDING)
-      proposal.review = await visit.access.reviews.of(
-        visit,
+    const { isShared, obstacles } = await syncBranch(repo, update, branchPlan, ended);
+    if (obstacles.length > 0) return markBlocked(repo, update, obstacles);
+    if (update.slug !== ONBOARDING)
+      branchPlan.review = await repo.services.reviews.of(
+        repo,
         base,
-        visit.tips.get(lane.branch) ?? "",
+        repo.tips.get(update.branch) ?? "",
       );
-    if (proposal.review?.isIncomplete)
-      lane.problems.push(
+    if (branchPlan.review?.isIncomplete)
+      update.problems.push(
         finding(
           "lookup-failed",
           "warning",
-          `The review of ${lane.branch} lacks an upstream's chart, and will be tried again.`,
+          `The review of ${update.branch} lacks an upstream's chart, and will be tried again.`,
         ),
       );
-    await present(visit, lane, proposal);
-    if (isShared && lane.pull?.state === "open")
-      await visit.sayOnce(lane.pull.number, "shared", "notice", { shared: true });
+    await ensurePullRequest(repo, update, branchPlan);
+    if (isShared && update.pull?.state === "open")
+      await repo.commentOnce(update.pull.number, "shared", "notice", { shared: true });
     // A merge moves the base, and so outdates every other plan of this job.
-    if (!lanes.on(base.name).some(({ didMerge }) => didMerge))
-      await mergeIfDue(visit, lane, proposal, isShared);
+    if (!updates.on(base.name).some(({ didMerge }) => didMerge))
+      await mergeIfDue(repo, update, branchPlan, isShared);
   }
 
   /** Before a push, asks once more: the list of open pull requests may lag behind. */
-  async #hasJustEnded(lane: Lane, { plan }: Proposal): Promise<boolean> {
-    if (!lane.pull || lane.state.plan === planDigest(plan)) return false;
-    lane.pull = await this.visit.pulls.get(lane.pull.number);
-    return lane.pull.state !== "open";
+  async #hasJustEnded(update: UpdateBranch, { plan }: BranchPlan): Promise<boolean> {
+    if (!update.pull || update.state.plan === planDigest(plan)) return false;
+    update.pull = await this.repo.pulls.get(update.pull.number);
+    return update.pull.state !== "open";
   }
 
-  async #whyNeedless(lane: Lane, { survey }: Base, offered: Choice[]): Promise<Retirement> {
-    if (lane.state.chore) return "done";
-    if (lane.state.moves.every(({ name }) => !survey.followed.has(name))) return "unfollowed";
-    const present = await presentChoices(survey, lane.state).catch(() => undefined);
+  async #whyNeedless(
+    update: UpdateBranch,
+    { planContext }: BaseBranch,
+    offered: Choice[],
+  ): Promise<CloseReason> {
+    if (update.state.chore) return "done";
+    if (update.state.moves.every(({ name }) => !planContext.followed.has(name)))
+      return "unfollowed";
+    const present = await currentChoices(planContext, update.state).catch(() => undefined);
     if (!present) return "withdrawn";
-    if (!(await Promise.all(present.map(moves))).includes(true)) return "held";
-    if (present.some(({ followed, release }) => this.gate.ignoring(followed, release)))
+    if (!(await Promise.all(present.map(wouldMove))).includes(true)) return "held";
+    if (present.some(({ followed, release }) => this.releaseFilter.ignoring(followed, release)))
       return "ignored";
     return offered.length > 0 ? "carried" : "withdrawn";
   }
 }
 
-/** Why a lane with no pull request cannot have its branch. */
-function inTheWay({ open, tips }: Visit, { branch }: Lane): string | undefined {
+/** Why an update branch with no pull request cannot have its branch. */
+function inTheWay({ open, tips }: RepoContext, { branch }: UpdateBranch): string | undefined {
   // A person's pull request, or one that a later release looks after.
   const rival = open.find((pull) => !pull.isFromFork && pull.branch === branch);
   if (rival)
@@ -157,25 +178,27 @@ function inTheWay({ open, tips }: Visit, { branch }: Lane): string | undefined {
 }
 
 /** Leaves a pull request that cannot be planned as it is, unless it would ship a version twice. */
-async function leave(visit: Visit, lane: Lane): Promise<void> {
-  const overtaken = lane.pull ? await overtakenCharts(visit, lane) : [];
-  return overtaken.length > 0 ? block(visit, lane, overtaken) : save(visit, lane);
+async function keepAsIs(repo: RepoContext, update: UpdateBranch): Promise<void> {
+  const overtaken = update.pull ? await takenVersions(repo, update) : [];
+  return overtaken.length > 0
+    ? markBlocked(repo, update, overtaken)
+    : savePullRequest(repo, update);
 }
 
-async function propose(
-  visit: Visit,
-  base: Base,
-  lane: Lane,
+async function planBranch(
+  repo: RepoContext,
+  base: BaseBranch,
+  update: UpdateBranch,
   choose: () => Promise<Choice[]>,
-): Promise<Proposal> {
+): Promise<BranchPlan> {
   try {
     const choices = await choose();
-    const time = await visit.lockTime(base, lane.branch);
+    const time = await repo.lockTime(base, update.branch);
     return {
       base,
       choices,
-      plan: await pastSpentVersions(visit, base, ({ tree }) =>
-        assemble(base.survey, choices, { level: lane.state.level, released: tree, time }),
+      plan: await skipUsedVersions(repo, base, ({ tree }) =>
+        assemble(base.planContext, choices, { level: update.state.level, released: tree, time }),
       ),
     };
   } catch (error) {
@@ -183,11 +206,11 @@ async function propose(
   }
 }
 
-async function guarded(lane: Lane, work: () => Promise<void>): Promise<void> {
+async function guarded(update: UpdateBranch, work: () => Promise<void>): Promise<void> {
   try {
     await work();
   } catch (error) {
     if (error instanceof RetryLater) throw error;
-    lane.failure = error;
+    update.failure = error;
   }
 }

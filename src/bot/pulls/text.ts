@@ -1,16 +1,16 @@
-import type { Wording } from "../../forge/github/pulls.ts";
+import type { PullText } from "../../forge/github/pulls.ts";
 import { inertNotes } from "../../messages/release-notes.ts";
 import { isError, needsPerson } from "../../model/finding.ts";
 import type { Move, Plan } from "../../model/plan.ts";
 import { bareVersion, formatVersion } from "../../model/version.ts";
 import { shorten } from "../../text/lines.ts";
 import { fillPattern } from "../../text/pattern.ts";
-import type { Proposal } from "../branches/sync.ts";
-import type { Base, Visit } from "../repo/context.ts";
+import type { BranchPlan } from "../branches/sync.ts";
+import type { BaseBranch, RepoContext } from "../repo/context.ts";
 import { movesKey, type PullState } from "../repo/markers.ts";
 import { reviewView } from "../repo/reviews.ts";
 import type { Chore } from "../updates/chores.ts";
-import { relatives } from "./alignment.ts";
+import { alignedPulls } from "./alignment.ts";
 
 const MAX_TITLE = 200;
 /** The release notes of one pull request share this many characters. */
@@ -48,10 +48,15 @@ function plainName(name: string): string {
   return name.replace(/[^\p{L}\p{N}_.%+/-]+|(?<=\bGH)-/giu, "_");
 }
 
-function titleOf(visit: Visit, base: Base, { moves, charts }: Plan, chore?: Chore): string {
+function titleOf(
+  repo: RepoContext,
+  base: BaseBranch,
+  { moves, charts }: Plan,
+  chore?: Chore,
+): string {
   const roots = moves.filter(({ pinnedBy }) => !pinnedBy);
   const named = roots.length > 0 ? roots : moves;
-  const { title } = visit.config.pullRequests;
+  const { title } = repo.config.pullRequests;
   const words = {
     charts: charts.map(({ name }) => plainName(name)).join(", "),
     upstream: named.map(({ upstream }) => upstream).join(", "),
@@ -64,30 +69,35 @@ function titleOf(visit: Visit, base: Base, { moves, charts }: Plan, chore?: Chor
     configured: title && named.length > 0 && fillPattern(title, words),
     moves: named.map(moveView),
     chore: chore?.kind,
-    isDefaultBranch: base.name === visit.defaultBranch,
+    isDefaultBranch: base.name === repo.defaultBranch,
   };
-  return shorten(visit.access.templates.plain("title", view), MAX_TITLE);
+  return shorten(repo.services.templates.plain("title", view), MAX_TITLE);
 }
 
-export function commitMessage(visit: Visit, base: Base, plan: Plan, chore?: Chore): string {
+export function commitMessage(
+  repo: RepoContext,
+  base: BaseBranch,
+  plan: Plan,
+  chore?: Chore,
+): string {
   const charts = plan.charts.map((chart) => ({ ...chart, name: plainName(chart.name) }));
   const view = {
     ...planView({ ...plan, charts }),
-    title: titleOf(visit, base, plan, chore),
+    title: titleOf(repo, base, plan, chore),
   };
-  return visit.access.templates.plain("commit", view);
+  return repo.services.templates.plain("commit", view);
 }
 
-export async function pullWording(
-  visit: Visit,
-  { base, plan, chore, review }: Proposal,
+export async function pullText(
+  repo: RepoContext,
+  { base, plan, chore, review }: BranchPlan,
   { branch, state }: { branch: string; state: PullState },
-): Promise<Wording> {
+): Promise<PullText> {
   const noted = plan.moves.filter(({ release }) => release.notes?.trim());
-  const body = visit.access.templates.markdown("pull-request", {
+  const body = repo.services.templates.markdown("pull-request", {
     ...planView(plan),
     ...carriedView(plan),
-    ...(await relatives(visit, base, plan, branch)),
+    ...(await alignedPulls(repo, base, plan, branch)),
     base: base.name,
     chore: chore?.view,
     review: review && reviewView(review),
@@ -111,7 +121,7 @@ export async function pullWording(
     choices: state.choices,
     merge: state.merge === movesKey(state),
   });
-  return { title: titleOf(visit, base, plan, chore), body };
+  return { title: titleOf(repo, base, plan, chore), body };
 }
 
 export function awaitsPerson(plan: Plan, state: PullState): boolean {

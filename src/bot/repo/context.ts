@@ -2,7 +2,7 @@ import type { Octokit } from "octokit";
 import type { LockTime } from "../../charts/lock.ts";
 import { CONFIG_PATHS, ConfigError, type ConfigFile, loadConfig } from "../../config/load.ts";
 import { type Config, configSchema, onBranch } from "../../config/schema.ts";
-import { unless } from "../../forge/github/client.ts";
+import { unlessStatus } from "../../forge/github/client.ts";
 import { Issues } from "../../forge/github/issues.ts";
 import { type Pull, Pulls } from "../../forge/github/pulls.ts";
 import { type Identity, type Repository, sameLogin } from "../../forge/github/repository.ts";
@@ -12,23 +12,23 @@ import type { Finding } from "../../model/finding.ts";
 import type { FileTree } from "../../model/tree.ts";
 import type { Http } from "../../net/http.ts";
 import type { Registry } from "../../net/registry.ts";
-import { Survey } from "../../plan/context.ts";
-import type { Directory } from "../../queue/fact-store.ts";
+import { PlanContext } from "../../plan/context.ts";
+import type { FactStore } from "../../queue/fact-store.ts";
 import { nameMatcher } from "../../text/glob.ts";
-import type { Outside } from "../../upstreams/source.ts";
+import type { UpstreamClient } from "../../upstreams/source.ts";
 import { SAID } from "./markers.ts";
 import type { Reviews } from "./reviews.ts";
 
 export const BRANCH_PREFIX = "chartwright/";
 
 /** All that one repository's job may use. The App and `chartwright run` each make their own. */
-export interface Access {
-  /** The job's name in the directory. */
+export interface RepoServices {
+  /** The job's name in the fact store. */
   job: string;
   repository: Repository;
-  us: Identity;
+  botUser: Identity;
   clone: Clone;
-  outside: Outside;
+  upstreamClient: UpstreamClient;
   /** For hosts that the config names. The registry client has this repository's logins. */
   http: Http;
   registry: Registry;
@@ -38,14 +38,14 @@ export interface Access {
   mayShow(fullName: string): boolean;
   templates: Templates;
   reviews: Reviews;
-  directory: Directory;
+  factStore: FactStore;
 }
 
 /** A branch that we keep up to date, at the tip that was fetched. */
-export interface Base {
+export interface BaseBranch {
   name: string;
   tip: string;
-  survey: Survey;
+  planContext: PlanContext;
 }
 
 export interface ConfigProblem {
@@ -54,7 +54,7 @@ export interface ConfigProblem {
 }
 
 /** One look at a repository: its branches, its config and its open pull requests. */
-export class Visit {
+export class RepoContext {
   readonly pulls: Pulls;
   readonly issues: Issues;
   /** The default branch's, over the organisation's. */
@@ -63,31 +63,33 @@ export class Visit {
   tips = new Map<string, string>();
   open: Pull[] = [];
   /** The default branch comes first. */
-  readonly bases = new Map<string, Base>();
+  readonly bases = new Map<string, BaseBranch>();
   readonly configProblems: ConfigProblem[] = [];
 
-  private constructor(readonly access: Access) {
-    this.pulls = new Pulls(access.repository);
-    this.issues = new Issues(access.repository, access.us);
+  private constructor(readonly services: RepoServices) {
+    this.pulls = new Pulls(services.repository);
+    this.issues = new Issues(services.repository, services.botUser);
   }
 
-  static async begin(access: Access): Promise<Visit> {
-    const visit = new Visit(access);
+  static async begin(services: RepoServices): Promise<RepoContext> {
+    const repo = new RepoContext(services);
     // Listed before the fetch: a pull request that is merged in between is then found needless,
     // whereas the other way round its change would be offered again.
-    visit.open = await visit.pulls.open();
-    visit.tips = await access.clone.refresh();
-    await visit.#readBases();
-    return visit;
+    repo.open = await repo.pulls.open();
+    repo.tips = await services.clone.refresh();
+    await repo.#readBases();
+    return repo;
   }
 
   get defaultBranch(): string {
-    return this.access.repository.data.default_branch;
+    return this.services.repository.data.default_branch;
   }
 
   isOurs({ author, isFromFork, branch }: Pull): boolean {
     return (
-      sameLogin(author, this.access.us.login) && !isFromFork && branch.startsWith(BRANCH_PREFIX)
+      sameLogin(author, this.services.botUser.login) &&
+      !isFromFork &&
+      branch.startsWith(BRANCH_PREFIX)
     );
   }
 
@@ -99,37 +101,37 @@ export class Visit {
   }
 
   /** Any branch as a base, whether or not it is one of `branches`. */
-  async base(name: string, { withoutConfig = false } = {}): Promise<Base | undefined> {
+  async base(name: string, { withoutConfig = false } = {}): Promise<BaseBranch | undefined> {
     const tip = this.tips.get(name);
     if (!tip || this.bases.has(name)) return this.bases.get(name);
-    const tree = await this.access.clone.tree(tip);
+    const tree = await this.services.clone.tree(tip);
     const isDefault = name === this.defaultBranch;
     const own = isDefault || withoutConfig ? undefined : await loadConfig(tree);
     const config = isDefault ? this.config : onBranch(this.config, own);
-    return { name, tip, survey: new Survey(tree, config, this.access.outside) };
+    return { name, tip, planContext: new PlanContext(tree, config, this.services.upstreamClient) };
   }
 
   /** Another tree, seen through a base's config: a pull request's own copy is never obeyed. */
-  surveyLike({ survey }: Base, tree: FileTree): Survey {
-    return new Survey(tree, survey.config, this.access.outside);
+  planContextLike({ planContext }: BaseBranch, tree: FileTree): PlanContext {
+    return new PlanContext(tree, planContext.config, this.services.upstreamClient);
   }
 
   /** For a plan that this branch may hold already, which must then come out the same. */
-  async lockTime(base: Base, branch?: string): Promise<LockTime> {
+  async lockTime(base: BaseBranch, branch?: string): Promise<LockTime> {
     const head = branch && this.tips.get(branch);
     const proposed = head
-      ? base.survey.packages.patched(await this.access.clone.tree(head))
+      ? base.planContext.packages.patched(await this.services.clone.tree(head))
       : undefined;
     return { now: new Date(), proposed };
   }
 
-  async hasSaid(number: number, id: string): Promise<boolean> {
+  async hasCommented(number: number, id: string): Promise<boolean> {
     return (await this.issues.ourComments(number)).some((body) => SAID.read(body)?.id === id);
   }
 
-  async sayOnce(number: number, id: string, template: string, view: object): Promise<void> {
-    if (await this.hasSaid(number, id)) return;
-    const text = this.access.templates.markdown(template, view);
+  async commentOnce(number: number, id: string, template: string, view: object): Promise<void> {
+    if (await this.hasCommented(number, id)) return;
+    const text = this.services.templates.markdown(template, view);
     await this.issues.comment(number, SAID.write({ id }, text));
   }
 
@@ -137,7 +139,7 @@ export class Visit {
     const { defaultBranch } = this;
     const tip = this.tips.get(defaultBranch);
     if (!tip) return;
-    const tree = await this.access.clone.tree(tip);
+    const tree = await this.services.clone.tree(tip);
     this.isConfigured = CONFIG_PATHS.some((path) => tree.paths().includes(path));
     if (!this.isConfigured) return;
     await this.#noting(defaultBranch, async () => {
@@ -165,11 +167,12 @@ export class Visit {
   }
 
   async #organisationConfig(): Promise<ConfigFile | undefined> {
-    const { owner } = this.access.repository.at;
-    const { rest } = await this.access.reader(`${owner}/.github`);
+    const { owner } = this.services.repository.at;
+    const { rest } = await this.services.reader(`${owner}/.github`);
     const at = { owner, repo: ".github" };
     // The listing costs one request where there is no config, whichever way it may be spelled.
-    const folder = (await unless([404], rest.repos.getContent({ ...at, path: ".github" })))?.data;
+    const folder = (await unlessStatus([404], rest.repos.getContent({ ...at, path: ".github" })))
+      ?.data;
     const entry = [folder ?? []].flat().find(({ path }) => CONFIG_PATHS.includes(path));
     if (!entry) return undefined;
     const { content } = (await rest.git.getBlob({ ...at, file_sha: entry.sha })).data;

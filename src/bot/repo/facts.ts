@@ -1,11 +1,11 @@
 import * as z from "zod";
 import type { Finding } from "../../model/finding.ts";
-import type { Published } from "../../model/release.ts";
-import type { Directory, Fact } from "../../queue/fact-store.ts";
+import type { ListedRelease } from "../../model/release.ts";
+import type { Fact, FactStore } from "../../queue/fact-store.ts";
 import { describeOrigin, type Origin } from "../../upstreams/source.ts";
 import { shortDigest } from "./markers.ts";
 
-/** One kind of fact that jobs leave in the directory for each other. */
+/** One kind of fact that jobs leave in the fact store for each other. */
 class Topic<Data> {
   constructor(
     private readonly name: string,
@@ -16,8 +16,8 @@ class Topic<Data> {
     return { topic: this.#topic(key), data: JSON.stringify(data) };
   }
 
-  async recall(directory: Directory, key: string): Promise<(Data & { job: string })[]> {
-    const found = await directory.recall(this.#topic(key));
+  async byTopic(factStore: FactStore, key: string): Promise<(Data & { job: string })[]> {
+    const found = await factStore.byTopic(this.#topic(key));
     return found.flatMap(({ job, data }) => this.#read(data).map((read) => ({ ...read, job })));
   }
 
@@ -35,7 +35,7 @@ class Topic<Data> {
     return `${this.name}:${key.toLowerCase()}`;
   }
 
-  // The directory is a cache, so what another release wrote differently is simply not there.
+  // The fact store is a cache, so what another release wrote differently is simply not there.
   #read(data: string): Data[] {
     const { success, data: read } = this.schema.safeParse(JSON.parse(data));
     return success ? [read] : [];
@@ -54,7 +54,7 @@ export const FOLLOWS = new Topic(
   z.object({ origin: z.custom<Origin>(), seen: z.string().optional() }),
 );
 
-/** Under the empty key, and under a job's name that no job has: see news.ts. */
+/** Under the empty key, and under a job's name that no job has: see cache-epochs.ts. */
 export const MARK = new Topic("mark", z.object({ value: z.string() }));
 
 /** By a repository's job: a person's pull request that has our check run, and on what base. */
@@ -91,12 +91,12 @@ export const CAME_FROM = new Topic(
   }),
 );
 
-export function originKey(origin: Origin): string {
+export function factKey(origin: Origin): string {
   return `${origin.kind}/${describeOrigin(origin)}`.toLowerCase();
 }
 
 /** Changes when a release is added, withdrawn or promoted. */
-export function fingerprint(releases: readonly Published[]): string {
+export function fingerprint(releases: readonly ListedRelease[]): string {
   const tags = releases.map(({ tag, prerelease }) => `${tag} ${!!prerelease}`).sort();
   return shortDigest(tags.join("\n"));
 }

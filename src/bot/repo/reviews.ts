@@ -2,7 +2,7 @@ import { LRUCache } from "lru-cache";
 import { type Finding, isError } from "../../model/finding.ts";
 import { type Change, type ChangeReview, reviewChange } from "../../review/repository/review.ts";
 import { shorten } from "../../text/lines.ts";
-import type { Base, Visit } from "./context.ts";
+import type { BaseBranch, RepoContext } from "./context.ts";
 import { shortDigest } from "./markers.ts";
 
 const CACHE_CHARACTERS = 8_000_000;
@@ -20,28 +20,28 @@ export class Reviews {
 
   constructor(readonly helm: string) {}
 
-  async of(visit: Visit, base: Base, head: string): Promise<ChangeReview> {
-    const { review, macros } = base.survey.config;
-    const key = `${visit.access.job} ${base.tip} ${head} ${shortDigest(JSON.stringify([review, macros]))}`;
+  async of(repo: RepoContext, base: BaseBranch, head: string): Promise<ChangeReview> {
+    const { review, macros } = base.planContext.config;
+    const key = `${repo.services.job} ${base.tip} ${head} ${shortDigest(JSON.stringify([review, macros]))}`;
     const found =
-      this.#known.get(key) ?? (await reviewChange(await changeOf(visit, base, head), this.helm));
+      this.#known.get(key) ?? (await reviewChange(await changeOf(repo, base, head), this.helm));
     if (!found.isIncomplete) this.#known.set(key, found);
     return found;
   }
 }
 
 /** What merging would change or, while there is a conflict, what the branch itself has changed. */
-export async function changeOf(visit: Visit, base: Base, head: string): Promise<Change> {
-  const { clone } = visit.access;
+export async function changeOf(repo: RepoContext, base: BaseBranch, head: string): Promise<Change> {
+  const { clone } = repo.services;
   const { tree, conflicts } = await clone.merge(base.tip, head);
   const fork = conflicts.length > 0 ? await clone.mergeBase(base.tip, head) : undefined;
   const [before, after] = [
     await clone.tree(fork ?? base.tip),
     await clone.tree(fork ? head : tree),
   ];
-  const next = visit.surveyLike(base, after).tree;
+  const next = repo.planContextLike(base, after).tree;
   return {
-    base: fork ? visit.surveyLike(base, before) : base.survey,
+    base: fork ? repo.planContextLike(base, before) : base.planContext,
     after: next,
     paths: after.differences(before).filter((path) => !next.hides?.(path)),
   };

@@ -1,15 +1,18 @@
 import type { Pull } from "../../forge/github/pulls.ts";
 import { compareVersions, levelBetween } from "../../model/version.ts";
 import { type Choice, newest, withPins } from "../../plan/choose.ts";
-import type { Survey } from "../../plan/context.ts";
+import type { PlanContext } from "../../plan/context.ts";
 import { type KeptChoice, type PullState, stateOf } from "../repo/markers.ts";
-import type { Lane } from "./update-branch.ts";
+import type { UpdateBranch } from "./update-branch.ts";
 
 /** What people chose, as it reads today. An upstream that has left the config is dropped. */
-export async function keptChoices(survey: Survey, kept: readonly KeptChoice[]): Promise<Choice[]> {
+export async function keptChoices(
+  planContext: PlanContext,
+  kept: readonly KeptChoice[],
+): Promise<Choice[]> {
   const choices: Choice[] = [];
   for (const { name, tag, major, lowers = false } of kept) {
-    const followed = survey.followed.get(name);
+    const followed = planContext.followed.get(name);
     if (!followed) continue;
     const release = tag
       ? await followed.upstream.require(tag)
@@ -28,13 +31,16 @@ export async function keptChoices(survey: Survey, kept: readonly KeptChoice[]): 
 }
 
 /** The releases that a pull request has now, to be planned again on a base that has moved. */
-export async function presentChoices(survey: Survey, state: PullState): Promise<Choice[]> {
+export async function currentChoices(
+  planContext: PlanContext,
+  state: PullState,
+): Promise<Choice[]> {
   const kept = state.moves.map(({ name, tag }) => ({
     name,
     tag,
     lowers: state.choices.some((choice) => choice.name === name && choice.lowers),
   }));
-  return (await keptChoices(survey, kept)).map((choice) => ({
+  return (await keptChoices(planContext, kept)).map((choice) => ({
     ...choice,
     pinnedBy: state.moves.find(({ name }) => name === choice.followed.name)?.pinnedBy,
   }));
@@ -42,43 +48,43 @@ export async function presentChoices(survey: Survey, state: PullState): Promise<
 
 export interface Candidates {
   offered: readonly Choice[];
-  /** The lanes of the same base. */
-  neighbours: readonly Lane[];
+  /** The update branches of the same base. */
+  neighbours: readonly UpdateBranch[];
   ended(): Promise<Pull[]>;
 }
 
 /** People's choices first; then what is on offer, unless it is carried elsewhere or was declined. */
-export async function laneChoices(
-  survey: Survey,
-  lane: Lane,
+export async function branchChoices(
+  planContext: PlanContext,
+  update: UpdateBranch,
   { offered, neighbours, ended }: Candidates,
 ): Promise<Choice[]> {
-  if (lane.state.hold) return presentChoices(survey, lane.state);
-  const choices = await keptChoices(survey, lane.state.choices);
+  if (update.state.hold) return currentChoices(planContext, update.state);
+  const choices = await keptChoices(planContext, update.state.choices);
   for (const choice of offered) {
     const { followed, release } = choice;
     const isChosen = choices.some((kept) => kept.followed === followed);
-    if (isChosen || (await isCarried(survey, choice, lane, neighbours))) continue;
+    if (isChosen || (await isCarried(planContext, choice, update, neighbours))) continue;
     const refused = (await ended()).find((pull) => declines(pull, choice));
-    const isShown = lane.state.moves.some(
+    const isShown = update.state.moves.some(
       ({ name, tag }) => name === followed.name && tag === release.tag,
     );
     if (!refused || isShown) choices.push(choice);
-    else lane.declined.push({ name: followed.name, tag: release.tag, number: refused.number });
+    else update.declined.push({ name: followed.name, tag: release.tag, number: refused.number });
   }
-  return withPins(survey, choices);
+  return withPins(planContext, choices);
 }
 
 async function isCarried(
-  survey: Survey,
+  planContext: PlanContext,
   { followed, release }: Choice,
-  lane: Lane,
-  neighbours: readonly Lane[],
+  update: UpdateBranch,
+  neighbours: readonly UpdateBranch[],
 ): Promise<boolean> {
   const kept = neighbours
-    .filter((other) => other !== lane && (other.pull?.state ?? "open") === "open")
+    .filter((other) => other !== update && (other.pull?.state ?? "open") === "open")
     .flatMap(({ state }) => state.choices.filter(({ name }) => name === followed.name));
-  return (await keptChoices(survey, kept)).some(
+  return (await keptChoices(planContext, kept)).some(
     ({ release: { version } }) =>
       compareVersions(version, release.version) >= 0 &&
       levelBetween(version, release.version) !== "major",

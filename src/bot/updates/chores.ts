@@ -1,17 +1,17 @@
 import { CONFIG_PATH, CONFIG_PATHS } from "../../config/load.ts";
-import { proposeConfig } from "../../discover/discover.ts";
+import { discoverConfig } from "../../discover/discover.ts";
 import type { Pull } from "../../forge/github/pulls.ts";
 import { Draft } from "../../model/draft.ts";
 import { findingOf } from "../../model/finding.ts";
 import { failedPlan, type Plan } from "../../model/plan.ts";
 import { compareVersions, formatVersion, lowest } from "../../model/version.ts";
-import { type Followed, Survey } from "../../plan/context.ts";
+import { type FollowedUpstream, PlanContext } from "../../plan/context.ts";
 import { addEnsured, fieldNames, planEnsure } from "../../plan/ensure.ts";
-import type { Proposal } from "../branches/sync.ts";
-import type { Base, Visit } from "../repo/context.ts";
+import type { BranchPlan } from "../branches/sync.ts";
+import type { BaseBranch, RepoContext } from "../repo/context.ts";
 import { shortDigest, stateOf } from "../repo/markers.ts";
-import type { Lane } from "./update-branch.ts";
-import { pastSpentVersions } from "./used-versions.ts";
+import type { UpdateBranch } from "./update-branch.ts";
+import { skipUsedVersions } from "./used-versions.ts";
 
 // No upstream's name starts with an underscore.
 export const ENSURE = "_ensure";
@@ -25,18 +25,18 @@ export interface Chore {
   subject: string;
   view: object;
   /** The same work, on a branch that people have worked on. */
-  onBranch(branch: Survey): Promise<Plan>;
+  onBranch(branch: PlanContext): Promise<Plan>;
 }
 
-/** The plan of a lane that is a chore's, and nothing for any other. */
-export async function proposeChore(
-  visit: Visit,
-  base: Base,
-  lane: Lane,
-): Promise<Proposal | undefined> {
+/** The plan of an update branch that is a chore's, and nothing for any other. */
+export async function planChore(
+  repo: RepoContext,
+  base: BaseBranch,
+  update: UpdateBranch,
+): Promise<BranchPlan | undefined> {
   try {
-    if (lane.slug === ENSURE) return await ensuring(visit, base, lane);
-    return lane.slug === ONBOARDING ? await onboarding(visit, base) : undefined;
+    if (update.slug === ENSURE) return await ensuring(repo, base, update);
+    return update.slug === ONBOARDING ? await onboarding(repo, base) : undefined;
   } catch (error) {
     return { base, choices: [], plan: failedPlan([findingOf(error)]) };
   }
@@ -48,13 +48,17 @@ export function declinesChore({ body, state }: Pull, subject: string): boolean {
   return chore === subject && !(retired && state === "closed");
 }
 
-async function ensuring(visit: Visit, base: Base, lane: Lane): Promise<Proposal> {
-  const options = { level: lane.state.level, time: await visit.lockTime(base, lane.branch) };
-  const planOn = (survey: Survey): Promise<Plan> =>
-    pastSpentVersions(visit, base, ({ tree: released }) =>
-      planEnsure(survey, { ...options, released }),
+async function ensuring(
+  repo: RepoContext,
+  base: BaseBranch,
+  update: UpdateBranch,
+): Promise<BranchPlan> {
+  const options = { level: update.state.level, time: await repo.lockTime(base, update.branch) };
+  const planOn = (planContext: PlanContext): Promise<Plan> =>
+    skipUsedVersions(repo, base, ({ tree: released }) =>
+      planEnsure(planContext, { ...options, released }),
     );
-  const added = (await addEnsured(base.survey)).added.map((gap) => ({
+  const added = (await addEnsured(base.planContext)).added.map((gap) => ({
     file: gap.file,
     resource: gap.resource,
     fields: fieldNames(gap),
@@ -65,7 +69,7 @@ async function ensuring(visit: Visit, base: Base, lane: Lane): Promise<Proposal>
     view: { added: added.slice(0, MAX_ROWS), more: Math.max(added.length - MAX_ROWS, 0) },
     onBranch: planOn,
   };
-  return { base, choices: [], plan: await planOn(base.survey), chore };
+  return { base, choices: [], plan: await planOn(base.planContext), chore };
 }
 
 /** Whether a repository with these files and no config is worth a clone. */
@@ -73,25 +77,25 @@ export function mayNeedOnboarding(paths: readonly string[]): boolean {
   return paths.some((path) => /(^|\/)(Chart|kustomization)\.ya?ml$|helm-?release/i.test(path));
 }
 
-async function onboarding(visit: Visit, base: Base): Promise<Proposal> {
-  const { tree } = base.survey;
-  const found = visit.isConfigured ? undefined : await proposeConfig(tree);
-  const addTo = async (start: Survey): Promise<Plan> => {
+async function onboarding(repo: RepoContext, base: BaseBranch): Promise<BranchPlan> {
+  const { tree } = base.planContext;
+  const found = repo.isConfigured ? undefined : await discoverConfig(tree);
+  const addTo = async (start: PlanContext): Promise<Plan> => {
     const draft = new Draft(start.tree);
     const isMissing = !CONFIG_PATHS.some((path) => start.tree.paths().includes(path));
     if (found?.config.upstreams.size && isMissing) await draft.write(CONFIG_PATH, found.text);
     return { moves: [], charts: [], changes: await draft.changes(), findings: [] };
   };
   const followed = found
-    ? [...new Survey(tree, found.config, visit.access.outside).followed.values()]
+    ? [...new PlanContext(tree, found.config, repo.services.upstreamClient).followed.values()]
     : [];
   const upstreams = await Promise.all(followed.slice(0, MAX_ROWS).map(outlook));
   const view = { upstreams, more: followed.length - upstreams.length };
   const chore: Chore = { kind: "onboarding", subject: ONBOARDING, view, onBranch: addTo };
-  return { base, choices: [], plan: await addTo(base.survey), chore };
+  return { base, choices: [], plan: await addTo(base.planContext), chore };
 }
 
-async function outlook(followed: Followed): Promise<object> {
+async function outlook(followed: FollowedUpstream): Promise<object> {
   const { name } = followed;
   try {
     const held = lowest(await followed.held());

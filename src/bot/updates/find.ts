@@ -8,13 +8,13 @@ import {
   levelBetween,
   type Version,
 } from "../../model/version.ts";
-import { type Choice, moves, newest, pinChoice, withPins } from "../../plan/choose.ts";
-import type { Followed, Survey } from "../../plan/context.ts";
+import { type Choice, newest, pinChoice, withPins, wouldMove } from "../../plan/choose.ts";
+import type { FollowedUpstream, PlanContext } from "../../plan/context.ts";
 import { heldPin } from "../../plan/pins.ts";
-import type { Gate, HeldBack } from "./release-filter.ts";
+import type { HeldBack, ReleaseFilter } from "./release-filter.ts";
 
 /** How one upstream stands on one base. */
-export interface Standing {
+export interface UpstreamStatus {
   name: string;
   held: string[];
   latest?: string;
@@ -23,21 +23,21 @@ export interface Standing {
   problem?: Finding;
 }
 
-export interface Offers {
+export interface AvailableUpdates {
   /** What would be offered with nobody's word on it, by the last part of the branch's name. */
   bySlug: Map<string, Choice[]>;
   /** The slugs whose offer cannot be known, with the cause. */
   unknown: Map<string, Finding>;
-  standings: Standing[];
+  statuses: UpstreamStatus[];
 }
 
 /** The last part of the name of the branch that offers an upstream's own releases. */
-function stem({ name, config }: Followed): string {
+function stem({ name, config }: FollowedUpstream): string {
   const own = (config.group ?? name).replace(/\.lock$/, "-lock");
   return config.pinnedBy ? `${own}--ahead` : own;
 }
 
-export async function slugFor(followed: Followed, { version }: Release): Promise<string> {
+export async function slugFor(followed: FollowedUpstream, { version }: Release): Promise<string> {
   return stem(followed) + (isMajor(highest(await followed.held()), version) ? "--major" : "");
 }
 
@@ -45,41 +45,46 @@ function isMajor(held: Version | undefined, version: Version): boolean {
   return !!held && levelBetween(held, version) === "major" && compareVersions(version, held) > 0;
 }
 
-export async function findOffers(survey: Survey, gate: Gate): Promise<Offers> {
-  const offers: Offers = { bySlug: new Map(), unknown: new Map(), standings: [] };
-  const all = [...survey.followed.values()];
+export async function findUpdates(
+  planContext: PlanContext,
+  releaseFilter: ReleaseFilter,
+): Promise<AvailableUpdates> {
+  const available: AvailableUpdates = { bySlug: new Map(), unknown: new Map(), statuses: [] };
+  const all = [...planContext.followed.values()];
   // Looked up side by side; a failure is met again below, where it is noted.
   await Promise.allSettled(all.map((followed) => followed.candidates()));
   for (const followed of all.toSorted((a, b) => +!!a.config.pinnedBy - +!!b.config.pinnedBy)) {
-    const standing: Standing = { name: followed.name, held: [], heldBack: [] };
-    offers.standings[all.indexOf(followed)] = standing;
+    const status: UpstreamStatus = { name: followed.name, held: [], heldBack: [] };
+    available.statuses[all.indexOf(followed)] = status;
     try {
       const held = new Map((await followed.held()).map((own) => [bareVersion(own), own]));
-      standing.held = [...held.values()].sort(compareVersions).map(formatVersion);
+      status.held = [...held.values()].sort(compareVersions).map(formatVersion);
       const release = (await followed.candidates()).at(-1);
-      standing.latest = release?.tag;
-      standing.isCurrent = release && !(await moves({ followed, release, byPerson: false }));
+      status.latest = release?.tag;
+      status.isCurrent = release && !(await wouldMove({ followed, release, byPerson: false }));
       const isPinned = !!followed.config.pinnedBy;
-      const pinned = isPinned ? await offerPin(survey, followed, offers, gate) : undefined;
+      const pinned = isPinned
+        ? await offerPin(planContext, followed, available, releaseFilter)
+        : undefined;
       if (!isPinned || followed.config.ahead)
-        await offerOwn(followed, pinned, offers, gate, standing);
+        await offerOwn(followed, pinned, available, releaseFilter, status);
     } catch (error) {
-      standing.problem = findingOf(error);
-      for (const slug of [stem(followed), stem(rootOf(survey, followed))]) {
-        offers.unknown.set(slug, standing.problem).set(`${slug}--major`, standing.problem);
+      status.problem = findingOf(error);
+      for (const slug of [stem(followed), stem(rootOf(planContext, followed))]) {
+        available.unknown.set(slug, status.problem).set(`${slug}--major`, status.problem);
       }
     }
   }
-  return offers;
+  return available;
 }
 
 /** The newest of the held major version, and the newest of all, so that neither hides the other. */
 async function offerOwn(
-  followed: Followed,
+  followed: FollowedUpstream,
   pinned: Release | undefined,
-  offers: Offers,
-  gate: Gate,
-  standing: Standing,
+  available: AvailableUpdates,
+  releaseFilter: ReleaseFilter,
+  status: UpstreamStatus,
 ): Promise<void> {
   const top = highest(await followed.held());
   const releases = (await followed.candidates()).filter(
@@ -89,35 +94,36 @@ async function offerOwn(
   );
   for (const major of [false, true]) {
     const line = releases.filter(({ version }) => isMajor(top, version) === major);
-    const { passed, heldBack } = gate.sift(followed, top, line);
-    standing.heldBack.push(...heldBack);
+    const { passed, heldBack } = releaseFilter.filter(followed, top, line);
+    status.heldBack.push(...heldBack);
     const release = major || pinned ? passed.at(-1) : await newest(followed, passed);
     const choice = release && { followed, release, byPerson: false };
-    if (choice && (await moves(choice))) add(offers, await slugFor(followed, release), choice);
+    if (choice && (await wouldMove(choice)))
+      add(available, await slugFor(followed, release), choice);
   }
 }
 
 /** The release that a pin will bring. If the pinner stays, catching up with its pin is offered. */
 async function offerPin(
-  survey: Survey,
-  followed: Followed,
-  offers: Offers,
-  gate: Gate,
+  planContext: PlanContext,
+  followed: FollowedUpstream,
+  available: AvailableUpdates,
+  releaseFilter: ReleaseFilter,
 ): Promise<Release | undefined> {
-  const slug = stem(rootOf(survey, followed));
-  const coming = await withPins(survey, offers.bySlug.get(slug) ?? []);
+  const slug = stem(rootOf(planContext, followed));
+  const coming = await withPins(planContext, available.bySlug.get(slug) ?? []);
   if (coming.some((choice) => choice.followed.name === followed.config.pinnedBy?.upstream))
     return coming.find((choice) => choice.followed === followed)?.release;
-  const choice = await pinChoice(followed, await heldPin(survey, followed));
-  if (choice && !gate.ignoring(followed, choice.release)) add(offers, slug, choice);
+  const choice = await pinChoice(followed, await heldPin(planContext, followed));
+  if (choice && !releaseFilter.ignoring(followed, choice.release)) add(available, slug, choice);
   return choice?.release;
 }
 
-function rootOf(survey: Survey, followed: Followed): Followed {
+function rootOf(planContext: PlanContext, followed: FollowedUpstream): FollowedUpstream {
   const pinner = followed.config.pinnedBy?.upstream;
-  return pinner ? rootOf(survey, survey.get(pinner)) : followed;
+  return pinner ? rootOf(planContext, planContext.get(pinner)) : followed;
 }
 
-function add({ bySlug }: Offers, slug: string, choice: Choice): void {
+function add({ bySlug }: AvailableUpdates, slug: string, choice: Choice): void {
   bySlug.set(slug, [...(bySlug.get(slug) ?? []), choice]);
 }

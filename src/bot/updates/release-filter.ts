@@ -1,6 +1,6 @@
 import type { Release } from "../../model/release.ts";
 import { compareVersions, levelBetween, type Version } from "../../model/version.ts";
-import type { Followed } from "../../plan/context.ts";
+import type { FollowedUpstream } from "../../plan/context.ts";
 import type { DashboardState, Ignore } from "../repo/markers.ts";
 
 /** Of the releases that have no date, only this many of the newest start to age. */
@@ -13,7 +13,7 @@ export interface HeldBack {
 }
 
 /** Holds back the releases that a person has ignored, and those younger than the minimum age. */
-export class Gate {
+export class ReleaseFilter {
   /** The dates that are still needed. */
   readonly firstSeen: DashboardState["firstSeen"] = {};
   readonly #now = Date.now();
@@ -24,8 +24,8 @@ export class Gate {
   ) {}
 
   /** `releases` are oldest first. What is held back is reported only if nothing newer passes. */
-  sift(
-    followed: Followed,
+  filter(
+    followed: FollowedUpstream,
     held: Version | undefined,
     releases: readonly Release[],
   ): { passed: Release[]; heldBack: HeldBack[] } {
@@ -45,14 +45,18 @@ export class Gate {
     return { passed, heldBack };
   }
 
-  ignoring({ name, upstream }: Followed, { version }: Release): boolean {
+  ignoring({ name, upstream }: FollowedUpstream, { version }: Release): boolean {
     return this.state.ignores.some((ignore) => {
       const ignored = ignore.name === name && upstream.readVersion(ignore.tag);
       return !!ignored && covers(ignore.scope, ignored, version);
     });
   }
 
-  #oldEnoughAt({ name }: Followed, { tag, publishedAt }: Release, isRecent: boolean): number {
+  #oldEnoughAt(
+    { name }: FollowedUpstream,
+    { tag, publishedAt }: Release,
+    isRecent: boolean,
+  ): number {
     if (this.minimumAgeMs === 0) return 0;
     const published = Date.parse(publishedAt ?? "");
     if (published) return published + this.minimumAgeMs;

@@ -1,13 +1,16 @@
 import { type Finding, finding } from "../../model/finding.ts";
 import type { Plan } from "../../model/plan.ts";
-import type { Base, Visit } from "../repo/context.ts";
-import type { Lane } from "./update-branch.ts";
+import type { BaseBranch, RepoContext } from "../repo/context.ts";
+import type { UpdateBranch } from "./update-branch.ts";
 import { versionFile, versionOn } from "./used-versions.ts";
 
 /** For a branch that cannot be planned again: the charts whose version the base has moved since. */
-export async function overtakenCharts(visit: Visit, { base, branch }: Lane): Promise<Finding[]> {
-  const { clone } = visit.access;
-  const [tip, head] = [visit.tips.get(base), visit.tips.get(branch)];
+export async function takenVersions(
+  repo: RepoContext,
+  { base, branch }: UpdateBranch,
+): Promise<Finding[]> {
+  const { clone } = repo.services;
+  const [tip, head] = [repo.tips.get(base), repo.tips.get(branch)];
   const fork = tip && head && (await clone.mergeBase(head, tip));
   if (!tip || !head || !fork || fork === tip) return [];
   const changed = (await clone.tree(head)).differences(await clone.tree(fork));
@@ -24,13 +27,13 @@ export async function overtakenCharts(visit: Visit, { base, branch }: Lane): Pro
 export class VersionClaims {
   readonly #baseOf = new Map<string, string>();
 
-  constructor(private readonly visit: Visit) {}
+  constructor(private readonly repo: RepoContext) {}
 
   /** Claims the plan's chart versions for its base, or says which are taken. */
-  async claim(base: Base, { charts }: Plan): Promise<Finding[]> {
+  async claim(base: BaseBranch, { charts }: Plan): Promise<Finding[]> {
     const clashes: Finding[] = [];
     for (const { path, name, to } of charts) {
-      const file = await versionFile(base.survey.tree, path);
+      const file = await versionFile(base.planContext.tree, path);
       const other = this.#baseOf.get(`${path}@${to}`) ?? (await this.#shipper(base, file, to));
       if (!other || other === base.name) continue;
       const reason = `${name} would become ${to} on ${base.name}, a version that ${other} has taken. Give each branch a version line of its own, or choose another \`bump\`.`;
@@ -41,10 +44,10 @@ export class VersionClaims {
     return clashes;
   }
 
-  async #shipper(base: Base, file: string, version: string): Promise<string | undefined> {
-    for (const other of this.visit.bases.values()) {
+  async #shipper(base: BaseBranch, file: string, version: string): Promise<string | undefined> {
+    for (const other of this.repo.bases.values()) {
       if (other === base) continue;
-      const lines = await this.visit.access.clone.linesAdded(base.tip, other.tip, file);
+      const lines = await this.repo.services.clone.linesAdded(base.tip, other.tip, file);
       if (lines.some((line) => versionOn(line) === version)) return other.name;
     }
     return undefined;

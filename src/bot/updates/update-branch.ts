@@ -1,15 +1,15 @@
 import type { Pull } from "../../forge/github/pulls.ts";
 import type { Finding } from "../../model/finding.ts";
-import { BRANCH_PREFIX, type Visit } from "../repo/context.ts";
+import { BRANCH_PREFIX, type RepoContext } from "../repo/context.ts";
 import { PULL, type PullState, stateOf } from "../repo/markers.ts";
 
 /** One of our branches, with the pull request that it has or may get, as a job leaves it. */
-export interface Lane {
+export interface UpdateBranch {
   base: string;
   slug: string;
   branch: string;
   pull?: Pull;
-  /** What its marker is to say. Commands change it before the lane is tended. */
+  /** What its marker is to say. Commands change it before the update branch is synced. */
   state: PullState;
   /** A person's order for this job alone. `recreate` may discard commits made before `at`. */
   order?: { verb: "rebase" | "recreate"; at: number };
@@ -29,14 +29,14 @@ export interface Lane {
   failure?: unknown;
 }
 
-export class Lanes {
-  readonly #byBranch = new Map<string, Lane>();
+export class UpdateBranches {
+  readonly #byBranch = new Map<string, UpdateBranch>();
 
-  constructor(visit: Visit) {
-    for (const pull of visit.open) {
+  constructor(repo: RepoContext) {
+    for (const pull of repo.open) {
       const prefix = `${BRANCH_PREFIX}${pull.base}/`;
       // One that a person gave another base is theirs now; its branch is left to them.
-      if (!visit.isOurs(pull) || !pull.branch.startsWith(prefix) || PULL.isNewer(pull.body))
+      if (!repo.isOurs(pull) || !pull.branch.startsWith(prefix) || PULL.isNewer(pull.body))
         continue;
       Object.assign(this.get(pull.base, pull.branch.slice(prefix.length)), {
         pull,
@@ -45,9 +45,9 @@ export class Lanes {
     }
   }
 
-  get(base: string, slug: string): Lane {
+  get(base: string, slug: string): UpdateBranch {
     const branch = `${BRANCH_PREFIX}${base}/${slug}`;
-    const lane = this.#byBranch.get(branch) ?? {
+    const update = this.#byBranch.get(branch) ?? {
       base,
       slug,
       branch,
@@ -56,23 +56,25 @@ export class Lanes {
       declined: [],
       limited: [],
     };
-    this.#byBranch.set(branch, lane);
-    return lane;
+    this.#byBranch.set(branch, update);
+    return update;
   }
 
-  all(): Lane[] {
+  all(): UpdateBranch[] {
     return [...this.#byBranch.values()];
   }
 
-  on(base: string): Lane[] {
-    return this.all().filter((lane) => lane.base === base);
+  on(base: string): UpdateBranch[] {
+    return this.all().filter((update) => update.base === base);
   }
 
-  of(number: number): Lane | undefined {
+  of(number: number): UpdateBranch | undefined {
     return this.all().find(({ pull }) => pull?.number === number);
   }
 
-  open(): (Lane & { pull: Pull })[] {
-    return this.all().filter((lane): lane is Lane & { pull: Pull } => lane.pull?.state === "open");
+  open(): (UpdateBranch & { pull: Pull })[] {
+    return this.all().filter(
+      (update): update is UpdateBranch & { pull: Pull } => update.pull?.state === "open",
+    );
   }
 }

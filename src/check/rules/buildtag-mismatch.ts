@@ -4,7 +4,7 @@ import { isPlaceholder } from "../../charts/chart-version.ts";
 import { finding, ifReadable } from "../../model/finding.ts";
 import { toRegistryTag } from "../../model/image.ts";
 import type { Edit } from "../../text/edits.ts";
-import type { Check, Inspection } from "../context.ts";
+import type { Check, CheckContext } from "../context.ts";
 
 const PART = String.raw`(?:\d+|%%\w+%%)`;
 const STAGE = String.raw`(?:-(?:alpha|beta|rc|pre|preview|dev)(?![a-z])(?:\.?\d+)*)?`;
@@ -20,10 +20,10 @@ interface Stale {
   text: string | undefined;
 }
 
-export const buildTagMismatch: Check = (inspection) =>
-  inspection.eachChart(async (chart) => {
+export const buildTagMismatch: Check = (context) =>
+  context.eachChart(async (chart) => {
     const { file } = chart.root;
-    const [first] = await staleTags(inspection, chart);
+    const [first] = await staleTags(context, chart);
     if (!first) return undefined;
     const advice = first.text ? "`chartwright fix` mends that" : "correct or remove it";
     const message = `a BuildTag names ${file.text.slice(first.start, first.end)}, but the chart is ${chart.version}, so OBS would publish it under the wrong tag; ${advice}.`;
@@ -31,13 +31,13 @@ export const buildTagMismatch: Check = (inspection) =>
     return finding("buildtag-mismatch", "error", message, place);
   });
 
-export async function buildTagMends(inspection: Inspection, chart: Chart): Promise<Edit[]> {
-  const stale = await staleTags(inspection, chart);
+export async function buildTagMends(context: CheckContext, chart: Chart): Promise<Edit[]> {
+  const stale = await staleTags(context, chart);
   return stale.flatMap(({ start, end, text }) => (text ? { start, end, text } : []));
 }
 
 /** A tag may follow the version or the appVersion. The base, if there is one, tells which. */
-async function staleTags({ base }: Inspection, chart: Chart): Promise<Stale[]> {
+async function staleTags({ base }: CheckContext, chart: Chart): Promise<Stale[]> {
   const { root, version, appVersion } = chart;
   if (isPlaceholder(version)) return [];
   const [full, short] = [bare(version), bare(version.replace(/\+.*/, ""))];

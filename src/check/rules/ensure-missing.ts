@@ -2,22 +2,22 @@ import { findingOf } from "../../model/finding.ts";
 import type { FileTree } from "../../model/tree.ts";
 import { missingFinding } from "../../plan/ensure.ts";
 import { ensuredFiles, gapsIn } from "../../targets/ensure.ts";
-import type { Check, Inspection } from "../context.ts";
+import type { Check, CheckContext } from "../context.ts";
 
-export const ensureMissing: Check = async (inspection) => {
-  const { tree, config } = inspection;
+export const ensureMissing: Check = async (context) => {
+  const { tree, config } = context;
   const findings = [];
-  for (const file of await filesPastFaults(inspection)) {
-    if (!inspection.covers(file)) continue;
-    const gaps = await inspection.attempt(file, () => gapsIn(tree, file, config.ensure));
+  for (const file of await filesPastFaults(context)) {
+    if (!context.covers(file)) continue;
+    const gaps = await context.attempt(file, () => gapsIn(tree, file, config.ensure));
     findings.push(...(gaps ?? []).map(missingFinding));
   }
   return findings;
 };
 
 /** The search stops at a file that it cannot read, so it starts again without that one. */
-async function filesPastFaults(inspection: Inspection): Promise<string[]> {
-  const { tree, config } = inspection;
+async function filesPastFaults(context: CheckContext): Promise<string[]> {
+  const { tree, config } = context;
   let paths = tree.paths();
   const rest: FileTree = { paths: () => paths, read: (path) => tree.read(path) };
   for (;;) {
@@ -26,7 +26,7 @@ async function filesPastFaults(inspection: Inspection): Promise<string[]> {
     } catch (error) {
       const fault = findingOf(error);
       if (!fault.file || !paths.includes(fault.file)) throw error;
-      if (inspection.covers(fault.file)) inspection.faults.push(fault);
+      if (context.covers(fault.file)) context.faults.push(fault);
       paths = paths.filter((path) => path !== fault.file);
     }
   }

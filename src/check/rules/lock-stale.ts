@@ -5,7 +5,7 @@ import { exactVersion } from "../../charts/pin.ts";
 import { committedArchives } from "../../charts/subcharts.ts";
 import { type Finding, finding } from "../../model/finding.ts";
 import { readYaml } from "../../model/tree.ts";
-import type { Check, Inspection } from "../context.ts";
+import type { Check, CheckContext } from "../context.ts";
 
 export interface StaleLock {
   finding: Finding;
@@ -13,20 +13,20 @@ export interface StaleLock {
   versions?: string[];
 }
 
-export const lockStale: Check = (inspection) =>
-  inspection.eachChart(async (chart) => (await staleLock(inspection, chart))?.finding);
+export const lockStale: Check = (context) =>
+  context.eachChart(async (chart) => (await staleLock(context, chart))?.finding);
 
 /** Refuses a lock that lists other dependencies, under this same rule. */
 export async function staleLock(
-  inspection: Inspection,
+  context: CheckContext,
   chart: Chart,
 ): Promise<StaleLock | undefined> {
-  const { tree } = inspection;
-  if (inspection.isVendored(chart)) return undefined;
+  const { tree } = context;
+  if (context.isVendored(chart)) return undefined;
   const declared = await declaredDependencies(tree, chart.folder);
   const locked = await readLock(tree, declared);
   if (!locked) return undefined;
-  const entries = await Promise.all(locked.map((item) => judge(inspection, chart.folder, item)));
+  const entries = await Promise.all(locked.map((item) => judge(context, chart.folder, item)));
   const digest = (await readYaml(tree, declared.lockFile)).root.get("digest");
   // Helm 2 hashed other data, and Helm still accepts its locks.
   const isOld = declared.lockFile.endsWith("requirements.lock");
@@ -46,14 +46,14 @@ export async function staleLock(
 
 /** What is wrong with one entry, and the version that it should have if that can be told. */
 async function judge(
-  inspection: Inspection,
+  context: CheckContext,
   folder: string,
   { dependency, entry, version }: Locked,
 ): Promise<{ line: number; cause?: string; version?: string }> {
   const { name, version: pin, repository } = dependency;
   const { line } = entry.get("version") ?? entry;
   const source = localFolder(folder, repository);
-  const local = source === undefined ? undefined : await inspection.chart(source);
+  const local = source === undefined ? undefined : await context.chart(source);
   const cause = [
     !fits(version, pin) && `its ${name} ${version} is outside ${pin}`,
     (entry.textAt("repository") ?? "") !== repositoryUrl(dependency, entry) &&
@@ -64,7 +64,7 @@ async function judge(
   if (!repository) return { line, cause, version: pin };
   const next = local?.version ?? exactVersion(pin);
   // Helm installs a committed archive whatever the lock says, so a mended lock would hide it.
-  const archives = committedArchives(inspection.tree, folder, name);
+  const archives = committedArchives(context.tree, folder, name);
   const isThere = archives.length === 0 || archives.some((archive) => archive.version === next);
   return { line, cause, version: next && isThere && fits(next, pin) ? next : undefined };
 }

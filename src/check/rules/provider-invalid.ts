@@ -8,14 +8,14 @@ import {
   providerConfigMaps,
   providerContent,
 } from "../../charts/provider.ts";
-import { isComputed } from "../../discover/provider-inventory.ts";
+import { isComputedProvider } from "../../discover/provider-inventory.ts";
 import { type Finding, finding, ifReadable } from "../../model/finding.ts";
 import { readYaml } from "../../model/tree.ts";
 import { parseVersion } from "../../model/version.ts";
 import { isTemplatePath } from "../../text/go-template.ts";
 import { isSopsEncrypted } from "../../text/sops.ts";
 import type { YamlNode } from "../../text/yaml/node.ts";
-import type { Check, Inspection } from "../context.ts";
+import type { Check, CheckContext } from "../context.ts";
 
 const CONFIGMAP_BYTES = 1024 * 1024;
 
@@ -24,18 +24,18 @@ interface Fault extends MetadataFault {
 }
 
 /** Also gives `provider-series-missing`, which only an otherwise sound provider can earn. */
-export const providerInvalid: Check = async (inspection) => {
+export const providerInvalid: Check = async (context) => {
   const findings: Finding[] = [];
-  for (const file of inspection.tree.paths()) {
-    if (!/\.ya?ml$/.test(file) || !inspection.covers(file)) continue;
-    const [chart] = inspection.chartsAround(file);
-    if (chart && !(await inspection.isPackaged(file, chart))) continue;
-    findings.push(...((await inspection.attempt(file, () => checkFile(inspection, file))) ?? []));
+  for (const file of context.tree.paths()) {
+    if (!/\.ya?ml$/.test(file) || !context.covers(file)) continue;
+    const [chart] = context.chartsAround(file);
+    if (chart && !(await context.isPackaged(file, chart))) continue;
+    findings.push(...((await context.attempt(file, () => checkFile(context, file))) ?? []));
   }
   return findings;
 };
 
-async function checkFile({ tree }: Inspection, file: string): Promise<Finding[]> {
+async function checkFile({ tree }: CheckContext, file: string): Promise<Finding[]> {
   // Without its NULs, a file in UTF-16 is noticed too, and then named as unreadable.
   const text = (await tree.read(file))?.bytes.toString("latin1").replaceAll("\0", "") ?? "";
   if (!mayHoldProvider(text) || isSopsEncrypted(text)) return [];
@@ -44,7 +44,7 @@ async function checkFile({ tree }: Inspection, file: string): Promise<Finding[]>
   // A template need only be YAML once it is rendered.
   const configMaps = hasActions(file, text) ? await ifReadable(read) : await read();
   return (configMaps ?? []).flatMap((configMap) => {
-    const fault = isComputed(configMap) ? undefined : faultOf(configMap);
+    const fault = isComputedProvider(configMap) ? undefined : faultOf(configMap);
     if (!fault) return [];
     const message = `the provider's ${fault.cause}, so the operator cannot install it; copy it again from the release.`;
     const name = configMap.document.textAt("metadata", "name");

@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import { gzipSync } from "node:zlib";
 import { finding } from "../../model/finding.ts";
 import { requireFile } from "../../model/tree.ts";
-import type { Check, Inspection } from "../context.ts";
+import type { Check, CheckContext } from "../context.ts";
 
 const SECRET_BYTES = 1024 * 1024;
 /** Helm loads no larger chart, so there is no use in weighing more. */
@@ -10,19 +10,19 @@ const CHART_BYTES = 100 * 1024 * 1024;
 const BASE64 = 4 / 3;
 const RENDERED = /^(charts\/[^/]+\/)*templates\/(.*\/)?[^_/][^/]*$/;
 
-export const releaseTooLarge: Check = (inspection) => {
+export const releaseTooLarge: Check = (context) => {
   const held = new Map<string, string[]>();
-  for (const path of inspection.tree.paths()) {
-    for (const folder of inspection.chartsAround(path)) {
+  for (const path of context.tree.paths()) {
+    for (const folder of context.chartsAround(path)) {
       held.set(folder, held.get(folder) ?? []);
       held.get(folder)?.push(path);
     }
   }
-  return inspection.eachChart(async ({ folder, file, root, versionNode }) => {
-    const [parent] = inspection.chartsAround(folder);
+  return context.eachChart(async ({ folder, file, root, versionNode }) => {
+    const [parent] = context.chartsAround(folder);
     const isSubchart = parent && posix.dirname(folder) === posix.join(parent, "charts");
     if (isSubchart || root.textAt("type") === "library") return undefined;
-    const stored = await storedParts(inspection, folder, held.get(folder) ?? []);
+    const stored = await storedParts(context, folder, held.get(folder) ?? []);
     const all = stored.flatMap(({ parts }) => parts);
     if (lengthOf(all) * BASE64 < SECRET_BYTES) return undefined;
     const size = gzipSync(Buffer.concat(all), { level: 9 }).length * BASE64;
@@ -38,7 +38,7 @@ export const releaseTooLarge: Check = (inspection) => {
  * the templates' text stands in. Of a subchart only the latter is kept.
  */
 async function storedParts(
-  inspection: Inspection,
+  context: CheckContext,
   folder: string,
   paths: readonly string[],
 ): Promise<{ path: string; parts: Buffer[] }[]> {
@@ -46,9 +46,9 @@ async function storedParts(
   let total = 0;
   for (const path of paths) {
     if (total > CHART_BYTES) break;
-    if (!(await inspection.isPackaged(path, folder))) continue;
+    if (!(await context.isPackaged(path, folder))) continue;
     const inside = folder === "." ? path : path.slice(folder.length + 1);
-    const { bytes } = await requireFile(inspection.tree, path);
+    const { bytes } = await requireFile(context.tree, path);
     const isData = /^(Chart\.(yaml|lock)|values\.yaml)$/.test(inside);
     const own = inside.startsWith("charts/") ? "" : bytes.toString(isData ? "utf8" : "base64");
     const rendered = RENDERED.test(inside) ? JSON.stringify(`${bytes}`) : "";

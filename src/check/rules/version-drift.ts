@@ -2,74 +2,81 @@ import { CONFIG_PATH } from "../../config/load.ts";
 import { isSameVersion } from "../../discover/image-inventory.ts";
 import { type Finding, finding } from "../../model/finding.ts";
 import { formatVersion, highest, type Version } from "../../model/version.ts";
-import type { Followed } from "../../plan/context.ts";
-import { findSites, heldVersions, type PlacedSite } from "../../targets/references.ts";
-import type { Check, Inspection } from "../context.ts";
+import type { FollowedUpstream } from "../../plan/context.ts";
+import { findReferences, heldVersions, type PlacedReference } from "../../targets/references.ts";
+import type { Check, CheckContext } from "../context.ts";
 
 interface Holding {
-  site: PlacedSite;
+  reference: PlacedReference;
   version: Version;
 }
 
-export const versionDrift: Check = async (inspection) => {
+export const versionDrift: Check = async (context) => {
   const findings: Finding[] = [];
-  for (const followed of inspection.survey.followed.values()) {
-    const found = await drift(inspection, followed);
+  for (const followed of context.planContext.followed.values()) {
+    const found = await drift(context, followed);
     if (found) findings.push(found);
   }
   return findings;
 };
 
-/** The sites of those targets that can be read. */
+/** The references of those targets that can be read. */
 export async function readableSites(
-  inspection: Inspection,
-  { config, upstream }: Followed,
-): Promise<PlacedSite[]> {
-  const scope = { tree: inspection.tree, upstream };
-  const sites: PlacedSite[][] = [];
+  context: CheckContext,
+  { config, upstream }: FollowedUpstream,
+): Promise<PlacedReference[]> {
+  const scope = { tree: context.tree, upstream };
+  const references: PlacedReference[][] = [];
   for (const target of config.updates) {
-    sites.push((await inspection.attempt(CONFIG_PATH, () => findSites([target], scope))) ?? []);
+    references.push(
+      (await context.attempt(CONFIG_PATH, () => findReferences([target], scope))) ?? [],
+    );
   }
-  return sites.flat();
+  return references.flat();
 }
 
-async function drift(inspection: Inspection, followed: Followed): Promise<Finding | undefined> {
-  const held = holdings(await readableSites(inspection, followed));
+async function drift(
+  context: CheckContext,
+  followed: FollowedUpstream,
+): Promise<Finding | undefined> {
+  const held = holdings(await readableSites(context, followed));
   const top = highest(held.map(({ version }) => version));
   const leader = held.find(({ version }) => version === top);
   if (!top || !leader) return undefined;
   const lagging = held.filter((holding) => !takes(holding, top));
   const [first] = lagging;
-  const here = [...lagging, ...held].find(({ site }) => inspection.covers(site.file));
+  const here = [...lagging, ...held].find(({ reference }) => context.covers(reference.file));
   if (!first || !here) return undefined;
   const other = lagging.includes(here) ? leader : first;
   const message = `${followed.name} is ${formatVersion(here.version)} here, but ${describe(other)}; \`chartwright bump ${followed.name}@${formatVersion({ ...top, variant: "" })}\` raises what lags.`;
   const detail = lagging.length > 1 ? lagging.map(describe).join("\n") : undefined;
-  const { file, line } = here.site;
+  const { file, line } = here.reference;
   return finding("version-drift", "warning", message, { file, line, detail });
 }
 
-function holdings(sites: readonly PlacedSite[]): Holding[] {
+function holdings(references: readonly PlacedReference[]): Holding[] {
   // A commit id has no order.
-  const held = sites.flatMap((site) =>
-    heldVersions([site]).flatMap((version) =>
-      version.numbers.length > 0 ? { site, version } : [],
+  const held = references.flatMap((reference) =>
+    heldVersions([reference]).flatMap((version) =>
+      version.numbers.length > 0 ? { reference, version } : [],
     ),
   );
   // Where the upstream's own versions have a `+up`, only its list tells what a copy's stands for.
   const hasUp = ({ version }: Holding): boolean => /^[+_]up/.test(version.build);
-  return held.some(hasUp) ? held.filter((holding) => !holding.site.isCopy || hasUp(holding)) : held;
+  return held.some(hasUp)
+    ? held.filter((holding) => !holding.reference.isCopy || hasUp(holding))
+    : held;
 }
 
-function takes({ site, version }: Holding, top: Version): boolean {
+function takes({ reference, version }: Holding, top: Version): boolean {
   if (isSameVersion(version, top)) return true;
-  if (site.floatsTo) return site.floatsTo(top);
-  if (site.isCopy) return false;
+  if (reference.floatsTo) return reference.floatsTo(top);
+  if (reference.isCopy) return false;
   // A tag such as `1.2` follows its patch releases.
   const isShort = version.numbers.length < top.numbers.length;
   return isShort && version.numbers.every((part, at) => part === top.numbers[at]);
 }
 
-function describe({ site, version }: Holding): string {
-  return `${formatVersion(version)} at ${site.file}:${site.line}`;
+function describe({ reference, version }: Holding): string {
+  return `${formatVersion(version)} at ${reference.file}:${reference.line}`;
 }

@@ -2,11 +2,11 @@ import { type Finding, finding } from "../../model/finding.ts";
 import { type ChangedChart, changedCharts } from "../changed-charts.ts";
 import type { Check } from "../context.ts";
 
-export const versionNotBumped: Check = async (inspection) => {
-  if (!inspection.base) return [];
+export const versionNotBumped: Check = async (context) => {
+  if (!context.base) return [];
   const isReported = ({ isUnbumped, chart }: ChangedChart): boolean =>
-    isUnbumped && inspection.covers(chart.file);
-  return (await changedCharts(inspection, inspection.base))
+    isUnbumped && context.covers(chart.file);
+  return (await changedCharts(context, context.base))
     .filter(isReported)
     .filter(({ files, parts }) => files.length > 0 || !parts.some(isReported))
     .map(notBumped);

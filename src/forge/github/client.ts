@@ -1,9 +1,9 @@
 import { Octokit, RequestError } from "octokit";
 import type { Http } from "../../net/http.ts";
 import { pauseAfter } from "./rate-limit.ts";
-import { Pace } from "./rate-limiter.ts";
+import { RateLimiter } from "./rate-limiter.ts";
 
-export { Pace };
+export { RateLimiter };
 
 const WRITE_TIMEOUT_MS = 60_000;
 
@@ -14,14 +14,14 @@ export interface ClientOptions {
   apiUrl: string;
   http: Http;
   token: TokenSource;
-  pace: Pace;
+  rateLimiter: RateLimiter;
 }
 
 /**
  * Octokit, with conditional reads and paced writes. It never waits out a rate limit, which would
  * hold up the worker, and never repeats a write: the job is run again instead.
  */
-export function createClient({ apiUrl, http, token, pace }: ClientOptions): Octokit {
+export function createClient({ apiUrl, http, token, rateLimiter }: ClientOptions): Octokit {
   const octokit = new Octokit({
     baseUrl: apiUrl,
     userAgent: "chartwright",
@@ -31,14 +31,14 @@ export function createClient({ apiUrl, http, token, pace }: ClientOptions): Octo
     request: { fetch: fetchThrough(http) },
   });
   octokit.hook.wrap("request", async (request, options) => {
-    await pace.wait(options.method !== "GET");
+    await rateLimiter.wait(options.method !== "GET");
     for (let fresh = false; ; fresh = true) {
       options.headers.authorization = `Bearer ${await token(fresh)}`;
       try {
         return await request(options);
       } catch (error) {
         const delayMs = rateLimitDelay(error);
-        if (delayMs !== undefined) throw pace.pause(delayMs);
+        if (delayMs !== undefined) throw rateLimiter.pause(delayMs);
         if (fresh || statusOf(error) !== 401) throw error;
       }
     }
@@ -69,7 +69,7 @@ export function statusOf(error: unknown): number | undefined {
 }
 
 /** The answer, or nothing where GitHub refuses with one of these statuses. */
-export async function unless<Value>(
+export async function unlessStatus<Value>(
   statuses: readonly number[],
   request: Promise<Value>,
 ): Promise<Value | undefined> {

@@ -1,5 +1,5 @@
-import { unless } from "./client.ts";
-import type { Wording } from "./pulls.ts";
+import { unlessStatus } from "./client.ts";
+import type { PullText } from "./pulls.ts";
 import { type Identity, type Repository, sameLogin } from "./repository.ts";
 
 export interface Issue {
@@ -11,7 +11,7 @@ export interface Issue {
 export class Issues {
   constructor(
     private readonly repository: Repository,
-    private readonly us: Identity,
+    private readonly botUser: Identity,
   ) {}
 
   /** The first issue of ours whose body fits, open or not. */
@@ -19,7 +19,7 @@ export class Issues {
     const { octokit, at } = this.repository;
     const query = {
       ...at,
-      creator: this.us.login,
+      creator: this.botUser.login,
       state: "all",
       direction: "asc",
       per_page: 100,
@@ -35,9 +35,9 @@ export class Issues {
   }
 
   /** Nothing is made where the repository has issues turned off. */
-  async create(wording: Wording): Promise<Issue | undefined> {
+  async create(wording: PullText): Promise<Issue | undefined> {
     const { octokit, at } = this.repository;
-    const answer = await unless([410], octokit.rest.issues.create({ ...at, ...wording }));
+    const answer = await unlessStatus([410], octokit.rest.issues.create({ ...at, ...wording }));
     return answer && { number: answer.data.number, body: wording.body };
   }
 
@@ -54,14 +54,14 @@ export class Issues {
       per_page: 100,
     });
     return all
-      .filter(({ user }) => sameLogin(user?.login, this.us.login))
+      .filter(({ user }) => sameLogin(user?.login, this.botUser.login))
       .map(({ body }) => body ?? "");
   }
 
   /** A locked conversation takes no comment, and that must not hold up the work. */
   async comment(issue_number: number, body: string): Promise<void> {
     const { octokit, at } = this.repository;
-    await unless([403], octokit.rest.issues.createComment({ ...at, issue_number, body }));
+    await unlessStatus([403], octokit.rest.issues.createComment({ ...at, issue_number, body }));
   }
 
   /** Makes our one comment of a kind, or rewrites it if it says something else. */
@@ -78,11 +78,11 @@ export class Issues {
       per_page: 100,
     });
     const old = all.find(
-      (found) => sameLogin(found.user?.login, this.us.login) && isOfKind(found.body ?? ""),
+      (found) => sameLogin(found.user?.login, this.botUser.login) && isOfKind(found.body ?? ""),
     );
     if (!old) await this.comment(issue_number, body);
     else if (!isSame(old.body ?? "", body))
-      await unless(
+      await unlessStatus(
         [403],
         octokit.rest.issues.updateComment({ ...at, comment_id: Number(old.id), body }),
       );
@@ -92,8 +92,8 @@ export class Issues {
   async acknowledge(comment_id: number): Promise<void> {
     const { octokit, at } = this.repository;
     const reaction = { ...at, comment_id, content: "eyes" } as const;
-    const given = await unless([404], octokit.rest.reactions.listForIssueComment(reaction));
-    if (!given || given.data.some(({ user }) => sameLogin(user?.login, this.us.login))) return;
-    await unless([403, 404], octokit.rest.reactions.createForIssueComment(reaction));
+    const given = await unlessStatus([404], octokit.rest.reactions.listForIssueComment(reaction));
+    if (!given || given.data.some(({ user }) => sameLogin(user?.login, this.botUser.login))) return;
+    await unlessStatus([403, 404], octokit.rest.reactions.createForIssueComment(reaction));
   }
 }

@@ -1,5 +1,5 @@
 import { messageOf } from "../../model/finding.ts";
-import { statusOf, unless } from "./client.ts";
+import { statusOf, unlessStatus } from "./client.ts";
 import type { Repository } from "./repository.ts";
 
 export interface Pull {
@@ -31,7 +31,7 @@ interface PullData {
   head: { ref: string; sha: string; repo: { id: number | bigint } | null };
 }
 
-export interface Wording {
+export interface PullText {
   title: string;
   body: string;
 }
@@ -65,7 +65,7 @@ export class Pulls {
     return this.#read((await octokit.rest.pulls.get({ ...at, pull_number })).data);
   }
 
-  async create(fields: Wording & { base: string; head: string; draft: boolean }): Promise<Pull> {
+  async create(fields: PullText & { base: string; head: string; draft: boolean }): Promise<Pull> {
     const { octokit, at } = this.repository;
     try {
       return this.#read((await octokit.rest.pulls.create({ ...at, ...fields })).data);
@@ -78,7 +78,7 @@ export class Pulls {
 
   async update(
     pull_number: number,
-    fields: Partial<Wording> & { state?: "closed" },
+    fields: Partial<PullText> & { state?: "closed" },
   ): Promise<Pull> {
     const { octokit, at } = this.repository;
     return this.#read((await octokit.rest.pulls.update({ ...at, pull_number, ...fields })).data);
@@ -108,7 +108,7 @@ export class Pulls {
     const { octokit, at } = this.repository;
     const reviewers = names.filter((name) => !name.includes("/"));
     const team_reviewers = names.flatMap((name) => name.split("/").slice(1));
-    return !!(await unless(
+    return !!(await unlessStatus(
       [422],
       octokit.rest.pulls.requestReviewers({ ...at, pull_number, reviewers, team_reviewers }),
     ));

@@ -11,7 +11,7 @@ const MOST_WRITES = 500;
 const WRITES_PER_JOB = 2;
 
 /** The turn-taking of one installation, whose rate limits all its repositories share. */
-export class Pace {
+export class RateLimiter {
   /** The times of the latest writes, oldest first. */
   readonly #writes: number[] = [];
   #pausedUntil = 0;

@@ -1,5 +1,5 @@
 import type { Octokit } from "octokit";
-import { unless } from "./client.ts";
+import { unlessStatus } from "./client.ts";
 
 /** The name of our own check run. */
 export const CHECK_NAME = "Chartwright";
@@ -52,7 +52,7 @@ export class Repository {
       tree_sha: this.data.default_branch,
       recursive: "1",
     });
-    const listing = (await unless([404, 409], request))?.data;
+    const listing = (await unlessStatus([404, 409], request))?.data;
     return listing?.truncated ? undefined : (listing?.tree.map(({ path }) => path) ?? []);
   }
 
@@ -63,7 +63,7 @@ export class Repository {
 
   /** `author_association` is no permission, so this asks the permission endpoint. */
   async mayWrite(username: string): Promise<boolean> {
-    const answer = await unless(
+    const answer = await unlessStatus(
       [404],
       this.octokit.rest.repos.getCollaboratorPermissionLevel({ ...this.at, username }),
     );

@@ -36,7 +36,7 @@ export interface ChartId {
   version: string;
 }
 
-export interface Shipment extends ChartId {
+export interface ChartArtifact extends ChartId {
   archive: Buffer;
   commit: string;
   /** Whether it comes from the default branch. */
@@ -53,7 +53,7 @@ export interface Destination {
   /** The archive that it holds of this version, unless that is known to be `same`. */
   fetch(chart: ChartId, same: Buffer): Promise<Buffer | undefined>;
   /** Adds what is missing, and never replaces anything. */
-  put(shipment: Shipment): Promise<void>;
+  put(artifact: ChartArtifact): Promise<void>;
   /** What `helm install NAME` takes after it, to install this version from here. */
   installArguments(chart: ChartId): Promise<string[] | undefined>;
 }

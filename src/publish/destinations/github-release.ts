@@ -1,11 +1,11 @@
 import { compareChartVersions } from "../../charts/chart-version.ts";
-import { unless } from "../../forge/github/client.ts";
+import { unlessStatus } from "../../forge/github/client.ts";
 import type { Repository } from "../../forge/github/repository.ts";
 import { Refusal } from "../../model/finding.ts";
 import { once } from "../../model/memo.ts";
 import { sha256 } from "../../net/parse-answer.ts";
 import { escapeRegExp, fillPattern } from "../../text/pattern.ts";
-import { archiveName, type ChartId, type Destination, type Shipment } from "./destination.ts";
+import { archiveName, type ChartArtifact, type ChartId, type Destination } from "./destination.ts";
 
 /** Tells a draft that a crash has left from one that a person is writing. */
 const MARKER = "<!-- chartwright:release v1 {} -->";
@@ -60,27 +60,27 @@ export class GitHubReleases implements Destination {
     return data instanceof ArrayBuffer ? Buffer.from(data) : Buffer.from(String(data));
   }
 
-  async put(shipment: Shipment): Promise<void> {
+  async put(artifact: ChartArtifact): Promise<void> {
     const { octokit, at } = this.repository;
     const { repos } = octokit.rest;
-    const release = (await this.#find(shipment)) ?? (await this.#draft(shipment));
+    const release = (await this.#find(artifact)) ?? (await this.#draft(artifact));
     const release_id = Number(release.id);
     if (release.draft && !release.body?.includes(MARKER)) {
       const reason = `Someone is drafting the release ${release.tag_name}; publish or delete that draft.`;
       throw new Refusal("publish-refused", reason);
     }
-    if (!uploaded(release, shipment)) {
+    if (!uploaded(release, artifact)) {
       // An upload that failed may have left an empty asset under the name.
-      for (const { id } of assetsOf(release, shipment))
+      for (const { id } of assetsOf(release, artifact))
         await repos.deleteReleaseAsset({ ...at, asset_id: Number(id) });
       const headers = { "content-type": "application/gzip" };
       await octokit.request(`POST ${release.upload_url}`, {
-        name: archiveName(shipment),
-        data: shipment.archive,
+        name: archiveName(artifact),
+        data: artifact.archive,
         headers,
       });
     }
-    const make_latest = (await this.#isLatest(shipment)) ? "true" : "false";
+    const make_latest = (await this.#isLatest(artifact)) ? "true" : "false";
     const { data } = release.draft
       ? await repos.updateRelease({ ...at, release_id, draft: false, make_latest })
       : await repos.getRelease({ ...at, release_id });
@@ -112,34 +112,34 @@ export class GitHubReleases implements Destination {
     const [listed, tag] = [await this.#listed(), this.#tag(chart)];
     return (
       listed.get(tag) ??
-      (await unless([404], octokit.rest.repos.getReleaseByTag({ ...at, tag })))?.data
+      (await unlessStatus([404], octokit.rest.repos.getReleaseByTag({ ...at, tag })))?.data
     );
   }
 
-  async #draft(shipment: Shipment): Promise<Release> {
+  async #draft(artifact: ChartArtifact): Promise<Release> {
     const { octokit, at } = this.repository;
-    const tag = this.#tag(shipment);
+    const tag = this.#tag(artifact);
     const made = octokit.rest.repos.createRelease({
       ...at,
       tag_name: tag,
       name: tag,
-      target_commitish: shipment.commit,
-      body: `${MARKER}\n${await shipment.notes()}`,
+      target_commitish: artifact.commit,
+      body: `${MARKER}\n${await artifact.notes()}`,
       draft: true,
-      prerelease: /^[^+]*-/.test(shipment.version),
+      prerelease: /^[^+]*-/.test(artifact.version),
       make_latest: "false",
     });
-    const answer = await unless([403, 404], made);
+    const answer = await unlessStatus([403, 404], made);
     if (answer) return answer.data;
-    const reason = `GitHub refuses the release ${tag}. If the workflows of ${shipment.commit.slice(0, 7)} differ from the default branch's, it needs the \`workflows\` permission.`;
+    const reason = `GitHub refuses the release ${tag}. If the workflows of ${artifact.commit.slice(0, 7)} differ from the default branch's, it needs the \`workflows\` permission.`;
     throw new Refusal("publish-refused", reason);
   }
 
   /** The badge is never taken from an application's release, nor by an old line of a chart. */
-  async #isLatest({ name, version, isMainLine }: Shipment): Promise<boolean> {
+  async #isLatest({ name, version, isMainLine }: ChartArtifact): Promise<boolean> {
     const { octokit, at } = this.repository;
     if (!isMainLine || /^[^+]*-/.test(version)) return false;
-    const latest = (await unless([404], octokit.rest.repos.getLatestRelease(at)))?.data;
+    const latest = (await unlessStatus([404], octokit.rest.repos.getLatestRelease(at)))?.data;
     if (!latest) return true;
     const chart = latest.assets
       .flatMap(({ name: file }) => {

@@ -10,7 +10,7 @@ import type { Http } from "../../net/http.ts";
 import { requireSuccess, sha256 } from "../../net/parse-answer.ts";
 import { loadDocuments } from "../../text/yaml/data.ts";
 import { metadataOf } from "../metadata.ts";
-import { archiveName, type ChartId, type Destination, type Shipment } from "./destination.ts";
+import { archiveName, type ChartArtifact, type ChartId, type Destination } from "./destination.ts";
 import type { GitHubReleases } from "./github-release.ts";
 
 const MAX_PUSHES = 5;
@@ -70,10 +70,10 @@ export class PagesIndex implements Destination {
     return (await releases?.fetch(chart, same)) ?? requireSuccess(await http.get(url), url).body;
   }
 
-  async put(shipment: Shipment): Promise<void> {
+  async put(artifact: ChartArtifact): Promise<void> {
     for (let attempt = 1; ; attempt += 1) {
       try {
-        return await this.#add(await this.#read(), shipment);
+        return await this.#add(await this.#read(), artifact);
       } catch (error) {
         if (!(error instanceof LeaseBroken) || attempt === MAX_PUSHES) throw error;
       } finally {
@@ -87,11 +87,11 @@ export class PagesIndex implements Destination {
     return url ? [name, "--repo", url, "--version", version] : undefined;
   }
 
-  async #add(pages: Pages, shipment: Shipment): Promise<void> {
+  async #add(pages: Pages, artifact: ChartArtifact): Promise<void> {
     const { branch, path, clone, author, releases } = this.options;
-    const { name, version, archive } = shipment;
-    if (entryOf(pages, shipment)) return;
-    const url = releases ? await releases.downloadUrl(shipment) : archiveName(shipment);
+    const { name, version, archive } = artifact;
+    if (entryOf(pages, artifact)) return;
+    const url = releases ? await releases.downloadUrl(artifact) : archiveName(artifact);
     if (!url) throw new Error(`${name} ${version} cannot be downloaded yet, so it was not indexed`);
     const created = new Date().toISOString();
     const added = {

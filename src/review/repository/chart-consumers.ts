@@ -14,7 +14,7 @@ import { chartOrigin, type Origin } from "../../upstreams/source.ts";
 import type { Overrides } from "../rules/override-orphaned.ts";
 
 /** A parent chart, HelmRelease or Application, as the user of one chart. */
-export interface ChartUser {
+export interface ChartConsumer {
   /** The same in two versions of the repository. */
   id: string;
   chart: string | undefined;
@@ -25,23 +25,27 @@ export interface ChartUser {
   overrides(): Promise<Overrides>;
 }
 
-export async function chartUsers(tree: FileTree): Promise<ChartUser[]> {
-  const users = [...(await fluxUses(tree)).all, ...(await argoUses(tree)).all].map(gitOpsUser);
+export async function chartConsumers(tree: FileTree): Promise<ChartConsumer[]> {
+  const consumers = [...(await fluxUses(tree)).all, ...(await argoUses(tree)).all].map(
+    gitOpsConsumer,
+  );
   for (const folder of chartFolders(tree)) {
     // A chart that cannot be read is `check`'s to report.
-    users.push(...(await parentAsUsers(tree, folder).catch((error) => findingOf(error) && [])));
+    consumers.push(
+      ...(await parentAsConsumers(tree, folder).catch((error) => findingOf(error) && [])),
+    );
   }
-  return users;
+  return consumers;
 }
 
-async function parentAsUsers(tree: FileTree, parent: string): Promise<ChartUser[]> {
+async function parentAsConsumers(tree: FileTree, parent: string): Promise<ChartConsumer[]> {
   const declared = await declaredDependencies(tree, parent);
-  const users: ChartUser[] = [];
+  const consumers: ChartConsumer[] = [];
   for (const dependency of declared.dependencies) {
     const { name, repository, node } = dependency;
     const key = node.textAt("alias") ?? name;
     const file = posix.join(parent, "values.yaml");
-    users.push({
+    consumers.push({
       id: `${parent} ${key}`,
       chart: name,
       origin: chartOrigin(repository, name),
@@ -60,10 +64,19 @@ async function parentAsUsers(tree: FileTree, parent: string): Promise<ChartUser[
       },
     });
   }
-  return users;
+  return consumers;
 }
 
-function gitOpsUser({ kind, name, file, line, chart, origin, pin, values }: ChartUse): ChartUser {
+function gitOpsConsumer({
+  kind,
+  name,
+  file,
+  line,
+  chart,
+  origin,
+  pin,
+  values,
+}: ChartUse): ChartConsumer {
   const overrides = async (): Promise<Overrides> => {
     const { map, text, parameters } = values;
     const data = map ? dataOf(map) : parsed(text?.text ?? "", file);

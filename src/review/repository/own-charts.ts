@@ -10,15 +10,15 @@ import { escapeBraces, isTemplatePath } from "../../text/go-template.ts";
 import { reviewCharts } from "../review.ts";
 import type { ChartFiles, Review, ReviewOptions } from "../rule.ts";
 import { droppedValues, orphanedOverrides } from "../rules/override-orphaned.ts";
-import type { ChartUser } from "./chart-consumers.ts";
-import type { Change, Subject } from "./unit.ts";
+import type { ChartConsumer } from "./chart-consumers.ts";
+import type { Change, ReviewUnit } from "./unit.ts";
 
 /** A subchart is reviewed as part of the chart around it; manifests outside any, all together. */
 export async function ownCharts(
   { base, after, paths }: Change,
-  users: ChartUser[],
+  consumers: ChartConsumer[],
   options: ReviewOptions,
-): Promise<Subject[]> {
+): Promise<ReviewUnit[]> {
   const [outermost, touched, loose] = [new Set<string>(), new Set<string>(), new Set<string>()];
   for (const path of paths) {
     const around = [...(await chartsAround(after, path)), ...(await chartsAround(base.tree, path))];
@@ -27,7 +27,7 @@ export async function ownCharts(
     if (top) outermost.add(top);
     else if (/\.ya?ml$/.test(path) && !path.startsWith(".github/")) loose.add(path);
   }
-  const subjects = [...outermost].sort().map((folder) => ({
+  const units = [...outermost].sort().map((folder) => ({
     name: folder,
     file: chartFile(folder),
     async review(): Promise<Review> {
@@ -42,19 +42,19 @@ export async function ownCharts(
         ...found,
         file: posix.join(folder, found.file ?? "Chart.yaml"),
       }));
-      for (const user of users) {
+      for (const consumer of consumers) {
         const used = [...touched].find(
-          (own) => (own === folder || isWithin(own, folder)) && uses(user, own),
+          (own) => (own === folder || isWithin(own, folder)) && uses(consumer, own),
         );
         if (!used || !(await after.read(chartFile(used)))) continue;
         const removed = await droppedValues(await load(base.tree, used), await load(after, used));
-        placed.push(...orphanedOverrides(used, removed, await user.overrides()));
+        placed.push(...orphanedOverrides(used, removed, await consumer.overrides()));
       }
       return { findings: placed, images };
     },
   }));
   const [before, next] = [await looseChart(base.tree, loose), await looseChart(after, loose)];
-  if (before.size + next.size === 2) return subjects;
+  if (before.size + next.size === 2) return units;
   const review = async (): Promise<Review> => {
     const { findings, images } = await reviewCharts(before, next, options);
     return {
@@ -65,10 +65,10 @@ export async function ownCharts(
       })),
     };
   };
-  return [...subjects, { name: "manifests", review }];
+  return [...units, { name: "manifests", review }];
 }
 
-function uses({ folder, origin, chart }: ChartUser, own: string): boolean {
+function uses({ folder, origin, chart }: ChartConsumer, own: string): boolean {
   return folder ? folder === own : !origin && chart === posix.basename(own);
 }
 

@@ -7,31 +7,33 @@ import type { Upstream } from "../../upstreams/upstream.ts";
 import { reviewCharts } from "../review.ts";
 import type { ChartFiles, Review, ReviewOptions } from "../rule.ts";
 import { droppedValues, orphanedOverrides } from "../rules/override-orphaned.ts";
-import { type ChartUser, chartUsers } from "./chart-consumers.ts";
-import type { Change, Subject } from "./unit.ts";
+import { type ChartConsumer, chartConsumers } from "./chart-consumers.ts";
+import type { Change, ReviewUnit } from "./unit.ts";
 
 /** Only what the base's config follows is fetched, so a pull request cannot name a host for us to ask. */
 export async function upstreamCharts(
   { base, after }: Change,
-  users: ChartUser[],
+  consumers: ChartConsumer[],
   options: ReviewOptions,
-): Promise<Subject[]> {
+): Promise<ReviewUnit[]> {
   const followed = new Map(
     [...base.followed.values()].map(({ upstream }) => [describeOrigin(upstream.origin), upstream]),
   );
-  const remote = users.filter(({ origin }) => origin && followed.has(describeOrigin(origin)));
+  const remote = consumers.filter(({ origin }) => origin && followed.has(describeOrigin(origin)));
   const before = new Map(
-    remote.length > 0 ? (await chartUsers(base.tree)).map((user) => [user.id, user]) : [],
+    remote.length > 0
+      ? (await chartConsumers(base.tree)).map((consumer) => [consumer.id, consumer])
+      : [],
   );
-  return remote.flatMap((user) => {
+  return remote.flatMap((consumer) => {
     const [old, upstream] = [
-      before.get(user.id),
-      user.origin && followed.get(describeOrigin(user.origin)),
+      before.get(consumer.id),
+      consumer.origin && followed.get(describeOrigin(consumer.origin)),
     ];
-    const [from, to] = [old?.version, user.version];
+    const [from, to] = [old?.version, consumer.version];
     if (!old || !upstream || !from || !to || from === to) return [];
     const review = async (): Promise<Review> => {
-      const [was, is] = [await old.overrides(), await user.overrides()];
+      const [was, is] = [await old.overrides(), await consumer.overrides()];
       const [first, second] = await Promise.all([
         fetchChart(upstream, from),
         fetchChart(upstream, to),
@@ -41,7 +43,7 @@ export async function upstreamCharts(
       const parent = posix.dirname(is.file);
       if (
         is.label.startsWith("Chart/") &&
-        committedArchives(after, parent, user.chart ?? "").length > 0
+        committedArchives(after, parent, consumer.chart ?? "").length > 0
       )
         return { findings: orphans, images: [] };
       const values = { before: JSON.stringify(was.values), after: JSON.stringify(is.values) };

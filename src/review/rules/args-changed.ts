@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { shorten } from "../../text/lines.ts";
 import { containerPairs } from "../containers.ts";
-import { about } from "../resource-finding.ts";
+import { resourceFinding } from "../resource-finding.ts";
 import type { Rule } from "../rule.ts";
 
 const MAX_LINE = 200;
@@ -18,7 +18,7 @@ export const argsChanged: Rule = ({ pairs }) =>
     const lines = [...lost.map((item) => `- ${item}`), ...gained.map((item) => `+ ${item}`)];
     const more = change.length > MAX_LINE ? { detail: shorten(lines.join("\n"), 4000) } : {};
     return {
-      ...about(resource, "args-changed", "note", `${which}${shorten(change, MAX_LINE)}.`),
+      ...resourceFinding(resource, "args-changed", "note", `${which}${shorten(change, MAX_LINE)}.`),
       ...more,
     };
   });

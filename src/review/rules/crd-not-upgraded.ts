@@ -1,6 +1,6 @@
 import type { Finding, Severity } from "../../model/finding.ts";
-import { annotation, isCrd, meaningOf, recordAt } from "../manifest-data.ts";
-import { about } from "../resource-finding.ts";
+import { annotation, isCrd, recordAt, semanticHash } from "../manifest-data.ts";
+import { resourceFinding } from "../resource-finding.ts";
 import type { Resource, Rule } from "../rule.ts";
 
 const APPLY = "Apply it with kubectl apply --server-side before upgrading.";
@@ -14,7 +14,7 @@ export const crdNotUpgraded: Rule = ({ pairs, before: { files } }) =>
 
 function judge(before: Resource | undefined, after: Resource): Finding[] {
   const say = (severity: Severity, predicate: string): Finding[] => [
-    about(after, "crd-not-upgraded", severity, predicate),
+    resourceFinding(after, "crd-not-upgraded", severity, predicate),
   ];
   if (!after.isInstallOnly) {
     if (!before?.isInstallOnly || after.provider) return [];
@@ -40,9 +40,9 @@ function judge(before: Resource | undefined, after: Resource): Finding[] {
 /** Most of a CRD's metadata changes with each version of its generator, to no effect. */
 function substance(resource: Resource): string {
   const { data } = resource;
-  if (!isCrd(resource)) return meaningOf(data);
+  if (!isCrd(resource)) return semanticHash(data);
   const marks = ["labels", "annotations"]
     .flatMap((part) => Object.entries(recordAt(data, "metadata", part)))
     .filter(([key]) => ACTED_ON.test(key));
-  return meaningOf({ ...DEFAULTS, ...recordAt(data, "spec"), marks });
+  return semanticHash({ ...DEFAULTS, ...recordAt(data, "spec"), marks });
 }

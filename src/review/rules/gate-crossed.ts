@@ -1,17 +1,17 @@
 import {
-  allParts,
+  allChartNodes,
+  type ChartNode,
   keysOf,
   mapIn,
-  type Part,
-  readPart,
+  readChartNode,
   templatesOf,
   textOf,
 } from "../../charts/contents.ts";
 import type { Finding } from "../../model/finding.ts";
-import { TextFault } from "../../text/file-error.ts";
+import { FileError } from "../../text/file-error.ts";
 import { lineNumbers } from "../../text/lines.ts";
 import { isRecord } from "../../text/yaml/data.ts";
-import { definitionsIn, type Gate, gatesIn, type Scope } from "../gates.ts";
+import { definitionsIn, type Gate, gatesIn, type TemplateScope } from "../gates.ts";
 import { recordAt, valueAt } from "../manifest-data.ts";
 import { added, groupBy, removed } from "../pairs.ts";
 import { nameResources } from "../resource-list.ts";
@@ -50,7 +50,12 @@ function crossings({ before, after }: Comparison): Crossing[] {
   });
 }
 
-function crossingsIn(text: string, file: string, old: Scope, scope: Scope): Crossing[] {
+function crossingsIn(
+  text: string,
+  file: string,
+  old: TemplateScope,
+  scope: TemplateScope,
+): Crossing[] {
   const place = ({ offset, bound }: Gate): string => `${offset} ${bound}`;
   const earlier = groupBy(gatesIn(text, old), place);
   const lineAt = lineNumbers(text);
@@ -61,12 +66,17 @@ function crossingsIn(text: string, file: string, old: Scope, scope: Scope): Cros
   });
 }
 
-type Scopes = Map<string, { part: Part; scope: Scope }>;
+type Scopes = Map<string, { part: ChartNode; scope: TemplateScope }>;
 
 /** What the chart and each enabled subchart see, by the keys that lead to their values. */
 function scopesOf({ files, values }: Comparison["after"]): Scopes {
   const scopes: Scopes = new Map();
-  const visit = (part: Part, key: string, given: unknown, defined: Scope["defined"]): void => {
+  const visit = (
+    part: ChartNode,
+    key: string,
+    given: unknown,
+    defined: TemplateScope["defined"],
+  ): void => {
     const Values = layOver(valuesOf(files, part), given);
     const Chart = { Version: part.metadata.version, AppVersion: part.metadata.appVersion };
     scopes.set(key, { part, scope: { data: { Chart, Values }, defined } });
@@ -78,20 +88,20 @@ function scopesOf({ files, values }: Comparison["after"]): Scopes {
     }
   };
   try {
-    const chart = readPart(files);
-    const partials = allParts(chart).flatMap((part) => templatesOf(files, part));
+    const chart = readChartNode(files);
+    const partials = allChartNodes(chart).flatMap((part) => templatesOf(files, part));
     const defined = partials
       .filter((file) => /\/_[^/]*$/.test(file))
       .flatMap((file) => definitionsIn(textOf(files, file)));
     visit(chart, "", mapIn(values, "values"), new Map(defined));
   } catch (error) {
     // not-rendered names the file.
-    if (!(error instanceof TextFault)) throw error;
+    if (!(error instanceof FileError)) throw error;
   }
   return scopes;
 }
 
-function isEnabled({ dependencies }: Part, key: string, values: unknown): boolean {
+function isEnabled({ dependencies }: ChartNode, key: string, values: unknown): boolean {
   const condition = dependencies.find(({ name, alias }) => (alias ?? name) === key)?.condition;
   const switches = String(condition ?? "")
     .split(",")
@@ -99,7 +109,7 @@ function isEnabled({ dependencies }: Part, key: string, values: unknown): boolea
   return switches.find((value) => typeof value === "boolean") ?? true;
 }
 
-function valuesOf(files: ChartFiles, { prefix }: Part): unknown {
+function valuesOf(files: ChartFiles, { prefix }: ChartNode): unknown {
   return mapIn(textOf(files, `${prefix}values.yaml`), `${prefix}values.yaml`);
 }
 

@@ -1,11 +1,11 @@
 import { containerPairs } from "../containers.ts";
-import { about } from "../resource-finding.ts";
+import { resourceFinding } from "../resource-finding.ts";
 import type { Rule } from "../rule.ts";
 
 export const imageChanged: Rule = ({ pairs }) =>
   containerPairs(pairs).flatMap(({ resource, which, before, after }) => {
     if (before?.image === after?.image) return [];
-    return about(
+    return resourceFinding(
       resource,
       "image-changed",
       "note",

@@ -1,6 +1,6 @@
 import { isRecord } from "../../text/yaml/data.ts";
 import { annotationWords, listAt, recordAt, textAt, valueAt } from "../manifest-data.ts";
-import { about, naming } from "../resource-finding.ts";
+import { resourceFinding, withList } from "../resource-finding.ts";
 import type { Resource, Rule } from "../rule.ts";
 
 const FIXED_FIELDS = new Map([
@@ -44,8 +44,13 @@ export const immutableField: Rule = ({ pairs }) =>
       ? "The upgrade fails while the old Job exists: rename it, or make it a hook with the " +
         "delete policy before-hook-creation."
       : "The upgrade fails unless it is deleted first.";
-    const found = about(after, "immutable-field", severity, "changes what cannot be changed:");
-    return naming(found, changed, advice);
+    const found = resourceFinding(
+      after,
+      "immutable-field",
+      severity,
+      "changes what cannot be changed:",
+    );
+    return withList(found, changed, advice);
   });
 
 function fixed({ data }: Resource, field: string): unknown {

@@ -1,6 +1,6 @@
 import type { Finding, Severity } from "../../model/finding.ts";
 import { annotation, listAt } from "../manifest-data.ts";
-import { about } from "../resource-finding.ts";
+import { resourceFinding } from "../resource-finding.ts";
 import { isInRelease } from "../resources.ts";
 import type { Resource, Rule } from "../rule.ts";
 
@@ -38,12 +38,12 @@ function removed(resource: Resource): Finding[] {
         "Delete it by hand once nothing needs it."
       : `and helm upgrade deletes it despite ${spelling(resource)}. ` +
         'To keep it, first set exactly "keep" on the live object.';
-  return [about(resource, "keep-policy", "warning", `leaves the chart ${fate}`)];
+  return [resourceFinding(resource, "keep-policy", "warning", `leaves the chart ${fate}`)];
 }
 
 function changed(before: Resource | undefined, after: Resource): Finding[] {
   const say = (severity: Severity, predicate: string): Finding[] => [
-    about(after, "keep-policy", severity, predicate),
+    resourceFinding(after, "keep-policy", severity, predicate),
   ];
   const [from, to] = [policyOf(before), policyOf(after)];
   const faults: string[] = [];

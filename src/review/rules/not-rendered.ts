@@ -1,35 +1,39 @@
 import { type Finding, finding, type Severity } from "../../model/finding.ts";
 import { shorten } from "../../text/lines.ts";
-import type { Side } from "../rendered-chart.ts";
+import type { RenderedChart } from "../rendered-chart.ts";
 
 const RULE = "not-rendered";
 
 /** `isCovered`: some set of values renders both versions, so the chart did get a review. */
-export function notRendered(before: Side, after: Side, isCovered: boolean): Finding[] {
+export function notRendered(
+  before: RenderedChart,
+  after: RenderedChart,
+  isCovered: boolean,
+): Finding[] {
   return [...unrendered(before, after, isCovered), ...unreadable(before, after)];
 }
 
-function unrendered(before: Side, after: Side, isCovered: boolean): Finding[] {
+function unrendered(before: RenderedChart, after: RenderedChart, isCovered: boolean): Finding[] {
   const unread = [...new Set([...after.unread, ...before.unread])].sort();
   const report = (severity: Severity, message: string): Finding[] => [
     finding(RULE, severity, message, unread.length > 0 ? { detail: listed(unread) } : {}),
   ];
   const cause = shorten(after.failure ?? before.failure ?? "", 400).replace(/\.?$/, ".");
-  const doubt = isCovered ? "note" : "warning";
+  const skipReason = isCovered ? "note" : "warning";
   if (after.failure) {
     const needed = neededDependencies(after);
     if (needed)
       return report(
-        doubt,
+        skipReason,
         `The chart does not render without ${needed}, which it does not vendor: ${cause}`,
       );
-    if (before.failure) return report(doubt, `Neither version renders: ${cause}`);
-    if (!before.chart) return report(doubt, `The new chart does not render: ${cause}`);
+    if (before.failure) return report(skipReason, `Neither version renders: ${cause}`);
+    if (!before.chart) return report(skipReason, `The new chart does not render: ${cause}`);
     return report("error", `The chart rendered before and no longer does: ${cause}`);
   }
   if (before.failure)
     return report(
-      doubt,
+      skipReason,
       `The old version does not render, so its templates were not compared: ${cause}`,
     );
   if (unread.length === 0) return [];
@@ -41,7 +45,7 @@ function unrendered(before: Side, after: Side, isCovered: boolean): Finding[] {
 }
 
 /** A missing dependency shows as a named template, or a value, that is not there. */
-function neededDependencies({ absent, failure = "" }: Side): string {
+function neededDependencies({ absent, failure = "" }: RenderedChart): string {
   const names = absent.map((folder) => folder.split("/").at(-2) ?? "");
   const lacksTemplate = /no template "|template "[^"]*" not defined/.test(failure);
   const lacks = (name: string): boolean =>
@@ -49,8 +53,9 @@ function neededDependencies({ absent, failure = "" }: Side): string {
   return names.filter((name) => lacksTemplate || lacks(name)).join(", ");
 }
 
-function unreadable(before: Side, after: Side): Finding[] {
-  const filesOf = ({ faults }: Side): Set<string> => new Set(faults.map(({ file }) => file));
+function unreadable(before: RenderedChart, after: RenderedChart): Finding[] {
+  const filesOf = ({ faults }: RenderedChart): Set<string> =>
+    new Set(faults.map(({ file }) => file));
   const [old, fresh] = [filesOf(before), filesOf(after)];
   const isUnchanged = (file: string): boolean =>
     !!after.files.get(file)?.bytes.equals(before.files.get(file)?.bytes ?? Buffer.alloc(0));

@@ -1,18 +1,18 @@
 import type { Finding } from "../../model/finding.ts";
-import { meaningOf, recordAt, textAt } from "../manifest-data.ts";
+import { recordAt, semanticHash, textAt } from "../manifest-data.ts";
 import {
   describePermissions,
   isSensitive,
   MAX_PERMISSIONS,
   type Permission,
 } from "../permissions.ts";
-import { Access, type Grant, isBinding, isRole, selectorsOf } from "../rbac-model.ts";
-import { about, naming } from "../resource-finding.ts";
+import { type Grant, isBinding, isRole, RbacModel, selectorsOf } from "../rbac-model.ts";
+import { resourceFinding, withList } from "../resource-finding.ts";
 import type { Resource, Rule } from "../rule.ts";
 
 interface Sides {
-  old: Access;
-  next: Access;
+  old: RbacModel;
+  next: RbacModel;
   /** The old version of each resource that has one. */
   earlier: Map<Resource | undefined, Resource | undefined>;
 }
@@ -31,8 +31,8 @@ const EVERYONE = /^(User|Group) system:(anonymous|(un)?authenticated|serviceacco
 export const rbacGranted: Rule = ({ pairs }) => {
   const resources = pairs.flatMap(({ after }) => after ?? []);
   const sides: Sides = {
-    old: new Access(pairs.flatMap(({ before }) => before ?? [])),
-    next: new Access(resources),
+    old: new RbacModel(pairs.flatMap(({ before }) => before ?? [])),
+    next: new RbacModel(resources),
     earlier: new Map(pairs.flatMap(({ before, after }) => (after ? [[after, before]] : []))),
   };
   return resources.flatMap((resource) => {
@@ -46,9 +46,9 @@ function roleGains(role: Resource, sides: Sides): Finding[] {
   const before = earlier.get(role);
   const own = next.ownPermissions(role);
   if (!own.isComplete) {
-    if (meaningOf(before?.data.rules) === meaningOf(role.data.rules)) return [];
+    if (semanticHash(before?.data.rules) === semanticHash(role.data.rules)) return [];
     const predicate = `has over ${MAX_PERMISSIONS} permissions, too many to compare. Read its rules.`;
-    return [about(role, RULE, "warning", predicate)];
+    return [resourceFinding(role, RULE, "warning", predicate)];
   }
   const holders = next.grantsOf(role);
   // Beyond this chart's bindings, there is no telling who holds a role.
@@ -71,7 +71,7 @@ function roleGains(role: Resource, sides: Sides): Finding[] {
     holders.some(({ subject }) => EVERYONE.test(subject));
   const change = takers.length > 0 ? `is now aggregated into ${takers.join(", ")}, and` : "now";
   const predicate = `${before ? change : "is new and"} allows`;
-  return [naming(about(role, RULE, isGrave ? "warning" : "note", predicate), things)];
+  return [withList(resourceFinding(role, RULE, isGrave ? "warning" : "note", predicate), things)];
 }
 
 /** The roles that take this one's rules in because its labels changed. */
@@ -101,9 +101,9 @@ function aggregationLabels(role: Resource | undefined): string[] {
 }
 
 function newSelectors(before: Resource | undefined, after: Resource): string[] {
-  const known = new Set(selectorsOf(before).map(meaningOf));
+  const known = new Set(selectorsOf(before).map(semanticHash));
   return selectorsOf(after)
-    .filter((selector) => !known.has(meaningOf(selector)))
+    .filter((selector) => !known.has(semanticHash(selector)))
     .map((selector) => {
       const labels = Object.entries(recordAt(selector, "matchLabels"));
       const text = labels.map(([key, value]) => `${key}=${textAt(value)}`).join(",");
@@ -125,12 +125,12 @@ function bindingGains(binding: Resource, sides: Sides): Finding[] {
     subjects.some((subject) => EVERYONE.test(subject)) ||
     (!first.role && !MODEST_ROLES.has(first.roleName));
   const found = (predicate: string): Finding =>
-    about(binding, RULE, isGrave ? "warning" : "note", predicate);
+    resourceFinding(binding, RULE, isGrave ? "warning" : "note", predicate);
   const gives = `gives ${first.roleName}${first.scope === "*" ? " across the cluster" : ""} to`;
-  if (permissions.length === 0) return [naming(found(gives), subjects)];
-  const { message, detail } = naming(found(gives), subjects);
+  if (permissions.length === 0) return [withList(found(gives), subjects)];
+  const { message, detail } = withList(found(gives), subjects);
   const lead = { ...found(gives), message: `${message} That allows` };
-  const whole = naming(lead, describePermissions(permissions));
+  const whole = withList(lead, describePermissions(permissions));
   return [detail ? { ...whole, detail: `${detail}\n${whole.detail ?? ""}`.trimEnd() } : whole];
 }
 

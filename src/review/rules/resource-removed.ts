@@ -1,7 +1,7 @@
 import type { Finding } from "../../model/finding.ts";
 import { annotation } from "../manifest-data.ts";
 import { removed, renames } from "../pairs.ts";
-import { about } from "../resource-finding.ts";
+import { resourceFinding } from "../resource-finding.ts";
 import { noteResources } from "../resource-list.ts";
 import { hookOf, isInRelease } from "../resources.ts";
 import type { Pair, Resource, Rule } from "../rule.ts";
@@ -25,7 +25,9 @@ export const resourceRemoved: Rule = ({ pairs, counted }) => {
     if (successor) findings.push(rename(resource, successor));
     else if (isKept(resource)) continue;
     else if (loss)
-      findings.push(about(resource, RULE, "warning", `is removed${fate(resource, loss)}.`));
+      findings.push(
+        resourceFinding(resource, RULE, "warning", `is removed${fate(resource, loss)}.`),
+      );
     else harmless.push(resource);
   }
   return [...findings, ...noteResources(RULE, "removed", harmless)];
@@ -38,8 +40,15 @@ function madeHook({ before, after }: Pair): Finding[] {
   const loss = LOSSES.get(after.kind);
   const change = "becomes a Helm hook, and so leaves the release";
   return loss
-    ? [about(after, RULE, "warning", `${change}; an upgrade can delete it, and with it ${loss}.`)]
-    : [about(after, RULE, "note", `${change}.`)];
+    ? [
+        resourceFinding(
+          after,
+          RULE,
+          "warning",
+          `${change}; an upgrade can delete it, and with it ${loss}.`,
+        ),
+      ]
+    : [resourceFinding(after, RULE, "note", `${change}.`)];
 }
 
 /** keep-policy reports these as orphaned. */
@@ -60,8 +69,9 @@ function rename(before: Resource, after: Resource): Finding {
       : `is renamed to ${after.name}`;
   const moved = { ...before, file: after.file };
   // A Job's name is meant to change, so that it runs again.
-  if (before.kind === "Job" || hookOf(before.data)) return about(moved, RULE, "note", `${change}.`);
+  if (before.kind === "Job" || hookOf(before.data))
+    return resourceFinding(moved, RULE, "note", `${change}.`);
   const loss = LOSSES.get(before.kind) ?? (before.kind === "StatefulSet" && "its volumes' data");
   const effect = `the new one is created afresh${loss ? `, without ${loss}` : ""}`;
-  return about(moved, RULE, "warning", `${change}; ${effect}.`);
+  return resourceFinding(moved, RULE, "warning", `${change}; ${effect}.`);
 }

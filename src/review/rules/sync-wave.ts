@@ -1,5 +1,5 @@
 import { annotation, annotationWords, isCrd, textAt } from "../manifest-data.ts";
-import { about } from "../resource-finding.ts";
+import { resourceFinding } from "../resource-finding.ts";
 import type { Resource, Rule } from "../rule.ts";
 
 export const syncWave: Rule = ({ pairs }) => {
@@ -13,11 +13,11 @@ export const syncWave: Rule = ({ pairs }) => {
       const predicate =
         `is in sync wave ${waveOf(after)}, before its CRD ${crd.name} in wave ${waveOf(crd)}, ` +
         "so a first sync by Argo CD fails. Put the CRD in an earlier wave.";
-      return about(after, "sync-wave", "warning", predicate);
+      return resourceFinding(after, "sync-wave", "warning", predicate);
     }
     if (!before || waveOf(before) === waveOf(after)) return [];
     const predicate = `moves from sync wave ${waveOf(before)} to ${waveOf(after)}.`;
-    return about(after, "sync-wave", "note", predicate);
+    return resourceFinding(after, "sync-wave", "note", predicate);
   });
 };
 

@@ -1,14 +1,14 @@
 import {
-  allParts,
+  allChartNodes,
+  type ChartNode,
   isVendored,
   keysOf,
   mapIn,
-  type Part,
-  readPart,
+  readChartNode,
   templatesOf,
   textOf,
 } from "../../charts/contents.ts";
-import { TextFault } from "../../text/file-error.ts";
+import { FileError } from "../../text/file-error.ts";
 import { isRecord } from "../../text/yaml/data.ts";
 import { formatYamlPath } from "../../text/yaml/path.ts";
 import type { ChartFiles, Rule } from "../rule.ts";
@@ -34,17 +34,22 @@ export const valuesKeyRemoved: Rule = ({ before, after }) => {
 export function removedValuePaths(before: ChartFiles, after: ChartFiles): string[][] {
   if (!after.has("Chart.yaml")) return [];
   try {
-    const paths = removedFrom(before, readPart(before), after, readPart(after));
+    const paths = removedFrom(before, readChartNode(before), after, readChartNode(after));
     return [...new Map(paths.map((path) => [formatYamlPath(path), path])).values()];
   } catch (error) {
     // not-rendered names the file.
-    if (error instanceof TextFault) return [];
+    if (error instanceof FileError) return [];
     throw error;
   }
 }
 
-function removedFrom(before: ChartFiles, old: Part, after: ChartFiles, part: Part): string[][] {
-  const valuesOf = (files: ChartFiles, { prefix }: Part): Record<string, unknown> =>
+function removedFrom(
+  before: ChartFiles,
+  old: ChartNode,
+  after: ChartFiles,
+  part: ChartNode,
+): string[][] {
+  const valuesOf = (files: ChartFiles, { prefix }: ChartNode): Record<string, unknown> =>
     mapIn(textOf(files, `${prefix}values.yaml`), `${prefix}values.yaml`);
   // A dependency that gets another alias takes its values from another key.
   const formerKeys = old.dependencies
@@ -74,10 +79,10 @@ function removedFrom(before: ChartFiles, old: Part, after: ChartFiles, part: Par
 /** Libraries are handed `global` in many ways, so any mention of the key's name counts. */
 function mayReachSubchart(
   files: ChartFiles,
-  part: Part,
+  part: ChartNode,
   [global = "", key = global]: string[],
 ): boolean {
-  return allParts(part).some(
+  return allChartNodes(part).some(
     (inner) =>
       inner.dependencies.some((dependency) => !isVendored(dependency, inner)) ||
       (inner !== part &&

@@ -1,12 +1,12 @@
 import { type Finding, finding } from "../../model/finding.ts";
 
 /** One thing that `doctor` looked at. It is sound if nothing is to be mended. */
-export interface Checkup {
+export interface Diagnosis {
   name: string;
   found: string;
   findings: Finding[];
 }
 
-export function unusable(name: string, advice: string): Checkup {
+export function unusable(name: string, advice: string): Diagnosis {
   return { name, found: "unusable", findings: [finding(`${name}-unusable`, "error", advice)] };
 }

@@ -5,7 +5,7 @@ import * as z from "zod";
 import { statusOf } from "../../forge/github/client.ts";
 import { type Finding, finding, messageOf } from "../../model/finding.ts";
 import type { Settings } from "../settings.ts";
-import { type Checkup, unusable } from "./diagnosis.ts";
+import { type Diagnosis, unusable } from "./diagnosis.ts";
 
 const PATIENCE_MS = 30_000;
 const LEVELS = [undefined, "read", "write", "admin"];
@@ -26,7 +26,7 @@ const installed = grant.extend({
 });
 
 /** Asks GitHub, as the App, what it may do and hears of, and holds that against `app.yml`. */
-export async function checkApp({ APP_ID, PRIVATE_KEY, apiUrl }: Settings): Promise<Checkup[]> {
+export async function checkApp({ APP_ID, PRIVATE_KEY, apiUrl }: Settings): Promise<Diagnosis[]> {
   const Client = Octokit.defaults({
     baseUrl: apiUrl,
     throttle: { enabled: false },
@@ -55,7 +55,7 @@ export async function checkApp({ APP_ID, PRIVATE_KEY, apiUrl }: Settings): Promi
   }
 }
 
-function checkGrant(app: z.infer<typeof registered>): Checkup {
+function checkGrant(app: z.infer<typeof registered>): Diagnosis {
   const missing = lacks(app);
   const advice = `The App lacks ${missing.join(", ")}. Add that under "Permissions & events" in the settings of ${app.html_url}.`;
   return missing.length > 0
@@ -66,7 +66,7 @@ function checkGrant(app: z.infer<typeof registered>): Checkup {
 function checkInstallations(
   app: z.infer<typeof registered>,
   all: z.infer<typeof installed>[],
-): Checkup {
+): Diagnosis {
   const lackedByAll = lacks(app);
   const findings = all.flatMap((installation): Finding[] => {
     const { account, html_url: url, suspended_at } = installation;

@@ -3,12 +3,12 @@ import { dirname, join } from "node:path";
 import { Redis } from "ioredis";
 import { finding, messageOf } from "../../model/finding.ts";
 import { Store } from "../../queue/database.ts";
-import { type Checkup, unusable } from "./diagnosis.ts";
+import { type Diagnosis, unusable } from "./diagnosis.ts";
 
 const PATIENCE_MS = 5000;
 
 /** Creates nothing: a folder made by whoever runs `doctor` might be closed to the server. */
-export function checkFolder(folder: string): Checkup {
+export function checkFolder(folder: string): Diagnosis {
   let nearest = folder;
   while (!existsSync(nearest)) nearest = dirname(nearest);
   try {
@@ -21,9 +21,9 @@ export function checkFolder(folder: string): Checkup {
   }
 }
 
-export function checkEmbeddedQueue(folder: string): Checkup {
+export function checkEmbeddedQueue(folder: string): Diagnosis {
   const path = join(folder, "queue.db");
-  const sound = (state: string): Checkup => ({
+  const sound = (state: string): Diagnosis => ({
     name: "queue",
     found: `embedded, ${state}`,
     findings: [],
@@ -39,7 +39,7 @@ export function checkEmbeddedQueue(folder: string): Checkup {
   }
 }
 
-export async function checkRedis(url: string): Promise<Checkup> {
+export async function checkRedis(url: string): Promise<Diagnosis> {
   const redis = new Redis(url, {
     lazyConnect: true,
     retryStrategy: () => null,
@@ -62,7 +62,7 @@ export async function checkRedis(url: string): Promise<Checkup> {
   }
 }
 
-function judgeRedis(info: string): Checkup {
+function judgeRedis(info: string): Diagnosis {
   const field = (name: string): string | undefined =>
     new RegExp(`^${name}:(\\S+)`, "m").exec(info)?.[1];
   const risks = [

@@ -1,5 +1,5 @@
 import type { Context, Probot } from "probot";
-import type { CommentNote } from "../../bot/commands/inbox.ts";
+import type { CommentMessage } from "../../bot/commands/inbox.ts";
 import { parseCommands } from "../../bot/commands/parse.ts";
 import { BRANCH_PREFIX } from "../../bot/repo/context.ts";
 import { DASHBOARD, movesKey, PULL } from "../../bot/repo/markers.ts";
@@ -75,10 +75,10 @@ export function listen(
   );
   probot.on("issue_comment.created", async ({ payload }) => {
     const [job] = jobOf(payload);
-    const note = commentNote(payload);
-    if (!job || !note) return;
-    await queue.addNote(job, { id: `comment/${note.id}`, data: note });
-    acknowledge(job, note.id);
+    const message = commentNote(payload);
+    if (!job || !message) return;
+    await queue.addMessage(job, { id: `comment/${message.id}`, data: message });
+    acknowledge(job, message.id);
   });
 }
 
@@ -100,7 +100,7 @@ function pushJobs(payload: Context<"push">["payload"]): string[] {
 function commentNote({
   comment,
   issue,
-}: Context<"issue_comment.created">["payload"]): CommentNote | undefined {
+}: Context<"issue_comment.created">["payload"]): CommentMessage | undefined {
   const body = issue.body ?? "";
   const isDashboard = issue.user.type === "Bot" && DASHBOARD.isIn(body);
   if (comment.user?.type !== "User" || !(issue.pull_request || isDashboard)) return undefined;

@@ -2,21 +2,26 @@ import { LRUCache } from "lru-cache";
 import type { Octokit } from "octokit";
 import type { Probot } from "probot";
 import * as z from "zod";
-import type { Access } from "../../bot/repo/context.ts";
+import type { RepoServices } from "../../bot/repo/context.ts";
 import { INSTALLED } from "../../bot/repo/facts.ts";
-import { createClient, Pace, type TokenSource, unless } from "../../forge/github/client.ts";
+import {
+  createClient,
+  RateLimiter,
+  type TokenSource,
+  unlessStatus,
+} from "../../forge/github/client.ts";
 import { type Identity, identity, Repository, sameLogin } from "../../forge/github/repository.ts";
 import { memo } from "../../model/memo.ts";
 import { AddressGuard, hostsOfGitHub } from "../../net/address-guard.ts";
 import { isAmong, loginsFor } from "../../net/credentials.ts";
 import type { Http } from "../../net/http.ts";
 import { Registry } from "../../net/registry.ts";
-import type { Directory } from "../../queue/fact-store.ts";
+import type { FactStore } from "../../queue/fact-store.ts";
 import { network } from "../../upstreams/network.ts";
-import type { Origin, Outside } from "../../upstreams/source.ts";
+import type { Origin, UpstreamClient } from "../../upstreams/source.ts";
 import { JOBS } from "../jobs.ts";
 import type { Settings } from "../settings.ts";
-import { SharedUpstreams, Shelf } from "../upstream-cache.ts";
+import { LoadingCache, UpstreamCache } from "../upstream-cache.ts";
 
 /** GitHub's tokens last an hour. */
 const TOKEN_LIFE_MS = 50 * 60_000;
@@ -35,8 +40,8 @@ interface Follower {
 }
 
 export type Connection = Pick<
-  Access,
-  "repository" | "outside" | "reader" | "http" | "registry" | "mayShow"
+  RepoServices,
+  "repository" | "upstreamClient" | "reader" | "http" | "registry" | "mayShow"
 > & {
   token: TokenSource;
 };
@@ -44,22 +49,22 @@ export type Connection = Pick<
 /** The App's ways into GitHub. Each token is narrowed to what one job needs. */
 export class Installations {
   readonly #tokens = new LRUCache<string, string>({ max: 5000, ttl: TOKEN_LIFE_MS });
-  readonly #paces = new LRUCache<number, Pace>({ max: 5000 });
+  readonly #paces = new LRUCache<number, RateLimiter>({ max: 5000 });
   /** The ids of public repositories, by name. */
-  readonly #public = new Shelf<number>(1024 * 1024, () => 0);
-  readonly #shared: SharedUpstreams;
+  readonly #public = new LoadingCache<number>(1024 * 1024, () => 0);
+  readonly #shared: UpstreamCache;
   readonly app: Octokit;
   /** For the hosts that a config names. */
   private readonly http: Http;
   /** For requests that we make to GitHub as GitHub, wherever it is. */
   readonly #githubHttp: Http;
-  #us: Identity | undefined;
+  #botUser: Identity | undefined;
 
   constructor(
     probot: Probot,
     private readonly settings: Settings,
     http: Http,
-    private readonly directory: Directory,
+    private readonly factStore: FactStore,
   ) {
     const allowed = settings.CHARTWRIGHT_ALLOWED_HOSTS;
     this.http = http.behind(new AddressGuard(allowed));
@@ -73,16 +78,19 @@ export class Installations {
       apiUrl: settings.apiUrl,
       http: this.#githubHttp,
       token,
-      pace: new Pace(0),
+      rateLimiter: new RateLimiter(0),
     });
-    this.#shared = new SharedUpstreams(directory);
+    this.#shared = new UpstreamCache(factStore);
   }
 
   async identity({ octokit }: Repository): Promise<Identity> {
-    if (this.#us) return this.#us;
+    if (this.#botUser) return this.#botUser;
     const username = `${(await this.app.rest.apps.getAuthenticated()).data?.slug}[bot]`;
-    this.#us = identity(username, (await octokit.rest.users.getByUsername({ username })).data.id);
-    return this.#us;
+    this.#botUser = identity(
+      username,
+      (await octokit.rest.users.getByUsername({ username })).data.id,
+    );
+    return this.#botUser;
   }
 
   /** Nothing, if the App has been uninstalled or suspended. */
@@ -91,7 +99,7 @@ export class Installations {
     const listing = octokit.paginate(octokit.rest.apps.listReposAccessibleToInstallation, {
       per_page: 100,
     });
-    return ((await unless([403, 404], listing)) ?? []).filter((data) => this.#serves(data));
+    return ((await unlessStatus([403, 404], listing)) ?? []).filter((data) => this.#serves(data));
   }
 
   /** A repository by its id, whatever it is called now; nothing if the App has lost it. */
@@ -103,14 +111,14 @@ export class Installations {
     const token = this.#token(installation, { repository_ids: [id] });
     const octokit = this.#client(installation, token);
     const listing = octokit.rest.apps.listReposAccessibleToInstallation();
-    const [data] = (await unless([403, 404, 422], listing))?.data.repositories ?? [];
+    const [data] = (await unlessStatus([403, 404, 422], listing))?.data.repositories ?? [];
     if (!data || !this.#serves(data)) return undefined;
     const repository = new Repository(octokit, data);
     const follower = { id, fullName: repository.fullName, private: data.private };
-    const { neighbour, tokenFor } = this.#reach(installation, follower);
+    const { privateUpstream, tokenFor } = this.#reach(installation, follower);
     const loginAt = async (origin: Origin): Promise<string> => {
       if (origin.kind !== "github") return this.#loginsOf(follower);
-      const found = await neighbour(origin.repository);
+      const found = await privateUpstream(origin.repository);
       if (found) return `${installation} reading ${found}`;
       // Its own token reads nothing but itself and what is public.
       const other = data.private && (await this.#publicId(octokit, origin.repository));
@@ -126,25 +134,28 @@ export class Installations {
         loginsFor(this.settings.CHARTWRIGHT_CREDENTIALS, repository.fullName),
       ),
       reader: async (fullName) =>
-        (await neighbour(fullName))
+        (await privateUpstream(fullName))
           ? this.#client(installation, await tokenFor(fullName))
           : octokit,
-      outside: this.#shared.over(this.#outside(installation, data.full_name, tokenFor), {
-        loginAt,
-        isFresh,
-      }),
+      upstreamClient: this.#shared.over(
+        this.#upstreamClient(installation, data.full_name, tokenFor),
+        {
+          loginAt,
+          isFresh,
+        },
+      ),
     };
   }
 
   /** The upstreams themselves, as a repository sees them, for no request of its own. */
-  async lookout(installation: number, id: number): Promise<Outside | undefined> {
+  async pollClient(installation: number, id: number): Promise<UpstreamClient | undefined> {
     const installed = INSTALLED.among(
-      await this.directory.factsOf(JOBS.installation(installation)),
+      await this.factStore.factsOf(JOBS.installation(installation)),
     );
     const known = installed.find((other) => other.id === id);
-    if (!known) return (await this.connect(installation, id, true))?.outside;
+    if (!known) return (await this.connect(installation, id, true))?.upstreamClient;
     const { tokenFor } = this.#reach(installation, { ...known, fullName: known.key });
-    return this.#outside(installation, known.key, tokenFor);
+    return this.#upstreamClient(installation, known.key, tokenFor);
   }
 
   /** Settled once for a job, so that an answer is kept under the login that read it. */
@@ -152,23 +163,25 @@ export class Installations {
     installation: number,
     follower: Follower,
   ): {
-    neighbour(fullName: string): Promise<number | undefined>;
+    privateUpstream(fullName: string): Promise<number | undefined>;
     tokenFor(fullName: string): Promise<TokenSource>;
   } {
-    const neighbour = memo((fullName) => this.#privateNeighbour(installation, follower, fullName));
+    const privateUpstream = memo((fullName) =>
+      this.#findPrivateUpstream(installation, follower, fullName),
+    );
     const tokenFor = async (fullName: string): Promise<TokenSource> => {
-      const found = await neighbour(fullName);
+      const found = await privateUpstream(fullName);
       return found
         ? this.#token(installation, { repository_ids: [found], permissions: READ_ONLY })
         : this.#token(installation, { repository_ids: [follower.id] });
     };
-    return { neighbour, tokenFor };
+    return { privateUpstream, tokenFor };
   }
 
   #publicId({ rest }: Octokit, fullName: string): Promise<number | undefined> {
     const [owner = "", repo = ""] = fullName.split("/");
     return this.#public.get(fullName.toLowerCase(), async () => {
-      const found = await unless([403, 404, 451], rest.repos.get({ owner, repo }));
+      const found = await unlessStatus([403, 404, 451], rest.repos.get({ owner, repo }));
       return found && !found.data.private ? Number(found.data.id) : undefined;
     });
   }
@@ -191,22 +204,22 @@ export class Installations {
     return follower.private || isAmong(this.settings.CHARTWRIGHT_PUBLIC_MAY_READ, fullName);
   }
 
-  async #privateNeighbour(
+  async #findPrivateUpstream(
     installation: number,
     follower: Follower,
     fullName: string,
   ): Promise<number | undefined> {
     if (!this.#mayShow(follower, fullName)) return undefined;
-    const known = await INSTALLED.recall(this.directory, fullName);
+    const known = await INSTALLED.byTopic(this.factStore, fullName);
     return known.find((other) => other.private && other.job === JOBS.installation(installation))
       ?.id;
   }
 
-  #outside(
+  #upstreamClient(
     installation: number,
     repository: string,
     tokenFor: (fullName: string) => Promise<TokenSource>,
-  ): Outside {
+  ): UpstreamClient {
     const { apiUrl, GITHUB_COM_TOKEN: githubComToken } = this.settings;
     const token = async (fullName: string, fresh?: boolean): Promise<string> =>
       (await tokenFor(fullName))(fresh);
@@ -214,7 +227,7 @@ export class Installations {
     return network({
       http: this.http,
       githubHttp: this.#githubHttp.apart(),
-      github: { apiUrl, token, pace: this.#pace(installation) },
+      github: { apiUrl, token, rateLimiter: this.#rateLimiter(installation) },
       githubComToken,
       logins,
     });
@@ -234,20 +247,20 @@ export class Installations {
     };
   }
 
-  #pace(installation: number): Pace {
-    const pace =
-      this.#paces.get(installation) ?? new Pace(this.settings.CHARTWRIGHT_WRITE_INTERVAL);
-    this.#paces.set(installation, pace);
-    return pace;
+  #rateLimiter(installation: number): RateLimiter {
+    const rateLimiter =
+      this.#paces.get(installation) ?? new RateLimiter(this.settings.CHARTWRIGHT_WRITE_INTERVAL);
+    this.#paces.set(installation, rateLimiter);
+    return rateLimiter;
   }
 
   #client(installation: number, token: TokenSource): Octokit {
-    const pace = this.#pace(installation);
+    const rateLimiter = this.#rateLimiter(installation);
     return createClient({
       apiUrl: this.settings.apiUrl,
       http: this.#githubHttp.apart(),
       token,
-      pace,
+      rateLimiter,
     });
   }
 }

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Octokit } from "octokit";
-import { unless } from "../../forge/github/client.ts";
-import type { Directory } from "../../queue/fact-store.ts";
+import { unlessStatus } from "../../forge/github/client.ts";
+import type { FactStore } from "../../queue/fact-store.ts";
 import type { Queue } from "../../queue/queue.ts";
 import { JOBS } from "../jobs.ts";
 import type { Settings } from "../settings.ts";
@@ -26,12 +26,12 @@ interface Missed {
 /** Has GitHub send again the deliveries that no server acknowledged. */
 export async function recoverDeliveries(
   app: Octokit,
-  { queue, directory }: { queue: Queue; directory: Directory },
+  { queue, factStore }: { queue: Queue; factStore: FactStore },
   { CHARTWRIGHT_RETRY_DELAY: firstRetryMs, CHARTWRIGHT_WRITE_INTERVAL: paceMs }: Settings,
 ): Promise<number> {
   await queue.add([JOBS.recover], INTERVAL_MS);
   const started = Date.now();
-  const [last] = await directory.recall(TOPIC);
+  const [last] = await factStore.byTopic(TOPIC);
   const since = Math.max(Number(last?.data ?? 0) - OVERLAP_MS, started - WINDOW_MS);
   const missed = await missedSince(app, since);
   let count = 0;
@@ -39,10 +39,10 @@ export async function recoverDeliveries(
     if (count === BATCH) break;
     // An id is an int64, which Octokit's types for this route do not take.
     const request = app.request(`POST /app/hook/deliveries/${id}/attempts`);
-    if (await unless([400, 404, 422], request)) count += 1;
+    if (await unlessStatus([400, 404, 422], request)) count += 1;
     await sleep(paceMs);
   }
-  if (count < BATCH) await directory.remember(JOBS.recover, [{ topic: TOPIC, data: `${started}` }]);
+  if (count < BATCH) await factStore.replace(JOBS.recover, [{ topic: TOPIC, data: `${started}` }]);
   // Just after a start, a load balancer may not yet send anything our way.
   const fewest = missed[0]?.tries ?? Infinity;
   await queue.add([JOBS.recover], Math.min(firstRetryMs * 2 ** fewest, INTERVAL_MS));

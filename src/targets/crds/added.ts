@@ -7,12 +7,12 @@ import { isAction, splitAtSpec } from "./documents.ts";
 import type { Crd } from "./release.ts";
 
 /** A copy, and the CRD that it was made from. */
-export interface Pair {
+export interface CrdPair {
   copy: CrdCopy;
   base: Crd;
 }
 
-export interface Addition {
+export interface AddedCrd {
   /** The copy whose file or folder it joins. */
   beside: CrdCopy;
   /** A file of its own. Without one, the text goes right after that copy. */
@@ -38,9 +38,9 @@ const NAMINGS: ((crd: Crd) => string)[] = [
 /** Names, wraps and annotates a new CRD as its neighbours are, as far as they agree. */
 export function placeCrd(
   crd: Crd,
-  pairs: readonly Pair[],
+  pairs: readonly CrdPair[],
   isFree: (path: string) => boolean,
-): Addition | undefined {
+): AddedCrd | undefined {
   const kin = pairs.filter(({ base }) => base.group === crd.group);
   const neighbours = kin.length > 1 ? kin : pairs;
   const beside = neighbours.at(-1)?.copy;
@@ -66,8 +66,8 @@ export function placeCrd(
 }
 
 function agreed(
-  neighbours: readonly Pair[],
-  answer: (pair: Pair) => string | undefined,
+  neighbours: readonly CrdPair[],
+  answer: (pair: CrdPair) => string | undefined,
 ): string | undefined {
   const [first, ...others] = neighbours.map(answer);
   return others.every((other) => other === first) ? first : undefined;
@@ -88,7 +88,7 @@ function isItsOwn(text: string, { kind, plural }: Crd, neighbours: number): bool
 
 /** The new CRD's metadata with the local changes that this neighbour has in its own. */
 function annotate(
-  { copy, base }: Pair,
+  { copy, base }: CrdPair,
   theirs: string,
   spell: (text: string) => string,
   neighbours: number,
@@ -112,9 +112,9 @@ function edges({ file: { text, documents } }: CrdCopy): [string, string] {
 }
 
 /** What to put before one more CRD in a file whose CRDs all stand under the same conditions. */
-function sharedLead(neighbours: readonly Pair[]): string | undefined {
+function sharedLead(neighbours: readonly CrdPair[]): string | undefined {
   const later = neighbours.filter(({ copy }) => copy.start !== copy.file.documents[0]?.start);
-  const isSpecial = ({ copy, base }: Pair): boolean =>
+  const isSpecial = ({ copy, base }: CrdPair): boolean =>
     isItsOwn(edges(copy).flatMap(actionsIn).join("\n"), base, neighbours.length);
   if (neighbours.some(isSpecial)) return undefined;
   if (later.length === 0) return "\n---\n";
@@ -130,7 +130,7 @@ function sharedLead(neighbours: readonly Pair[]): string | undefined {
  * no value for the new CRD.
  */
 function wrap(
-  { copy, base }: Pair,
+  { copy, base }: CrdPair,
   crd: Crd,
   body: string,
   neighbours: number,

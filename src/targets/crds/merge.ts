@@ -6,11 +6,11 @@ import { formatVersion } from "../../model/version.ts";
 import { applyEdits, type Edit } from "../../text/edits.ts";
 import { lineEnding, toLf } from "../../text/lines.ts";
 import { each } from "../../text/merge/by-key.ts";
-import type { Three } from "../../text/merge/lines.ts";
+import type { Sides } from "../../text/merge/lines.ts";
 import type { Upstream } from "../../upstreams/upstream.ts";
 import { CopyMerge } from "../copies.ts";
-import { type Rewrite, type Scope, type Site, unmatched } from "../target.ts";
-import { type Pair, placeCrd } from "./added.ts";
+import { type Reference, type Rewrite, type TargetContext, unmatched } from "../target.ts";
+import { type CrdPair, placeCrd } from "./added.ts";
 import { type CopyFile, type CrdCopy, readCopies, spellingOf, withProseEscaped } from "./copies.ts";
 import { splitAtSpec } from "./documents.ts";
 import { type Crd, releasedCrds, type Where } from "./release.ts";
@@ -19,19 +19,19 @@ interface Copies {
   folder: string;
   where: Where;
   /** The appVersion that says which release they came from. */
-  record: Site;
+  record: Reference;
 }
 
 export async function mergeCrds(
-  scope: Scope,
+  context: TargetContext,
   { folder, where, record }: Copies,
   release: Release,
 ): Promise<Omit<Rewrite, "edits">> {
-  const { tree, upstream } = scope;
+  const { tree, upstream } = context;
   const copies = await readCopies(tree, folder);
   const theirs = await releasedCrds(upstream, release, where);
   const { held, base } = await readBase(upstream, record, where);
-  const pairs = copies.flatMap((copy): Pair[] => {
+  const pairs = copies.flatMap((copy): CrdPair[] => {
     const crd = base.get(copy.name);
     return crd ? [{ copy, base: crd }] : [];
   });
@@ -39,7 +39,7 @@ export async function mergeCrds(
     const reason = `has none of the CRDs of ${upstream.name} ${held.tag}, such as ${[...base.keys()][0]}; correct the target.`;
     throw unmatched(folder, reason);
   }
-  const merge = new CrdMerge(scope, held, release);
+  const merge = new CrdMerge(context, held, release);
   for (const copy of copies) merge.update(copy, base.get(copy.name), theirs.get(copy.name));
   const known = new Set([...base.keys(), ...copies.map(({ name }) => name)]);
   for (const crd of theirs.values()) {
@@ -50,7 +50,7 @@ export async function mergeCrds(
 
 async function readBase(
   upstream: Upstream,
-  { version, file, line }: Site,
+  { version, file, line }: Reference,
   where: Where,
 ): Promise<{ held: Release; base: Map<string, Crd> }> {
   const noBase = (cause: string): Refusal =>
@@ -74,7 +74,7 @@ async function readBase(
 }
 
 /** Most copies differ only in their metadata, and then a schema of a megabyte needs no merging. */
-function mergeBody(merge: CopyMerge, path: string, sides: Three<string>): string {
+function mergeBody(merge: CopyMerge, path: string, sides: Sides<string>): string {
   const parts = each(sides, splitAtSpec);
   const [tops, specs] = [each(parts, ([top]) => top), each(parts, ([, spec]) => spec)];
   const isTopOnly =
@@ -91,11 +91,11 @@ class CrdMerge {
   readonly #label: string;
 
   constructor(
-    private readonly scope: Scope,
+    private readonly context: TargetContext,
     private readonly from: Release,
     private readonly to: Release,
   ) {
-    this.#label = `${scope.upstream.name} ${to.tag}`;
+    this.#label = `${context.upstream.name} ${to.tag}`;
   }
 
   update(copy: CrdCopy, base: Crd | undefined, theirs: Crd | undefined): void {
@@ -106,17 +106,17 @@ class CrdMerge {
       this.#findings.push(finding("crd-dropped", "warning", message, place));
     }
     if (!theirs) return;
-    const spell = spellingOf(copy);
+    const formatLike = spellingOf(copy);
     const merge = this.#copyMerge();
     const body = mergeBody(merge, file.path, {
-      base: spell(base?.body ?? ""),
+      base: formatLike(base?.body ?? ""),
       ours: withProseEscaped(copy, (base ?? theirs).body),
-      theirs: spell(theirs.body),
+      theirs: formatLike(theirs.body),
     });
     const comments = base?.comments
       ? toLf(lead).replace(
-          `${spell(base.comments)}\n`,
-          () => theirs.comments && `${spell(theirs.comments)}\n`,
+          `${formatLike(base.comments)}\n`,
+          () => theirs.comments && `${formatLike(theirs.comments)}\n`,
         )
       : toLf(lead);
     const above = merge.followUrls(comments, theirs.comments);
@@ -134,8 +134,8 @@ class CrdMerge {
     }
   }
 
-  add(crd: Crd, pairs: readonly Pair[], base: readonly Crd[], folder: string): void {
-    const { tree } = this.scope;
+  add(crd: Crd, pairs: readonly CrdPair[], base: readonly Crd[], folder: string): void {
+    const { tree } = this.context;
     const news = `${this.#label} adds the CRD ${crd.name}.`;
     const resource = `CustomResourceDefinition/${crd.name}`;
     const isOfGroup = ({ group }: Crd): boolean => group === crd.group;
@@ -186,6 +186,6 @@ class CrdMerge {
   }
 
   #copyMerge(): CopyMerge {
-    return new CopyMerge(this.scope.upstream, this.from, this.to);
+    return new CopyMerge(this.context.upstream, this.from, this.to);
   }
 }

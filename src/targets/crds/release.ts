@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { Refusal } from "../../model/finding.ts";
 import type { Release } from "../../model/release.ts";
-import { TextFault } from "../../text/file-error.ts";
+import { FileError } from "../../text/file-error.ts";
 import { pathMatcher } from "../../text/glob.ts";
 import { decode, toLf, withoutBom } from "../../text/lines.ts";
 import { isRecord, loadDocuments } from "../../text/yaml/data.ts";
@@ -91,7 +91,7 @@ function readCrds(source: string, bytes: Buffer, label: string): Crd[] {
     text = toLf(withoutBom(decode(bytes, source)));
     data = loadDocuments(text, source);
   } catch (error) {
-    if (!(error instanceof TextFault)) throw error;
+    if (!(error instanceof FileError)) throw error;
     throw invalid(`${error.line ? `(line ${error.line}) ` : ""}${error.message}`);
   }
   const documents = documentsIn(text).filter(({ body }) => crdsIn(body) === 1);

@@ -4,8 +4,8 @@ import { Refusal } from "../../model/finding.ts";
 import { releaseName, repositoryPath, section } from "../../model/schema.ts";
 import { type FileTree, isWithin } from "../../model/tree.ts";
 import type { YamlNode } from "../../text/yaml/node.ts";
-import { scalarSite } from "../scalar-reference.ts";
-import { type Site, type TargetKind, unmatched } from "../target.ts";
+import { scalarReference } from "../scalar-reference.ts";
+import { type Reference, type TargetKind, unmatched } from "../target.ts";
 
 export const crds: TargetKind = {
   key: "crds",
@@ -18,15 +18,15 @@ export const crds: TargetKind = {
     .transform(({ crds: folder, ...where }) => ({
       label: `crds ${folder}`,
       isCopy: true,
-      async sites(scope): Promise<Site[]> {
-        if (!scope.tree.paths().some((path) => isWithin(path, folder)))
+      async references(context): Promise<Reference[]> {
+        if (!context.tree.paths().some((path) => isWithin(path, folder)))
           throw unmatched(folder, "is no folder with files in it; correct `crds` in the config.");
-        const node = await recordedBase(scope.tree, folder);
+        const node = await recordedBase(context.tree, folder);
         // Nothing else records what the copies came from, so it moves with them.
-        const record = scalarSite(node, "appVersion", scope.upstream);
-        const rewrite: Site["rewrite"] = async (step) => {
+        const record = scalarReference(node, "appVersion", context.upstream);
+        const rewrite: Reference["rewrite"] = async (step) => {
           const { mergeCrds } = await import("./merge.ts");
-          const merged = await mergeCrds(scope, { folder, where, record }, step.release);
+          const merged = await mergeCrds(context, { folder, where, record }, step.release);
           return { ...merged, ...(await record.rewrite(step)) };
         };
         return [{ ...record, rewrite }];

@@ -37,13 +37,13 @@ async function discoverIn(tree: FileTree, folder: string): Promise<Discovery[]> 
       const { name, repository } = dependency;
       if (!name || !repository || repository.startsWith("file://")) continue;
       const origin = await dependencyOrigin(tree, declared, dependency);
-      const doubt = doubtAbout(dependency, origin);
+      const skipReason = skipReasonOf(dependency, origin);
       found.set(JSON.stringify([name, origin]), {
         name,
         update: { dependency: folder },
         file: declared.file,
         ...(origin && { origin }),
-        ...(doubt && { doubt }),
+        ...(skipReason && { skipReason }),
       });
     }
     return [...found.values()];
@@ -54,7 +54,7 @@ async function discoverIn(tree: FileTree, folder: string): Promise<Discovery[]> 
   }
 }
 
-function doubtAbout({ version, repository }: Dependency, origin?: Origin): string | undefined {
+function skipReasonOf({ version, repository }: Dependency, origin?: Origin): string | undefined {
   if (origin) return isPin(version) ? undefined : "its version is neither a version nor a range";
   return isRepositoryAlias(repository)
     ? `${repository} is a name in someone's Helm settings, and no lock gives its URL`

@@ -11,34 +11,44 @@ import type { TreeFile } from "../../model/tree.ts";
 import { bareVersion, parseVersion } from "../../model/version.ts";
 import { setScalar } from "../../text/yaml/splice.ts";
 import { describeOrigin } from "../../upstreams/source.ts";
-import { type Rewrite, type Scope, type Site, type TargetKind, unmatched } from "../target.ts";
+import {
+  type Reference,
+  type Rewrite,
+  type TargetContext,
+  type TargetKind,
+  unmatched,
+} from "../target.ts";
 import { dependencyOrigin, discoverDependencies } from "./discovery.ts";
 
 export const dependency: TargetKind = {
   key: "dependency",
   schema: section({ dependency: repositoryPath }).transform(({ dependency: folder }) => ({
     label: `dependency ${folder}`,
-    sites: async (scope) =>
-      sites({ ...scope, folder, declared: await declaredDependencies(scope.tree, folder) }),
+    references: async (context) =>
+      references({
+        ...context,
+        folder,
+        declared: await declaredDependencies(context.tree, folder),
+      }),
   })),
   discover: discoverDependencies,
 };
 
 /** The chart that has the dependency. */
-interface User extends Scope {
+interface User extends TargetContext {
   folder: string;
   declared: Declared;
 }
 
-async function sites(user: User): Promise<Site[]> {
+async function references(user: User): Promise<Reference[]> {
   const { declared, upstream } = user;
   if (upstream.origin.kind === "github") {
     const reason = `a dependency follows a \`helm\` or \`oci\` upstream, but ${upstream.name} is on GitHub.`;
     throw unmatched(declared.file, reason);
   }
-  const found: Site[] = [];
+  const found: Reference[] = [];
   for (const entry of declared.dependencies) {
-    if (await isOnUpstream(user, entry)) found.push(await siteOf(user, entry));
+    if (await isOnUpstream(user, entry)) found.push(await referenceOf(user, entry));
   }
   // The pin and the lock follow a subchart's version, and that is for `vendor` to move.
   const name = posix.basename(describeOrigin(upstream.origin));
@@ -59,7 +69,7 @@ async function isOnUpstream(user: User, entry: Dependency): Promise<boolean> {
   return origin ? describeOrigin(origin) === wanted : isRepositoryAlias(entry.repository);
 }
 
-async function siteOf(user: User, entry: Dependency): Promise<Site> {
+async function referenceOf(user: User, entry: Dependency): Promise<Reference> {
   const place = { file: user.declared.file, line: (entry.node.get("version") ?? entry.node).line };
   const held = await heldVersion(user, entry);
   const version = held ? parseVersion(held) : rangeStart(entry.version);

@@ -2,13 +2,13 @@ import { unescapeBraces } from "../../text/go-template.ts";
 import type { YamlNode } from "../../text/yaml/node.ts";
 import { literal, type Manifest, scanManifests, throughValues } from "./manifests.ts";
 import {
+  type ChartLocation,
   type ChartUse,
   ChartUses,
   lastPart,
   locate,
   oncePerTree,
   placeOf,
-  type Whence,
 } from "./use.ts";
 
 const ARGO = { group: /\bargoproj\.io\//, kinds: ["Application", "ApplicationSet"] };
@@ -81,7 +81,7 @@ function useOf(
   return {
     ...placeOf(manifest),
     line: source.line,
-    ...(isArtifact ? locate(url) : whenceOf(url, literal(chart))),
+    ...(isArtifact ? locate(url) : locationOf(url, literal(chart))),
     pin: isDigest ? { digest: revision } : { version: revision, isTag: isArtifact },
     values: {
       map: helm?.get("valuesObject"),
@@ -91,7 +91,7 @@ function useOf(
   };
 }
 
-function whenceOf(url: string | undefined, chart: string | undefined): Whence {
+function locationOf(url: string | undefined, chart: string | undefined): ChartLocation {
   if (chart) return locate(url, chart);
-  return { chart, origin: undefined, doubt: "its chart's name is computed" };
+  return { chart, origin: undefined, skipReason: "its chart's name is computed" };
 }

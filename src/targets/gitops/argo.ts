@@ -2,7 +2,7 @@ import { repositoryPath, section } from "../../model/schema.ts";
 import type { TargetKind } from "../target.ts";
 import { argoUses } from "./argo-resources.ts";
 import { discoverCharts } from "./discovery.ts";
-import { gitOpsSites } from "./references.ts";
+import { gitOpsReferences } from "./references.ts";
 
 const key = "argo";
 const resources = "Application or ApplicationSet";
@@ -11,8 +11,8 @@ export const argo: TargetKind = {
   key,
   schema: section({ argo: repositoryPath }).transform(({ argo: glob }) => ({
     label: `argo ${glob}`,
-    sites: async ({ tree, upstream }) =>
-      gitOpsSites({ key, glob, resources }, await argoUses(tree), upstream),
+    references: async ({ tree, upstream }) =>
+      gitOpsReferences({ key, glob, resources }, await argoUses(tree), upstream),
   })),
   discover: async (tree) => discoverCharts(key, await argoUses(tree)),
 };

@@ -8,42 +8,45 @@ import { automatedPart, readPin } from "./pin.ts";
 import { obstacleTo } from "./references.ts";
 import { type ChartUse, type ChartUses, chartName, originKey } from "./use.ts";
 
-/** One entry per chart that can be followed, and one with a doubt per use of any other. */
+/** One entry per chart that can be followed, and one with a reason to skip it per use of any other. */
 export function discoverCharts(key: string, uses: ChartUses): Discovery[] {
   const encrypted = new Map<YamlFile, boolean>();
   const isEncrypted = (file: YamlFile): boolean => {
     if (!encrypted.has(file)) encrypted.set(file, isSopsEncrypted(file.text));
     return encrypted.get(file) === true;
   };
-  const doubts = new Map(uses.all.map((use) => [use, doubtAbout(use, uses, isEncrypted)]));
+  const skipReasons = new Map(uses.all.map((use) => [use, skipReasonOf(use, uses, isEncrypted)]));
   const followed = new Map(
     uses.all.flatMap((use): [string, Origin][] =>
-      use.origin && !doubts.get(use) ? [[originKey(use.origin), use.origin]] : [],
+      use.origin && !skipReasons.get(use) ? [[originKey(use.origin), use.origin]] : [],
     ),
   );
   const certain = [...followed.values()].flatMap((origin) => {
     const files = (wanted: boolean): Set<string> =>
-      new Set(uses.of(origin).flatMap((use) => (!doubts.get(use) === wanted ? use.file : [])));
+      new Set(uses.of(origin).flatMap((use) => (!skipReasons.get(use) === wanted ? use.file : [])));
     return entriesFor(key, origin, [...files(true)], [...files(false)], uses);
   });
-  const doubted = uses.all.flatMap((use): Discovery[] => {
-    const { kind, name, chart, origin, file, pin, rivals } = use;
-    const doubt = doubts.get(use);
+  const skipped = uses.all.flatMap((use): Discovery[] => {
+    const { kind, name, chart, origin, file, pin, ambiguousWith } = use;
+    const skipReason = skipReasons.get(use);
     // What a `chartRef` may mean is found by itself, and a patch of values holds no version.
-    const isCovered = rivals?.length || (origin && !pin.version && followed.has(originKey(origin)));
-    if (!doubt || isCovered) return [];
+    const isCovered =
+      ambiguousWith?.length || (origin && !pin.version && followed.has(originKey(origin)));
+    if (!skipReason || isCovered) return [];
     const update = { [key]: asGlob(file) };
-    return [{ name: chart ?? name, origin, update, file, doubt: `${kind} ${name}: ${doubt}` }];
+    return [
+      { name: chart ?? name, origin, update, file, skipReason: `${kind} ${name}: ${skipReason}` },
+    ];
   });
-  return [...certain, ...doubted];
+  return [...certain, ...skipped];
 }
 
-function doubtAbout(
+function skipReasonOf(
   use: ChartUse,
   uses: ChartUses,
   isEncrypted: (file: YamlFile) => boolean,
 ): string | undefined {
-  if (use.doubt) return use.doubt;
+  if (use.skipReason) return use.skipReason;
   const reading = readPin(use.pin);
   if (!("node" in reading)) return reading.reason;
   if (automatedPart(use.pin)) return "Flux's image automation moves its version";
@@ -62,21 +65,21 @@ function entriesFor(
   key: string,
   origin: Origin,
   files: readonly string[],
-  doubtful: readonly string[],
+  skippedFiles: readonly string[],
   uses: ChartUses,
 ): Discovery[] {
-  const entry = (path: string, file: string, doubt?: string): Discovery => ({
+  const entry = (path: string, file: string, skipReason?: string): Discovery => ({
     name: chartName(origin),
     origin,
     update: { [key]: asGlob(path) },
     file,
-    ...(doubt && { doubt }),
+    ...(skipReason && { skipReason }),
   });
   const [first = "", second] = files;
   const folder = foldersAbove(first).find((above) => files.every((file) => isWithin(file, above)));
   if (second && folder) {
     const isInside = (file: string): boolean => isWithin(file, folder);
-    if (!doubtful.some(isInside) && !obstacleTo(origin, uses, isInside))
+    if (!skippedFiles.some(isInside) && !obstacleTo(origin, uses, isInside))
       return [entry(folder, first)];
   }
   const isClear = !obstacleTo(origin, uses, () => true);

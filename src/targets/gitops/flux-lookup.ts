@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import type { Manifest } from "./manifests.ts";
 
 /** How one Flux resource names another. */
-export interface Reference {
+export interface ObjectRef {
   kind: string;
   name: string;
   namespace: string | undefined;
@@ -14,7 +14,7 @@ const ANY_NAMESPACE = "*";
  * Flux resources by kind, name and namespace. Kustomize often sets the namespace later, and one
  * repository often serves several clusters, so a reference can fit more than one.
  */
-export class Referents<Item extends { manifest: Manifest }> {
+export class ObjectLookup<Item extends { manifest: Manifest }> {
   readonly #shelves = new Map<string, Map<unknown, Item>>();
 
   /** Items with the same `meaning` are as good as each other. */
@@ -31,7 +31,7 @@ export class Referents<Item extends { manifest: Manifest }> {
   }
 
   /** The best fit, or two of several that fit equally. What is applied with `file` fits best. */
-  find({ kind, name, namespace }: Reference, file: string): Item[] {
+  find({ kind, name, namespace }: ObjectRef, file: string): Item[] {
     const anywhere = namespace ? [[namespace], [""]] : [[ANY_NAMESPACE]];
     const [first, second] =
       [...nearby(file, namespace ?? ""), ...anywhere]
@@ -48,7 +48,7 @@ function nearby(file: string, namespace: string): string[][] {
 
 /** Why a reference with no fit, or with several, cannot be followed. */
 export function whyUnresolved(
-  { kind, name, namespace }: Reference,
+  { kind, name, namespace }: ObjectRef,
   fits: readonly { manifest: Manifest }[],
 ): string {
   const places = fits.map(({ manifest: { file, node } }) => `${file}:${node.line}`);

@@ -1,5 +1,5 @@
 import type { YamlNode } from "../../text/yaml/node.ts";
-import { type Reference, Referents, whyUnresolved } from "./flux-lookup.ts";
+import { ObjectLookup, type ObjectRef, whyUnresolved } from "./flux-lookup.ts";
 import {
   literal,
   type Manifest,
@@ -8,6 +8,7 @@ import {
   type Unreadable,
 } from "./manifests.ts";
 import {
+  type ChartLocation,
   type ChartUse,
   ChartUses,
   lastPart,
@@ -16,7 +17,6 @@ import {
   originKey,
   type Pin,
   placeOf,
-  type Whence,
 } from "./use.ts";
 
 const FLUX = {
@@ -29,8 +29,8 @@ interface Resource {
   manifest: Manifest;
   url?: YamlNode;
   chart?: YamlNode;
-  sourceRef?: Reference;
-  chartRef?: Reference;
+  sourceRef?: ObjectRef;
+  chartRef?: ObjectRef;
   pin: Pin;
   values?: YamlNode;
 }
@@ -49,7 +49,7 @@ function resourceOf(manifest: Manifest): Resource {
   const spec = manifest.node.get("spec");
   const field = (...path: string[]): YamlNode | undefined =>
     throughValues(spec?.get(...path), manifest);
-  const reference = (...path: string[]): Reference | undefined => {
+  const ref = (...path: string[]): ObjectRef | undefined => {
     const name = spec?.get(...path, "name")?.text;
     const written = spec?.get(...path, "namespace");
     const namespace = written?.text ? literal(written) : manifest.namespace;
@@ -61,8 +61,8 @@ function resourceOf(manifest: Manifest): Resource {
     manifest,
     url: field("url"),
     chart: field(...chartSpec, "chart"),
-    sourceRef: reference(...chartSpec, "sourceRef"),
-    chartRef: reference("chartRef"),
+    sourceRef: ref(...chartSpec, "sourceRef"),
+    chartRef: ref("chartRef"),
     pin:
       manifest.kind === "OCIRepository"
         ? refPin((key) => field("ref", key))
@@ -83,9 +83,9 @@ function refPin(field: (key: string) => YamlNode | undefined): Pin {
 
 /** Follows the references from resource to resource. */
 class Links {
-  readonly #repositories: Referents<Resource>;
-  readonly #charts: Referents<Resource>;
-  readonly #bases: Referents<Resource>;
+  readonly #repositories: ObjectLookup<Resource>;
+  readonly #charts: ObjectLookup<Resource>;
+  readonly #bases: ObjectLookup<Resource>;
 
   constructor(
     resources: readonly Resource[],
@@ -93,18 +93,18 @@ class Links {
   ) {
     const ofKind = (...kinds: string[]): Resource[] =>
       resources.filter(({ manifest }) => kinds.includes(manifest.kind));
-    const meaning = (whence: Whence | undefined): string | undefined =>
-      whence?.origin && originKey(whence.origin);
-    this.#repositories = new Referents(ofKind("HelmRepository").filter(isWhole), ({ url }) =>
+    const meaning = (location: ChartLocation | undefined): string | undefined =>
+      location?.origin && originKey(location.origin);
+    this.#repositories = new ObjectLookup(ofKind("HelmRepository").filter(isWhole), ({ url }) =>
       meaning(locate(literal(url), "chart")),
     );
-    this.#charts = new Referents(
+    this.#charts = new ObjectLookup(
       ofKind("HelmChart", "OCIRepository").filter(isWhole),
       (resource) => resource,
     );
-    this.#bases = new Referents(
+    this.#bases = new ObjectLookup(
       ofKind("HelmRelease", "HelmChart", "OCIRepository").filter(isWhole),
-      (resource) => meaning(this.#whence(resource)),
+      (resource) => meaning(this.#location(resource)),
     );
   }
 
@@ -113,53 +113,53 @@ class Links {
     if (manifest.kind === "HelmRepository") return undefined;
     const own = { ...placeOf(manifest), pin, values: { map: values } };
     if (!chartRef) {
-      const whence = isWhole(resource) ? this.#whence(resource) : this.#patched(resource);
-      return whence && { ...own, ...whence };
+      const location = isWhole(resource) ? this.#location(resource) : this.#patched(resource);
+      return location && { ...own, ...location };
     }
     if (!FLUX.kinds.includes(chartRef.kind)) return undefined;
     const fits = this.#charts.find(chartRef, manifest.file);
     const [chart, rival] = fits;
-    const whence = chart && this.#whence(chart);
-    if (chart && !rival) return whence && { ...own, ...whence, pin: chart.pin };
-    const rivals = fits.map((fit) => fit.manifest.file);
-    return { ...own, ...this.#doubted(whence?.chart, chartRef, fits), rivals };
+    const location = chart && this.#location(chart);
+    if (chart && !rival) return location && { ...own, ...location, pin: chart.pin };
+    const ambiguousWith = fits.map((fit) => fit.manifest.file);
+    return { ...own, ...this.#skipped(location?.chart, chartRef, fits), ambiguousWith };
   }
 
-  #whence({ manifest, url, chart: node, sourceRef }: Resource): Whence | undefined {
+  #location({ manifest, url, chart: node, sourceRef }: Resource): ChartLocation | undefined {
     if (manifest.kind === "OCIRepository") return locate(literal(url));
     if (sourceRef?.kind !== "HelmRepository") return undefined;
     const chart = literal(node);
-    if (!chart) return { chart, origin: undefined, doubt: "its chart's name is computed" };
+    if (!chart) return { chart, origin: undefined, skipReason: "its chart's name is computed" };
     const fits = this.#repositories.find(sourceRef, manifest.file);
     const [repository, rival] = fits;
     return repository && !rival
       ? locate(literal(repository.url), chart)
-      : this.#doubted(lastPart(chart), sourceRef, fits);
+      : this.#skipped(lastPart(chart), sourceRef, fits);
   }
 
   /** A Kustomize patch leaves out what its base, the resource of the same name, already says. */
-  #patched(patch: Resource): Whence | undefined {
+  #patched(patch: Resource): ChartLocation | undefined {
     const { manifest, chart, sourceRef, pin } = patch;
     if (!pin.version && !pin.digest && !patch.values) return undefined;
     const fits = this.#bases.find(manifest, manifest.file);
     const [base, rival] = fits;
     if (base && !rival) {
-      return this.#whence({
+      return this.#location({
         ...base,
         chart: chart ?? base.chart,
         sourceRef: sourceRef ?? base.sourceRef,
       });
     }
     if (!pin.version && !pin.digest) return undefined;
-    const name = literal(chart) ?? (base && this.#whence(base)?.chart);
-    return this.#doubted(name && lastPart(name), manifest, fits);
+    const name = literal(chart) ?? (base && this.#location(base)?.chart);
+    return this.#skipped(name && lastPart(name), manifest, fits);
   }
 
-  #doubted(chart: string | undefined, reference: Reference, fits: readonly Resource[]): Whence {
+  #skipped(chart: string | undefined, ref: ObjectRef, fits: readonly Resource[]): ChartLocation {
     const broken =
-      fits.length === 0 && this.unreadable.find(({ text }) => text?.includes(reference.name));
+      fits.length === 0 && this.unreadable.find(({ text }) => text?.includes(ref.name));
     const cause = broken ? `, unless ${broken.file} does, which cannot be read` : "";
-    return { chart, origin: undefined, doubt: whyUnresolved(reference, fits) + cause };
+    return { chart, origin: undefined, skipReason: whyUnresolved(ref, fits) + cause };
   }
 }
 

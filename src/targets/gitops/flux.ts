@@ -2,7 +2,7 @@ import { repositoryPath, section } from "../../model/schema.ts";
 import type { TargetKind } from "../target.ts";
 import { discoverCharts } from "./discovery.ts";
 import { fluxUses } from "./flux-resources.ts";
-import { gitOpsSites } from "./references.ts";
+import { gitOpsReferences } from "./references.ts";
 
 const key = "flux";
 const resources = "HelmRelease, HelmChart or OCIRepository";
@@ -11,8 +11,8 @@ export const flux: TargetKind = {
   key,
   schema: section({ flux: repositoryPath }).transform(({ flux: glob }) => ({
     label: `flux ${glob}`,
-    sites: async ({ tree, upstream }) =>
-      gitOpsSites({ key, glob, resources }, await fluxUses(tree), upstream),
+    references: async ({ tree, upstream }) =>
+      gitOpsReferences({ key, glob, resources }, await fluxUses(tree), upstream),
   })),
   discover: async (tree) => discoverCharts(key, await fluxUses(tree)),
 };

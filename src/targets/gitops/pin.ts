@@ -8,12 +8,12 @@ import { lineEnd, shorten } from "../../text/lines.ts";
 import type { YamlNode } from "../../text/yaml/node.ts";
 import { setScalar } from "../../text/yaml/splice.ts";
 import type { Upstream } from "../../upstreams/upstream.ts";
-import type { Site, Step } from "../target.ts";
+import type { Reference, RewriteInput } from "../target.ts";
 import { isComputed } from "./manifests.ts";
 import type { Pin } from "./use.ts";
 
 /** What a pin says. `left` is a choice not to name a version here; `invalid` is a mistake. */
-export type Reading =
+export type PinReading =
   | { form: "left" | "invalid"; reason: string }
   | { form: "exact"; node: YamlNode; version: Version | undefined; hasDigest: boolean }
   | { form: "range"; node: YamlNode; version: Version | undefined; range: VersionRange }
@@ -21,7 +21,7 @@ export type Reading =
 
 type ReadVersion = (text: string) => Version | undefined;
 
-export function readPin(pin: Pin, readVersion: ReadVersion = parseVersion): Reading {
+export function readPin(pin: Pin, readVersion: ReadVersion = parseVersion): PinReading {
   const { version: node, digest, isTag, filter } = pin;
   if ([node, digest].some((part) => part && isComputed(part))) {
     return { form: "left", reason: "its version is computed" };
@@ -65,9 +65,9 @@ function restOfLine({ file: { text }, end }: YamlNode): string {
   return near.slice(0, lineEnd(near, 0));
 }
 
-export type Movable = Extract<Reading, { node: YamlNode }>;
+export type Movable = Extract<PinReading, { node: YamlNode }>;
 
-export function pinSite(pin: Pin, reading: Movable, upstream: Upstream): Site {
+export function pinReference(pin: Pin, reading: Movable, upstream: Upstream): Reference {
   const { node } = reading;
   const comment = pin.digest && namingComment(pin.digest, upstream);
   const version = reading.form === "digest" ? comment?.version : reading.version;
@@ -77,17 +77,17 @@ export function pinSite(pin: Pin, reading: Movable, upstream: Upstream): Site {
     file: node.file.path,
     line: (automatedPart(pin) ?? node).line,
     version,
-    isHint: reading.form === "digest",
+    isAdvisory: reading.form === "digest",
     floatsTo:
       reading.form === "range" && !needsDigest ? (next) => reading.range.admits(next) : undefined,
-    async rewrite({ release, spell }: Step) {
+    async rewrite({ release, formatLike }: RewriteInput) {
       if (pin.digest && pin.digest.file !== node.file) {
         throw new Refusal(
           "target-unmatched",
           "has a version whose digest stands in another file; put both in one.",
         );
       }
-      const next = reading.form === "range" ? release.tag : spell(version);
+      const next = reading.form === "range" ? release.tag : formatLike(version);
       const tag = toRegistryTag(next);
       const isFetchedByTag = needsDigest || (pin.isTag && reading.form === "exact");
       const digest = isFetchedByTag
@@ -100,7 +100,8 @@ export function pinSite(pin: Pin, reading: Movable, upstream: Upstream): Site {
         );
       }
       if (pin.digest && digest) edits.push(setScalar(pin.digest, digest));
-      if (comment) edits.push({ ...comment.span, text: toRegistryTag(spell(comment.version)) });
+      if (comment)
+        edits.push({ ...comment.span, text: toRegistryTag(formatLike(comment.version)) });
       return { edits };
     },
   };
@@ -108,7 +109,7 @@ export function pinSite(pin: Pin, reading: Movable, upstream: Upstream): Site {
 
 /** A range that admits the release stays: the cluster takes that release by itself. */
 function rangeEdits(
-  { node, range }: Extract<Reading, { form: "range" }>,
+  { node, range }: Extract<PinReading, { form: "range" }>,
   { version, tag }: Release,
 ): Edit[] {
   if (range.admits(version)) return [];

@@ -3,8 +3,8 @@ import { pathMatcher } from "../../text/glob.ts";
 import { isTemplatePath } from "../../text/go-template.ts";
 import { describeOrigin, type Origin } from "../../upstreams/source.ts";
 import type { Upstream } from "../../upstreams/upstream.ts";
-import type { Site } from "../target.ts";
-import { type Movable, pinSite, readPin } from "./pin.ts";
+import type { Reference } from "../target.ts";
+import { type Movable, pinReference, readPin } from "./pin.ts";
 import { type ChartUse, type ChartUses, chartName, pinKey } from "./use.ts";
 
 /** A `flux` or `argo` entry of `updates`. */
@@ -16,7 +16,11 @@ export interface GitOpsEntry {
 }
 
 /** The pins of the resources in the entry's files that use the upstream's chart. */
-export function gitOpsSites(entry: GitOpsEntry, uses: ChartUses, upstream: Upstream): Site[] {
+export function gitOpsReferences(
+  entry: GitOpsEntry,
+  uses: ChartUses,
+  upstream: Upstream,
+): Reference[] {
   const { origin } = upstream;
   if (origin.kind === "github") {
     const reason = `The \`${entry.key}\` target of ${upstream.name} follows a chart; give the upstream \`helm\` and \`chart\`, or \`oci\`, in place of \`github\`.`;
@@ -46,25 +50,25 @@ export function gitOpsSites(entry: GitOpsEntry, uses: ChartUses, upstream: Upstr
     reading.form === "exact" ? (reading.version ?? []) : [],
   );
   return [...pins.values()].map(({ use, reading }) => {
-    const site = withWarning(pinSite(use.pin, reading, upstream), uses.sharing(use));
+    const reference = withWarning(pinReference(use.pin, reading, upstream), uses.sharing(use));
     // A range does not lag behind a version that it admits.
     const agrees = exact && reading.form === "range" && reading.range.admits(exact);
-    return agrees ? { ...site, isHint: true } : site;
+    return agrees ? { ...reference, isAdvisory: true } : reference;
   });
 }
 
 /** A shared version is how the files are meant to work, but the other chart may lack the release. */
-function withWarning(site: Site, other: ChartUse | undefined): Site {
-  if (!other) return site;
+function withWarning(reference: Reference, other: ChartUse | undefined): Reference {
+  if (!other) return reference;
   const message = `this is also the version of the chart ${other.chart ?? other.name} in ${other.file}:${other.line}; make sure that it has the same release.`;
   const warning = finding("version-shared", "warning", message, {
-    file: site.file,
-    line: site.line,
+    file: reference.file,
+    line: reference.line,
   });
   return {
-    ...site,
+    ...reference,
     async rewrite(step) {
-      const { edits } = await site.rewrite(step);
+      const { edits } = await reference.rewrite(step);
       return { edits, findings: edits.length > 0 ? [warning] : [] };
     },
   };
@@ -88,14 +92,14 @@ export function obstacleTo(
     return new Refusal(rule, reason + advice, { file, line });
   }
   // Whichever object a `chartRef` means, it moves by itself if all of them are within.
-  const doubted = uses
+  const skipped = uses
     .perhapsOf(origin)
-    .find(({ file, rivals }) => isWithin(file) && !rivals?.every(isWithin));
+    .find(({ file, ambiguousWith }) => isWithin(file) && !ambiguousWith?.every(isWithin));
   return (
-    doubted &&
+    skipped &&
     refusal(
-      doubted,
-      `may or may not use ${describeOrigin(origin)}: ${doubted.doubt}. Make that plain, leave the file out of the target, or use a \`value\` target.`,
+      skipped,
+      `may or may not use ${describeOrigin(origin)}: ${skipped.skipReason}. Make that plain, leave the file out of the target, or use a \`value\` target.`,
     )
   );
 }

@@ -14,9 +14,9 @@ export interface ChartUse {
   chart: string | undefined;
   origin: Origin | undefined;
   /** Why there is no origin. */
-  doubt?: string;
+  skipReason?: string;
   /** Where a `chartRef` is ambiguous, the files of objects that it could mean. */
-  rivals?: readonly string[];
+  ambiguousWith?: readonly string[];
   pin: Pin;
   values: InlineValues;
 }
@@ -41,12 +41,12 @@ export interface InlineValues {
   parameters?: YamlNode;
 }
 
-export type Whence = Pick<ChartUse, "chart" | "origin" | "doubt">;
+export type ChartLocation = Pick<ChartUse, "chart" | "origin" | "skipReason">;
 
 /** A repository's uses of charts, which each upstream looks up without going through them all. */
 export class ChartUses {
   readonly #byOrigin = new Map<string, ChartUse[]>();
-  readonly #doubted = new Map<string, ChartUse[]>();
+  readonly #skipped = new Map<string, ChartUse[]>();
   /** For each pin, one use per chart that it pins. */
   readonly #byPin = new Map<string, Map<string, ChartUse>>();
 
@@ -55,7 +55,7 @@ export class ChartUses {
     readonly unreadable: readonly Unreadable[],
   ) {
     for (const use of all) {
-      const index = use.origin ? this.#byOrigin : this.#doubted;
+      const index = use.origin ? this.#byOrigin : this.#skipped;
       const key = use.origin ? originKey(use.origin) : (use.chart ?? "");
       if (!index.get(key)?.push(use)) index.set(key, [use]);
       const pin = pinKey(use.pin);
@@ -77,7 +77,7 @@ export class ChartUses {
 
   /** The uses of a chart of that name whose own origin cannot be told. */
   perhapsOf(origin: Origin): readonly ChartUse[] {
-    return this.#doubted.get(chartName(origin)) ?? [];
+    return this.#skipped.get(chartName(origin)) ?? [];
   }
 }
 
@@ -119,14 +119,14 @@ export function originKey(origin: Origin): string {
 }
 
 /** Where a chart comes from. With no `chart`, the URL is a registry's and names the chart itself. */
-export function locate(url: string | undefined, chart?: string): Whence {
+export function locate(url: string | undefined, chart?: string): ChartLocation {
   const name = chart ?? url;
-  const doubted = (doubt: string): Whence => ({
+  const skipped = (skipReason: string): ChartLocation => ({
     chart: name && lastPart(name),
     origin: undefined,
-    doubt,
+    skipReason,
   });
-  if (!url) return doubted("its repository's URL is missing or computed");
+  if (!url) return skipped("its repository's URL is missing or computed");
   const index = indexUrl(url);
   if (index && chart) {
     return { chart: lastPart(chart), origin: { kind: "helm", repository: index, chart } };
@@ -134,7 +134,7 @@ export function locate(url: string | undefined, chart?: string): Whence {
   const base = url.replace(/^oci:\/\//, "").replace(/\/$/, "");
   const repository = chart ? `${base}/${chart}` : base;
   if (!isRepository(repository)) {
-    return doubted("its repository's URL is neither an http(s) one nor a registry's");
+    return skipped("its repository's URL is neither an http(s) one nor a registry's");
   }
   const origin: Origin = { kind: "oci", repository: fullRepository(repository) };
   return { chart: chartName(origin), origin };

@@ -3,7 +3,7 @@ import { mayHoldProvider, providerConfigMaps } from "../../charts/provider.ts";
 import { fullRepository, isRepository } from "../../model/image.ts";
 import { type FileTree, readText, readYaml, requireFile, type TreeFile } from "../../model/tree.ts";
 import type { Edit } from "../../text/edits.ts";
-import { TextFault } from "../../text/file-error.ts";
+import { FileError } from "../../text/file-error.ts";
 import { isTemplatePath } from "../../text/go-template.ts";
 import { lineNumbers, lineStart } from "../../text/lines.ts";
 import type { YamlFile } from "../../text/yaml/file.ts";
@@ -82,7 +82,7 @@ async function parseIfPossible(
   } catch (error) {
     // A template need not be YAML until it is rendered.
     const isTemplate = isTemplatePath(path) ? text.includes("{{") : /^\s*\{\{/m.test(text);
-    if (error instanceof TextFault && isTemplate && !mayHoldProvider(text)) return undefined;
+    if (error instanceof FileError && isTemplate && !mayHoldProvider(text)) return undefined;
     throw error;
   }
 }

@@ -9,7 +9,7 @@ import { nameMatcher, pathMatcher } from "../../text/glob.ts";
 import { lineEnd, lineStart } from "../../text/lines.ts";
 import { escapeRegExp } from "../../text/pattern.ts";
 import type { Upstream } from "../../upstreams/upstream.ts";
-import type { Scope, Site, TargetKind } from "../target.ts";
+import type { Reference, TargetContext, TargetKind } from "../target.ts";
 import { type ImageReference, imageReferences, mayNameImages } from "./references.ts";
 
 const repositoryGlob = parsedString(
@@ -22,17 +22,17 @@ export const image: TargetKind = {
   schema: section({ image: repositoryGlob, in: oneOrMany(repositoryPath).optional() }).transform(
     (entry) => ({
       label: `image ${entry.image}`,
-      sites: (scope) => sites(entry.image, entry.in, scope),
+      references: (context) => references(entry.image, entry.in, context),
     }),
   ),
   discover: discoverImages,
 };
 
-async function sites(
+async function references(
   glob: string,
   within: string[] | undefined,
-  { tree, upstream }: Scope,
-): Promise<Site[]> {
+  { tree, upstream }: TargetContext,
+): Promise<Reference[]> {
   const isWanted = nameMatcher(fullRepository(glob));
   // The split forms break a name at its slashes, so only a piece of the last part is sure to be there.
   const clue =
@@ -41,13 +41,13 @@ async function sites(
       .at(-1)
       ?.split(/\{.*\}|[*?]/)
       .sort((a, b) => b.length - a.length)[0] ?? "";
-  const found: Site[] = [];
+  const found: Reference[] = [];
   const [narrow, wide] = [Buffer.from(clue), Buffer.from(clue, "utf16le")];
   const files = within ? await readSearched(tree, pathMatcher(within)) : await allSearched(tree);
   for (const { path, bytes, mayBeWide } of files) {
     if (!bytes.includes(narrow) && !(mayBeWide && bytes.includes(wide))) continue;
-    for (const reference of await imageReferences(tree, path)) {
-      if (isWanted(reference.repository)) found.push(...siteOf(reference, path, upstream));
+    for (const use of await imageReferences(tree, path)) {
+      if (isWanted(use.repository)) found.push(...referenceOf(use, path, upstream));
     }
   }
   if (found.length > 0) return found;
@@ -87,9 +87,9 @@ function allSearched(tree: FileTree): Promise<Searched[]> {
   return pass;
 }
 
-function siteOf(reference: ImageReference, file: string, upstream: Upstream): Site[] {
-  const { repository, tag, hasDigest, line } = reference;
-  const comment = namingComment(reference, upstream);
+function referenceOf(use: ImageReference, file: string, upstream: Upstream): Reference[] {
+  const { repository, tag, hasDigest, line } = use;
+  const comment = namingComment(use, upstream);
   const named = tag ?? comment?.text;
   const version = named === undefined ? undefined : upstream.readVersion(fromRegistryTag(named));
   // A tag such as `latest` or `stable` is a choice not to follow versions.
@@ -99,16 +99,16 @@ function siteOf(reference: ImageReference, file: string, upstream: Upstream): Si
       file,
       line,
       version,
-      isHint: reference.inComment || tag === undefined,
-      async rewrite({ release, spell }) {
-        const next = toRegistryTag(spell(version));
+      isAdvisory: use.inComment || tag === undefined,
+      async rewrite({ release, formatLike }) {
+        const next = toRegistryTag(formatLike(version));
         const digest = await upstream.confirmImage(release, repository, next, hasDigest);
-        const { digestEnd = reference.end } = reference;
-        const comments = [comment, namingComment({ ...reference, end: digestEnd }, upstream)];
+        const { digestEnd = use.end } = use;
+        const comments = [comment, namingComment({ ...use, end: digestEnd }, upstream)];
         const renamed = comments.flatMap((own) =>
           own?.isOwn ? [{ start: own.start, end: own.end, text: next }] : [],
         );
-        return { edits: [...reference.edits(next, digest ?? ""), ...renamed] };
+        return { edits: [...use.edits(next, digest ?? ""), ...renamed] };
       },
     },
   ];
@@ -116,14 +116,14 @@ function siteOf(reference: ImageReference, file: string, upstream: Upstream): Si
 
 /**
  * The tag as a comment names it: after the reference or, for a bare digest, on the line above.
- * A whole reference in a comment is not our own to edit, since it is a site in itself.
+ * A whole reference in a comment is not our own to edit, since it is a reference in itself.
  */
 function namingComment(
-  reference: ImageReference,
+  use: ImageReference,
   upstream: Upstream,
 ): (Edit & { isOwn: boolean }) | undefined {
-  const { text, end, tag, repository } = reference;
-  if (reference.inComment) return undefined;
+  const { text, end, tag, repository } = use;
+  if (use.inComment) return undefined;
   const find = (
     from: number,
     to: number,

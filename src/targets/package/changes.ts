@@ -3,9 +3,9 @@ import { changesFolder, listOf, type Package } from "../../charts/package-file.t
 import { Refusal } from "../../model/finding.ts";
 import { type FileTree, isWithin, requireFile, type TreeFile } from "../../model/tree.ts";
 import { applyPatch, type Patch, readPatch, writePatch } from "../../text/unified-diff.ts";
-import type { Scope } from "../target.ts";
+import type { TargetContext } from "../target.ts";
 import { fetchOriginal, type Original } from "./original.ts";
-import { readPin } from "./pin.ts";
+import { readPackagePin } from "./pin.ts";
 
 type Kind = "patch" | "exclude" | "overlay";
 type Stored = TreeFile & { file: string };
@@ -28,9 +28,9 @@ export class PreparedPackage {
     for (const [path, { bytes }] of overlay) if (!this.#isPulled(path)) this.files.set(path, bytes);
   }
 
-  static async from(scope: Scope, found: Package): Promise<PreparedPackage> {
+  static async from(context: TargetContext, found: Package): Promise<PreparedPackage> {
     const patches = new Map<string, Stored & Patch>();
-    for (const stored of (await readStored(scope.tree, found, "patch")).values()) {
+    for (const stored of (await readStored(context.tree, found, "patch")).values()) {
       const patch = readPatch(stored.bytes, stored.file);
       const other = patches.get(patch.target);
       if (other) {
@@ -41,10 +41,10 @@ export class PreparedPackage {
     }
     return new PreparedPackage(
       found,
-      await fetchOriginal(scope, found, await readPin(found, scope.upstream)),
+      await fetchOriginal(context, found, await readPackagePin(found, context.upstream)),
       patches,
-      await readStored(scope.tree, found, "exclude"),
-      await readStored(scope.tree, found, "overlay"),
+      await readStored(context.tree, found, "exclude"),
+      await readStored(context.tree, found, "overlay"),
     );
   }
 

@@ -5,38 +5,38 @@ import type { Release } from "../../model/release.ts";
 import { type FileTree, isWithin, readYaml, requireFile, type TreeFile } from "../../model/tree.ts";
 import { applyEdits } from "../../text/edits.ts";
 import { each } from "../../text/merge/by-key.ts";
-import type { Three } from "../../text/merge/lines.ts";
+import type { Sides } from "../../text/merge/lines.ts";
 import { setScalar } from "../../text/yaml/splice.ts";
 import { CopyMerge } from "../copies.ts";
-import type { Rewrite, Scope } from "../target.ts";
+import type { Rewrite, TargetContext } from "../target.ts";
 import { PreparedPackage } from "./changes.ts";
 import { dependencyFiles, fetchOriginal, type Original } from "./original.ts";
-import { moveVersions, readPin } from "./pin.ts";
+import { moveVersions, readPackagePin } from "./pin.ts";
 
 const VERSION_LINE = /^version:.*/m;
 
 /** Moves a package to a release, and carries its generated-changes onto that release's chart. */
 export async function mergePackage(
-  scope: Scope,
+  context: TargetContext,
   found: Package,
   release: Release,
 ): Promise<Rewrite> {
-  const pin = await readPin(found, scope.upstream);
+  const pin = await readPackagePin(found, context.upstream);
   const next = pin.at(release);
   if (found.root.get("additionalCharts")?.items.some((chart) => chart.get("upstreamOptions"))) {
     const reason =
       "an additional chart with an upstream of its own would be left behind; move this package by hand, or make that chart a package.";
     throw unsupported(found, "additionalCharts", reason);
   }
-  const prepared = await PreparedPackage.from(scope, found);
-  const original = await fetchOriginal(scope, found, next, release);
+  const prepared = await PreparedPackage.from(context, found);
+  const original = await fetchOriginal(context, found, next, release);
   const sides = each(
     { base: prepared.original.files, ours: prepared.files, theirs: original.files },
     (files) => new Map(files),
   );
   keepPatchedVersion(sides, found);
   const placed = (path: string): string => posix.join(found.chart, path);
-  const merge = new CopyMerge(scope.upstream, await scope.upstream.require(pin.ref), release);
+  const merge = new CopyMerge(context.upstream, await context.upstream.require(pin.ref), release);
   for (const path of prepared.excluded.keys()) {
     // An exclusion is of the file, whatever the upstream comes to write in it.
     if (sides.ours.has(path) || !sides.theirs.delete(path)) continue;
@@ -55,7 +55,7 @@ export async function mergePackage(
         new Map([...side].map(([path, bytes]) => [placed(path), { bytes, executable: false }])),
     ),
   );
-  const { files, findings } = await followDependencies(scope.tree, found, prepared, original);
+  const { files, findings } = await followDependencies(context.tree, found, prepared, original);
   for (const path of new Set([...original.files.keys(), ...prepared.changedPaths])) {
     if (prepared.original.pullsSubcharts && isWithin(path, "charts")) continue;
     const wanted = merge.files.has(placed(path))
@@ -69,7 +69,7 @@ export async function mergePackage(
 }
 
 /** A version that a patch sets is never merged. It is of no account where package.yaml has one. */
-function keepPatchedVersion(sides: Three<Map<string, Buffer>>, found: Package): void {
+function keepPatchedVersion(sides: Sides<Map<string, Buffer>>, found: Package): void {
   const texts = each(sides, (files) => files.get("Chart.yaml")?.toString() ?? "");
   const { base, ours } = each(texts, (text) => VERSION_LINE.exec(text)?.[0] ?? "");
   if (base === ours) return;

@@ -7,8 +7,8 @@ import { type FileTree, isWithin, type TreeFile } from "../../model/tree.ts";
 import { isRecord, loadDocuments } from "../../text/yaml/data.ts";
 import { writeGoYaml } from "../../text/yaml/go-yaml.ts";
 import type { Upstream } from "../../upstreams/upstream.ts";
-import type { Scope } from "../target.ts";
-import type { Pin } from "./pin.ts";
+import type { TargetContext } from "../target.ts";
+import type { PackagePin } from "./pin.ts";
 
 type Fields = Record<string, unknown>;
 
@@ -28,9 +28,9 @@ const CHART_FIELDS =
 const DEPENDENCY_FIELDS = "name version repository condition tags enabled import-values alias";
 
 export async function fetchOriginal(
-  { tree, upstream }: Scope,
+  { tree, upstream }: TargetContext,
   found: Package,
-  pin: Pin,
+  pin: PackagePin,
   release?: Release,
 ): Promise<Original> {
   const fetched = await fetchChart(upstream, found, pin, release);
@@ -78,7 +78,7 @@ export function dependencyFiles(tree: FileTree, { folder }: Package): Map<string
 async function fetchChart(
   upstream: Upstream,
   found: Package,
-  { ref, asset, folder }: Pin,
+  { ref, asset, folder }: PackagePin,
   next: Release | undefined,
 ): Promise<Map<string, TreeFile>> {
   if (folder) {

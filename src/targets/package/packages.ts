@@ -4,8 +4,8 @@ import { Refusal } from "../../model/finding.ts";
 import { memo } from "../../model/memo.ts";
 import type { FileTree } from "../../model/tree.ts";
 import type { Upstream } from "../../upstreams/upstream.ts";
-import { findSites, type PlacedSite } from "../references.ts";
-import type { Scope, Target } from "../target.ts";
+import { findReferences, type PlacedReference } from "../references.ts";
+import type { Target, TargetContext } from "../target.ts";
 import { PatchedTree, type Prepare } from "./patched-tree.ts";
 import { isPackageTarget } from "./target.ts";
 
@@ -37,23 +37,23 @@ export class Packages {
     return new PatchedTree(tree, this.folders, prepare);
   }
 
-  async sites(
+  async references(
     targets: readonly Target[],
-    scope: Scope,
+    context: TargetContext,
     isWanted: (target: Target) => boolean = () => true,
-  ): Promise<PlacedSite[]> {
-    if (this.#upstreams.size === 0) return findSites(targets, scope, isWanted);
-    const sites: PlacedSite[] = [];
+  ): Promise<PlacedReference[]> {
+    if (this.#upstreams.size === 0) return findReferences(targets, context, isWanted);
+    const references: PlacedReference[] = [];
     for (const target of targets.filter(isWanted)) {
-      const find = (tree: FileTree): Promise<PlacedSite[]> =>
-        findSites(targets, { ...scope, tree }, (one) => one === target);
-      sites.push(
+      const find = (tree: FileTree): Promise<PlacedReference[]> =>
+        findReferences(targets, { ...context, tree }, (one) => one === target);
+      references.push(
         ...(await (isPackageTarget(target)
-          ? find(scope.tree)
-          : this.patched(scope.tree).search(find))),
+          ? find(context.tree)
+          : this.patched(context.tree).search(find))),
       );
     }
-    return sites;
+    return references;
   }
 
   /** Lets `change` write to patched files as to any other, and stores that in generated-changes. */

@@ -9,7 +9,7 @@ import { describeOrigin } from "../../upstreams/source.ts";
 import type { Upstream } from "../../upstreams/upstream.ts";
 
 /** How a package.yaml names one release of its upstream. */
-export interface Pin {
+export interface PackagePin {
   /** `url` or `commit`. */
   node: YamlNode;
   /** A tag, or the id of a commit. */
@@ -20,12 +20,12 @@ export interface Pin {
   asset?: string;
   folder?: string;
   /** The same for another release, with what `node` is to hold. */
-  at(release: Release): Pin & { text: string };
+  at(release: Release): PackagePin & { text: string };
 }
 
-type Place = Pick<Pin, "ref" | "asset" | "folder">;
+type Place = Pick<PackagePin, "ref" | "asset" | "folder">;
 
-export async function readPin(found: Package, upstream: Upstream): Promise<Pin> {
+export async function readPackagePin(found: Package, upstream: Upstream): Promise<PackagePin> {
   const isGit = found.url.endsWith(".git");
   const key = isGit ? "commit" : "url";
   const node = found.root.get(key);
@@ -36,14 +36,14 @@ export async function readPin(found: Package, upstream: Upstream): Promise<Pin> 
       "follows a branch, which names no release; give it a `commit`.",
     );
   if (isGit && /^[0-9a-f]{40}$/.test(node.text)) return pinById(found, upstream, node, node.text);
-  const pinOf = (text: string): Pin & { text: string } => {
+  const pinOf = (text: string): PackagePin & { text: string } => {
     const place = isGit ? inRepository(found, upstream, text) : atUrl(found, upstream, text);
     const version = place && upstream.readVersion(place.ref);
     if (!place || !version) {
       const reason = `${found.url}${isGit ? ` at ${text}` : ""} is not a release of ${upstream.name} (${describeOrigin(upstream.origin)}) in a form that can be followed: a release's asset, a tag's source, or a chart in a Helm repository or a registry.`;
       throw unsupported(found, key, reason);
     }
-    const at = (release: Release): Pin & { text: string } => {
+    const at = (release: Release): PackagePin & { text: string } => {
       const tag = upstream.origin.kind === "oci" ? toRegistryTag(release.tag) : release.tag;
       const old = text.includes(place.ref) ? place.ref : toRegistryTag(place.ref);
       const moves = { [bareVersion(version)]: bareVersion(release.version), [old]: tag };
@@ -60,7 +60,7 @@ async function pinById(
   upstream: Upstream,
   node: YamlNode,
   id: string,
-): Promise<Pin> {
+): Promise<PackagePin> {
   const place = inRepository(found, upstream, id);
   if (!place)
     throw unsupported(found, "url", `${found.url} is not the repository of ${upstream.name}.`);
@@ -71,7 +71,7 @@ async function pinById(
       return version ? { ref: tag, version } : [];
     })
     .sort((a, b) => compareVersions(b.version, a.version));
-  const at = ({ tag, version }: Release): Pin & { text: string } => {
+  const at = ({ tag, version }: Release): PackagePin & { text: string } => {
     const text = commits.get(tag);
     if (held && text) return { ...place, ref: tag, node, version, text, at };
     const cause = held

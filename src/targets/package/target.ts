@@ -1,7 +1,7 @@
 import { readPackage } from "../../charts/package-file.ts";
 import { repositoryPath, section } from "../../model/schema.ts";
-import type { Site, Target, TargetKind } from "../target.ts";
-import { readPin } from "./pin.ts";
+import type { Reference, Target, TargetKind } from "../target.ts";
+import { readPackagePin } from "./pin.ts";
 
 export interface PackageTarget extends Target {
   packageFolder: string;
@@ -18,18 +18,18 @@ export const chartPackage: TargetKind = {
       label: `package ${folder}`,
       isCopy: true,
       packageFolder: folder,
-      async sites(scope): Promise<Site[]> {
-        const found = await readPackage(scope.tree, folder);
+      async references(context): Promise<Reference[]> {
+        const found = await readPackage(context.tree, folder);
         if (found.isLocal) return [];
-        const { node, version } = await readPin(found, scope.upstream);
-        const site: Site = {
+        const { node, version } = await readPackagePin(found, context.upstream);
+        const reference: Reference = {
           file: found.file,
           line: node.line,
           version,
           rewrite: async ({ release }) =>
-            (await import("./merge.ts")).mergePackage(scope, found, release),
+            (await import("./merge.ts")).mergePackage(context, found, release),
         };
-        return [site];
+        return [reference];
       },
     }),
   ),

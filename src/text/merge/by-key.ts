@@ -1,39 +1,45 @@
 import { type Aligned, alignEntries } from "./entries.ts";
-import { type Loss, type MergedLines, mergeLines, sameLines, type Three } from "./lines.ts";
+import {
+  type DroppedChange,
+  type MergedLines,
+  mergeLines,
+  type Sides,
+  sameLines,
+} from "./lines.ts";
 import {
   documents,
   type Entry,
   indentOf,
   inlineValue,
-  isFiller,
+  isTrivia,
   itemAsMap,
-  type Level,
+  type OutlineLevel,
   outline,
   SEPARATOR,
 } from "./outline.ts";
-import { wording } from "./pairing.ts";
+import { trimmed } from "./pairing.ts";
 
 type Lines = readonly string[];
 const MAX_DEPTH = 200;
 
 export function each<From, To>(
-  { base, ours, theirs }: Three<From>,
+  { base, ours, theirs }: Sides<From>,
   map: (side: From) => To,
-): Three<To> {
+): Sides<To> {
   return { base: map(base), ours: map(ours), theirs: map(theirs) };
 }
 
 /** Ours if only we changed it, and else theirs. */
-export function changed<Value>({ base, ours, theirs }: Three<Value>): Value {
+export function changed<Value>({ base, ours, theirs }: Sides<Value>): Value {
   return theirs === base ? ours : theirs;
 }
 
 /** Merges YAML key by key and item by item, so that neighbouring lines do not conflict. */
-export function mergeByKey(sides: Three<Lines>): MergedLines {
+export function mergeByKey(sides: Sides<Lines>): MergedLines {
   const merger = new Merger();
   const split = each(sides, documents);
   const hasSeveral = Object.values(split).some(
-    ({ entries }) => entries.filter((entry) => !entry.isFiller).length > 1,
+    ({ entries }) => entries.filter((entry) => !entry.isTrivia).length > 1,
   );
   return {
     lines: hasSeveral ? merger.level(split, []) : merger.block(sides, []),
@@ -42,9 +48,9 @@ export function mergeByKey(sides: Three<Lines>): MergedLines {
 }
 
 class Merger {
-  readonly losses: Loss[] = [];
+  readonly losses: DroppedChange[] = [];
 
-  block(sides: Three<Lines>, at: string[]): Lines {
+  block(sides: Sides<Lines>, at: string[]): Lines {
     const { base, ours, theirs } = sides;
     if (sameLines(ours, base) || sameLines(ours, theirs)) return theirs;
     if (sameLines(theirs, base)) return ours;
@@ -58,7 +64,7 @@ class Merger {
     return kinds.size > 1 ? this.#conflict(sides, at) : this.level(levels, at);
   }
 
-  level(levels: Three<Level>, at: string[]): Lines {
+  level(levels: Sides<OutlineLevel>, at: string[]): Lines {
     const fallback = Math.max(...Object.values(levels).map((level) => level.indent));
     const indents = each(levels, ({ kind, indent }) => (kind === "empty" ? fallback : indent));
     const indent = changed(indents);
@@ -79,44 +85,44 @@ class Merger {
         here,
       );
       if (kind === "documents" && lines.length > 0) {
-        if (needsSeparator && !entry?.isFiller) pieces.push(["---"]);
-        needsSeparator = !entry?.isFiller || (needsSeparator && !SEPARATOR.test(lines[0] ?? ""));
+        if (needsSeparator && !entry?.isTrivia) pieces.push(["---"]);
+        needsSeparator = !entry?.isTrivia || (needsSeparator && !SEPARATOR.test(lines[0] ?? ""));
       }
       pieces.push(lines);
     }
     return pieces.flat();
   }
 
-  #entry({ base, ours, theirs }: Aligned, kind: Level["kind"], at: string[]): Lines {
+  #entry({ base, ours, theirs }: Aligned, kind: OutlineLevel["kind"], at: string[]): Lines {
     const sides = each({ base, ours, theirs }, (entry) => entry?.lines ?? []);
     if (!ours || !theirs) {
       const kept = ours ?? theirs;
       if (!base || !kept) return kept?.lines ?? [];
-      return wording(kept) === wording(base) ? [] : this.#conflict(sides, at);
+      return trimmed(kept) === trimmed(base) ? [] : this.#conflict(sides, at);
     }
     if (sameLines(sides.ours, sides.base) || sameLines(sides.ours, sides.theirs))
       return sides.theirs;
     if (sameLines(sides.theirs, sides.base)) return sides.ours;
-    if (theirs.isFiller) return this.#line(sides, at);
+    if (theirs.isTrivia) return this.#line(sides, at);
     if (kind === "documents") return this.block(sides, at);
     return kind === "list" ? this.#item(sides, at) : this.#pair(sides, at);
   }
 
-  #item(sides: Three<Lines>, at: string[]): Lines {
+  #item(sides: Sides<Lines>, at: string[]): Lines {
     const { base = [], ours, theirs } = each(sides, itemAsMap);
     if (!ours || !theirs) return this.#scalar(sides, at);
     const lines = this.block({ base, ours, theirs }, at);
     const column = indentOf(sides.theirs[0] ?? "");
     const first = lines.findIndex(
       (line, index) =>
-        !isFiller(line) || (index === 0 && line.length > column && line.trim() === ""),
+        !isTrivia(line) || (index === 0 && line.length > column && line.trim() === ""),
     );
     return lines.map((line, index) =>
       index === first ? `${line.slice(0, column)}-${line.slice(column + 1)}` : line,
     );
   }
 
-  #pair(sides: Three<Lines>, at: string[]): Lines {
+  #pair(sides: Sides<Lines>, at: string[]): Lines {
     const values = each(sides, ([head = ""]) => inlineValue(head));
     if (values.ours !== "" || values.theirs !== "") return this.#scalar(sides, at);
     const heads = each(sides, (lines) => lines.slice(0, 1));
@@ -127,10 +133,10 @@ class Merger {
     ];
   }
 
-  #scalar(sides: Three<Lines>, at: string[]): Lines {
+  #scalar(sides: Sides<Lines>, at: string[]): Lines {
     const all = Object.values(sides);
     if (all.every((lines) => lines.length <= 1)) return this.#line(sides, at);
-    const texts = each(sides, (lines) => wording({ lines, isFiller: false }));
+    const texts = each(sides, (lines) => trimmed({ lines, isTrivia: false }));
     if (texts.ours === texts.base || texts.ours === texts.theirs) return sides.theirs;
     // Lines of one block of text can be merged; two values of other shapes cannot.
     const isText = all.every(([head = ""]) => /(^ *-|:) +[|>][-+\d]*\s*(#.*)?$/.test(head));
@@ -138,7 +144,7 @@ class Merger {
   }
 
   /** A value and the comment after it are two things. */
-  #line(sides: Three<Lines>, at: string[]): Lines {
+  #line(sides: Sides<Lines>, at: string[]): Lines {
     const parts = each(sides, ([line = ""]) =>
       /^((?:[^"'#]|"[^"]*"|'[^']*'|(?<=\S)#)*?)(\s+#.*)?$/s.exec(line.slice(0, 2000)),
     );
@@ -160,13 +166,13 @@ class Merger {
     return picked.includes(undefined) ? this.#conflict(sides, at) : [picked.join("")];
   }
 
-  #text(sides: Three<Lines>, at: string[]): Lines {
+  #text(sides: Sides<Lines>, at: string[]): Lines {
     const { lines, losses } = mergeLines(sides);
     for (const loss of losses) this.losses.push({ ...loss, at });
     return lines;
   }
 
-  #conflict({ base, ours, theirs }: Three<Lines>, at: string[]): Lines {
+  #conflict({ base, ours, theirs }: Sides<Lines>, at: string[]): Lines {
     this.losses.push({ at, base, ours });
     return theirs;
   }
@@ -175,7 +181,7 @@ class Merger {
 function shifted(entry: Entry | undefined, by: number): Entry | undefined {
   if (!entry || by === 0) return entry;
   const move = (line: string): string => {
-    if (line.trim() === "" || (isFiller(line) && indentOf(line) === 0)) return line;
+    if (line.trim() === "" || (isTrivia(line) && indentOf(line) === 0)) return line;
     return " ".repeat(Math.max(indentOf(line) + by, 0)) + line.slice(indentOf(line));
   };
   // What a template indents by itself must move with the rest.

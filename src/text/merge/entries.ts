@@ -1,13 +1,13 @@
-import type { Three } from "./lines.ts";
+import type { Sides } from "./lines.ts";
 import { type Entry, opened } from "./outline.ts";
-import { pairEntries, wording } from "./pairing.ts";
+import { pairEntries, trimmed } from "./pairing.ts";
 
 /** One entry, as each side has it. */
-export type Aligned = Partial<Three<Entry>>;
+export type Aligned = Partial<Sides<Entry>>;
 
 /** The entries of all sides, each once, in the order that the result will have. */
 export function alignEntries(
-  { base, ours, theirs }: Three<readonly Entry[]>,
+  { base, ours, theirs }: Sides<readonly Entry[]>,
   isTop: boolean,
 ): Aligned[] {
   const ofBase = new Map(base.map((entry): [Entry, Aligned] => [entry, { base: entry }]));
@@ -43,16 +43,16 @@ function addedByBoth(
   theirOrder: Aligned[],
 ): Map<Entry, Aligned> {
   const name = (entry: Entry): string =>
-    entry.id === undefined ? `=${wording(entry)}` : `#${entry.id}`;
+    entry.id === undefined ? `=${trimmed(entry)}` : `#${entry.id}`;
   // An action belongs to its partner, so two that read alike need not be one.
-  const isDistinct = (entry: Entry): boolean => !entry.isFiller || /^\s*#/.test(wording(entry));
+  const isDistinct = (entry: Entry): boolean => !entry.isTrivia || /^\s*#/.test(trimmed(entry));
   const origins = pairEntries(base, ours);
   const [mine, theirs] = [
     ours.filter((entry) => !origins.has(entry)),
     theirOrder.filter((all) => !all.base),
   ];
   const actions = (entries: (Entry | undefined)[]): string =>
-    entries.map((entry) => (entry && !isDistinct(entry) ? wording(entry) : "")).join("");
+    entries.map((entry) => (entry && !isDistinct(entry) ? trimmed(entry) : "")).join("");
   const sameActions = actions(mine) === actions(theirs.map((all) => all.theirs));
   const waiting = new Map<string, Aligned[]>();
   for (const all of theirs.toReversed()) {
@@ -81,7 +81,7 @@ function interleave(
   const before = new Map<Aligned | undefined, Aligned[]>();
   const after = new Map<Aligned | undefined, Aligned[]>();
   const text = (all: Aligned | undefined): string =>
-    all?.[side]?.isFiller ? (all[side].lines[0] ?? "") : "";
+    all?.[side]?.isTrivia ? (all[side].lines[0] ?? "") : "";
   let [previous, run]: [Aligned | undefined, Aligned[]] = [undefined, []];
   for (const next of [...other, undefined]) {
     if (next && !known.has(next)) {

@@ -1,9 +1,9 @@
 import { type Hunk, hunksBetween, likeness } from "./hunks.ts";
 
-export type Three<Value> = Record<"base" | "ours" | "theirs", Value>;
+export type Sides<Value> = Record<"base" | "ours" | "theirs", Value>;
 
 /** A local change that gave way to the upstream's. */
-export interface Loss {
+export interface DroppedChange {
   /** The keys that lead to it, in a YAML file. */
   at: string[];
   base: readonly string[];
@@ -12,7 +12,7 @@ export interface Loss {
 
 export interface MergedLines {
   lines: readonly string[];
-  losses: Loss[];
+  losses: DroppedChange[];
 }
 
 interface Change {
@@ -27,17 +27,17 @@ export function sameLines(a: readonly string[], b: readonly string[]): boolean {
 }
 
 /** The merge that git would make, or nothing where git would see a conflict. */
-export function mergeApart(sides: Three<readonly string[]>): readonly string[] | undefined {
+export function mergeApart(sides: Sides<readonly string[]>): readonly string[] | undefined {
   const { lines, losses } = merge(sides, false);
   return losses.length === 0 ? lines : undefined;
 }
 
 /** Changes that only touch each other both apply; where they overlap, theirs wins. */
-export function mergeLines(sides: Three<readonly string[]>): MergedLines {
+export function mergeLines(sides: Sides<readonly string[]>): MergedLines {
   return merge(sides, true);
 }
 
-function merge({ base, ours, theirs }: Three<readonly string[]>, mayTouch: boolean): MergedLines {
+function merge({ base, ours, theirs }: Sides<readonly string[]>, mayTouch: boolean): MergedLines {
   const changesOf = (side: readonly string[], isOurs: boolean): Change[] =>
     hunksBetween(base, side)
       .flatMap((hunk) => (mayTouch ? lineByLine(hunk, base, side) : [hunk]))
@@ -46,7 +46,7 @@ function merge({ base, ours, theirs }: Three<readonly string[]>, mayTouch: boole
     (a, b) => a.start - b.start || a.end - b.end,
   );
   const pieces: (readonly string[])[] = [];
-  const losses: Loss[] = [];
+  const losses: DroppedChange[] = [];
   let done = 0;
   for (const { start, end, members } of regions(changes, mayTouch)) {
     const [old, mine, other] = [

@@ -3,7 +3,13 @@ import { withoutBom } from "../lines.ts";
 import { loadDocuments } from "../yaml/data.ts";
 import { changed, each, mergeByKey } from "./by-key.ts";
 import { hunksBetween } from "./hunks.ts";
-import { type Loss, type MergedLines, mergeApart, mergeLines, type Three } from "./lines.ts";
+import {
+  type DroppedChange,
+  type MergedLines,
+  mergeApart,
+  mergeLines,
+  type Sides,
+} from "./lines.ts";
 
 export interface Merged {
   text: string;
@@ -15,7 +21,7 @@ export interface Merged {
  * Brings the upstream's changes from `base` to `theirs` into our copy. In a conflict theirs wins
  * and ours is quoted. The result is as sound as its inputs, and never has a conflict marker.
  */
-export function mergeText(path: string, sides: Three<string>): Merged {
+export function mergeText(path: string, sides: Sides<string>): Merged {
   if (sides.ours === sides.base || sides.ours === sides.theirs)
     return { text: sides.theirs, dropped: [] };
   if (sides.theirs === sides.base) return { text: sides.ours, dropped: [] };
@@ -49,7 +55,7 @@ export function mergeText(path: string, sides: Three<string>): Merged {
 }
 
 /** A line that we removed comes back, with no conflict, if the upstream has moved it. */
-function revived(sides: Three<string[]>, merged: readonly string[]): Loss[] {
+function revived(sides: Sides<string[]>, merged: readonly string[]): DroppedChange[] {
   const counts = (lines: readonly string[]): Map<string, number> =>
     lines.reduce((all, line) => all.set(line, (all.get(line) ?? 0) + 1), new Map());
   const { base, ours, theirs } = each(sides, counts);
@@ -82,7 +88,7 @@ function parses(path: string, text: string, known = ""): boolean {
   }
 }
 
-export function quote({ at, base, ours }: Loss): string {
+export function quote({ at, base, ours }: DroppedChange): string {
   const lines = hunksBetween(base, ours).flatMap(({ start, end, from, to }) => [
     ...base.slice(start, end).map((line) => `-${line}`),
     ...ours.slice(from, to).map((line) => `+${line}`),

@@ -2,7 +2,7 @@
  * One level of a YAML text, cut into entries by indentation alone. No parser is used, so templates
  * have an outline too, and every line keeps its bytes.
  */
-export interface Level {
+export interface OutlineLevel {
   kind: "documents" | "map" | "list" | "empty" | "text";
   indent: number;
   entries: Entry[];
@@ -13,7 +13,7 @@ export interface Entry {
   /** Its key, or a list item's or document's name. */
   id?: string;
   /** A comment, a blank line, a template's action or a document's separator. */
-  isFiller: boolean;
+  isTrivia: boolean;
 }
 
 const KEY =
@@ -22,7 +22,7 @@ const ITEM = /^ *-(?: +|\s*$)/;
 const NAMING_KEYS = ["name", "alias", "variable", "key", "id", "mountPath", "port"];
 export const SEPARATOR = /^---\s*(#.*)?$/;
 
-export function isFiller(line: string): boolean {
+export function isTrivia(line: string): boolean {
   return /^\s*(#.*|\{\{.*\}\}\s*)?$/s.test(line) || SEPARATOR.test(line);
 }
 
@@ -44,16 +44,16 @@ export function inlineValue(line: string): string | undefined {
   return match ? (match[2] ?? "").replace(/^(&\S+)?\s*(#.*)?$/s, "") : undefined;
 }
 
-export function outline(lines: readonly string[]): Level {
-  const first = lines.find((line) => !isFiller(line));
-  const fillers = (some: readonly string[]): Entry[] =>
-    some.map((line) => ({ lines: [line], isFiller: true }));
-  if (first === undefined) return { kind: "empty", indent: 0, entries: fillers(lines) };
+export function outline(lines: readonly string[]): OutlineLevel {
+  const first = lines.find((line) => !isTrivia(line));
+  const triviaOf = (some: readonly string[]): Entry[] =>
+    some.map((line) => ({ lines: [line], isTrivia: true }));
+  if (first === undefined) return { kind: "empty", indent: 0, entries: triviaOf(lines) };
   const indent = indentOf(first);
   const kind = ITEM.test(first) ? "list" : "map";
   const starts: number[] = [];
   for (const [index, line] of lines.entries()) {
-    if (indentOf(line) > indent || isFiller(line)) continue;
+    if (indentOf(line) > indent || isTrivia(line)) continue;
     const isStart = kind === "list" ? ITEM.test(line) : KEY.test(line);
     if (indentOf(line) < indent || (!isStart && !ITEM.test(line)))
       return { kind: "text", indent, entries: [] };
@@ -63,17 +63,17 @@ export function outline(lines: readonly string[]): Level {
     const all = lines.slice(start, starts[index + 1]);
     const own = all.slice(0, ownLength(all, indent));
     const id = kind === "map" ? keyOf(own[0] ?? "") : nameOf(own);
-    return [{ lines: own, id, isFiller: false }, ...fillers(all.slice(own.length))];
+    return [{ lines: own, id, isTrivia: false }, ...triviaOf(all.slice(own.length))];
   });
-  return { kind, indent, entries: numbered([...fillers(lines.slice(0, starts[0])), ...entries]) };
+  return { kind, indent, entries: numbered([...triviaOf(lines.slice(0, starts[0])), ...entries]) };
 }
 
-/** Fillers after an entry are its own while they are indented under it, or end what it opened. */
+/** Trivia after an entry are its own while they are indented under it, or end what it opened. */
 function ownLength(lines: readonly string[], indent: number): number {
   let [length, depth] = [1, 0];
   for (const [index, line] of lines.entries()) {
     const isDeeper = line.trim() !== "" && indentOf(line) > indent;
-    if (!isFiller(line) || isDeeper || (depth > 0 && index === length)) {
+    if (!isTrivia(line) || isDeeper || (depth > 0 && index === length)) {
       for (const taken of lines.slice(index === 0 ? 0 : length, index + 1)) depth += opened(taken);
       length = index + 1;
     }
@@ -95,7 +95,7 @@ export function itemAsMap([head = "", ...rest]: readonly string[]): string[] | u
 
 function nameOf(item: readonly string[]): string | undefined {
   const lines = itemAsMap(item) ?? [];
-  const indent = indentOf(lines.find((line) => !isFiller(line)) ?? "");
+  const indent = indentOf(lines.find((line) => !isTrivia(line)) ?? "");
   const own = lines.filter((line) => indentOf(line) === indent);
   const line = NAMING_KEYS.map((key) => own.find((text) => keyOf(text) === key)).find(
     (found) => found,
@@ -108,26 +108,26 @@ function nameOf(item: readonly string[]): string | undefined {
   );
 }
 
-/** The documents of a file, by kind and name. What stands outside all of them is filler. */
-export function documents(lines: readonly string[]): Level {
+/** The documents of a file, by kind and name. What stands outside all of them is trivia. */
+export function documents(lines: readonly string[]): OutlineLevel {
   const entries: Entry[] = [];
   let start = 0;
   for (const [index, line] of [...lines, "---"].entries()) {
     if (!SEPARATOR.test(line)) continue;
     const part = lines.slice(start, index);
-    const first = part.findIndex((text) => !isFiller(text));
+    const first = part.findIndex((text) => !isTrivia(text));
     const own = first === -1 ? [] : part.slice(first, first + ownLength(part.slice(first), 0));
     const text = own.join("\n");
     const [kind, name] = [/^kind: *(.*)/m, /^metadata:[\s\S]*?^ {1,4}name: *(.*)/m].map(
       (form) => form.exec(text)?.[1],
     );
-    const filler = (some: string[]): Entry[] =>
-      some.map((one) => ({ lines: [one], isFiller: true }));
+    const trivia = (some: string[]): Entry[] =>
+      some.map((one) => ({ lines: [one], isTrivia: true }));
     const id = kind && name && `${kind}/${name}`.replace(/["'\r]/g, "");
     for (const entry of [
-      ...filler(part.slice(0, Math.max(first, 0))),
-      ...(own.length > 0 ? [{ lines: own, id, isFiller: false }] : []),
-      ...filler(lines.slice(start + Math.max(first, 0) + own.length, index + 1)),
+      ...trivia(part.slice(0, Math.max(first, 0))),
+      ...(own.length > 0 ? [{ lines: own, id, isTrivia: false }] : []),
+      ...trivia(lines.slice(start + Math.max(first, 0) + own.length, index + 1)),
     ])
       entries.push(entry);
     start = index + 1;

@@ -1,7 +1,7 @@
 // The browser build has no object spread, which on Node 20 deoptimises the parser at every call.
 import { CORE_SCHEMA, FAILSAFE_SCHEMA, loadAll, mergeTag, YAMLException } from "js-yaml/browser";
 import { isAlias, parseAllDocuments, visit } from "yaml";
-import { TextFault } from "../file-error.ts";
+import { FileError } from "../file-error.ts";
 import { YamlFile } from "./file.ts";
 import {
   MAX_DEPTH,
@@ -39,8 +39,8 @@ export function loadDocuments(
     if (reading !== "strict" && TOO_STRICT.test(error.reason))
       return loadLeniently(text, file, reading).filter(hasContent);
     const line = error.mark && error.mark.line + 1;
-    if (error.reason.includes("maxDepth")) throw new TextFault(TOO_DEEP, file, line);
-    throw new TextFault(`is not valid YAML: ${error.reason}.`, file, line);
+    if (error.reason.includes("maxDepth")) throw new FileError(TOO_DEEP, file, line);
+    throw new FileError(`is not valid YAML: ${error.reason}.`, file, line);
   }
 }
 
@@ -64,13 +64,13 @@ function loadLeniently(text: string, file: string, reading: "typed" | "strings")
       },
     });
   if (marks > MAX_ALIASES)
-    throw new TextFault("has over 10,000 anchors and aliases, the most that is read.", file);
+    throw new FileError("has over 10,000 anchors and aliases, the most that is read.", file);
   try {
     for (const { errors } of documents) if (errors[0]) throw errors[0];
     return documents.map((document) => document.toJS({ maxAliasCount: MAX_ALIASES }));
   } catch (error) {
     if (!(error instanceof Error)) throw error;
-    throw new TextFault(`is not valid YAML: ${error.message.split(/:?\n/)[0]}.`, file);
+    throw new FileError(`is not valid YAML: ${error.message.split(/:?\n/)[0]}.`, file);
   }
 }
 

@@ -12,7 +12,7 @@ import {
   Parser,
   visit,
 } from "yaml";
-import { TextFault } from "../file-error.ts";
+import { FileError } from "../file-error.ts";
 import { isTemplatePath, maskActions } from "../go-template.ts";
 import { lineEnd, lineNumbers, lineStart } from "../lines.ts";
 import {
@@ -74,8 +74,8 @@ export class YamlFile {
     return root;
   }
 
-  fault(message: string, offset: number): TextFault {
-    return new TextFault(message, this.path, this.lineAt(offset));
+  fault(message: string, offset: number): FileError {
+    return new FileError(message, this.path, this.lineAt(offset));
   }
 
   resolve(node: Node): Node {

@@ -1,4 +1,4 @@
-import { TextFault } from "../file-error.ts";
+import { FileError } from "../file-error.ts";
 
 export const MAX_DEPTH = 100;
 export const TOO_DEEP = `is nested more than ${MAX_DEPTH} levels deep, the most that is read.`;
@@ -28,7 +28,7 @@ export function requireFewValues(text: string, file: string): void {
   if (!hasTooManyValues(text)) return;
   const reason =
     "has over 3 million lines and values, the most that is read; split or `ignore` it.";
-  throw new TextFault(reason, file);
+  throw new FileError(reason, file);
 }
 
 /**
@@ -47,8 +47,8 @@ export function requireBoundedAliases<Node>(
   const measure = (node: Node, level: number): Extent => {
     const seen = known.get(node);
     if (seen === "open")
-      throw new TextFault("has an alias inside its own anchor, so it never ends; remove it.", file);
-    if (level + (seen?.depth ?? 0) > MAX_DEPTH) throw new TextFault(TOO_DEEP, file);
+      throw new FileError("has an alias inside its own anchor, so it never ends; remove it.", file);
+    if (level + (seen?.depth ?? 0) > MAX_DEPTH) throw new FileError(TOO_DEEP, file);
     if (seen) return seen;
     const shape = shapeOf(node);
     if (typeof shape === "number") return { size: shape + 1, depth: 0 };
@@ -64,5 +64,5 @@ export function requireBoundedAliases<Node>(
   };
   if (documents.reduce((sum, root) => sum + measure(root, 0).size, 0) <= room) return;
   const reason = `has aliases that make it over ${MAX_GROWTH} times, or 16 MiB, larger; use fewer.`;
-  throw new TextFault(reason, file);
+  throw new FileError(reason, file);
 }
