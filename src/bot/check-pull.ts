@@ -5,6 +5,7 @@ import { CONFIG_PATHS, ConfigError, loadConfig } from "../config/load.ts";
 import { type Annotation, reportCheck } from "../forge/github/check-runs.ts";
 import { type Pull, Pulls } from "../forge/github/pulls.ts";
 import { distinct, type Finding, isError } from "../model/finding.ts";
+import { hasTrait } from "../model/rule-names.ts";
 import { foldersAbove } from "../model/tree.ts";
 import type { Change } from "../review/repository/review.ts";
 import { bySeverity } from "../review/review.ts";
@@ -13,7 +14,6 @@ import { CHECKED } from "./repo/facts.ts";
 import { shortDigest } from "./repo/markers.ts";
 import { changeOf, reviewView } from "./repo/reviews.ts";
 
-const MENDABLE = ["buildtag-mismatch", "lock-stale", "version-not-bumped", "ensure-missing"];
 const LEVELS = { error: "failure", warning: "warning", note: "notice" } as const;
 
 /** Gives a person's pull request `check` and the review, as a check run. `job` is this job's name. */
@@ -41,7 +41,7 @@ export async function checkPull(
     if (!checked && review.findings.length === 0) return await factStore.replace(job, []);
     const findings = bySeverity(distinct([...(checked ?? []), ...review.findings]));
     const view = reviewView({ findings, images: review.images });
-    const isMendable = !pull.isFromFork && findings.some(({ rule }) => MENDABLE.includes(rule));
+    const isMendable = !pull.isFromFork && findings.some(({ rule }) => hasTrait(rule, "fixable"));
     const summary = services.templates.markdown("check-run", { review: view, isMendable });
     await reportCheck(repository, pull.head, {
       id: shortDigest(summary),

@@ -1,10 +1,10 @@
 import { distinct, type Finding, messageOf } from "../model/finding.ts";
+import type { Origin } from "../model/origin.ts";
+import { RetryLater } from "../model/retry-later.ts";
 import { mergedBy } from "../publish/notes.ts";
 import { type PublishResult, publishBranch } from "../publish/publish.ts";
 import { indexUrl, type PublishServices } from "../publish/services.ts";
 import type { Fact } from "../queue/fact-store.ts";
-import { RetryLater } from "../queue/queue.ts";
-import type { Origin } from "../upstreams/source.ts";
 import type { JobContext } from "./commands/inbox.ts";
 import { invalidate } from "./repo/cache-epochs.ts";
 import type { BaseBranch, RepoContext } from "./repo/context.ts";

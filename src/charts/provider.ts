@@ -2,7 +2,7 @@ import { gunzipSync } from "node:zlib";
 import * as z from "zod";
 import type { Version } from "../model/version.ts";
 import { FileError } from "../text/file-error.ts";
-import { isTemplatePath, unescapeBraces } from "../text/go-template.ts";
+import { isSelfContained, isTemplatePath, unescapeBraces } from "../text/go-template.ts";
 import { shorten } from "../text/lines.ts";
 import { loadDocuments } from "../text/yaml/data.ts";
 import type { YamlFile } from "../text/yaml/file.ts";
@@ -129,4 +129,17 @@ function opening(text: string): string {
   return text.trim() === ""
     ? " (it is empty)"
     : ` (it begins ${JSON.stringify(shorten(text.trim(), 40))})`;
+}
+
+export function isComputedProvider({ version, components, metadata }: ProviderConfigMap): boolean {
+  return [version, components, metadata].some((node) => node && isComputedNode(node));
+}
+
+function isComputedNode(node: YamlNode): boolean {
+  const { path, text } = node.file;
+  if (!isTemplatePath(path)) return false;
+  const written = text.slice(node.start, node.end);
+  // An action on a line of its own lies outside the node, so an empty one is read past its end.
+  const opening = text.slice(node.start, node.start + 200);
+  return /^\s*["'|>-]*\s*\{\{-?\s*(?!end\b)[^"`\s-]/.test(opening) || !isSelfContained(written);
 }

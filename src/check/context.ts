@@ -23,8 +23,8 @@ export interface CheckOptions {
 
 export type Check = (context: CheckContext) => Promise<Finding[]>;
 
-const OFFLINE = "offline";
-const refuse = (): Promise<never> => Promise.reject(new Refusal(OFFLINE, "check asks nobody."));
+const OFFLINE = new Refusal("lookup-failed", "check asks nobody.");
+const refuse = (): Promise<never> => Promise.reject(OFFLINE);
 const NOWHERE: UpstreamClient = {
   source: () => ({
     list: refuse,
@@ -76,7 +76,7 @@ export class CheckContext {
       return await work();
     } catch (error) {
       const fault = findingOf(error, { file });
-      if (fault.rule !== OFFLINE && this.covers(fault.file ?? file)) this.faults.push(fault);
+      if (error !== OFFLINE && this.covers(fault.file ?? file)) this.faults.push(fault);
       return undefined;
     }
   }

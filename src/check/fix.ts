@@ -6,6 +6,7 @@ import type { Config } from "../config/schema.ts";
 import { Draft } from "../model/draft.ts";
 import { distinct, type Finding } from "../model/finding.ts";
 import { hasFailed, type Plan } from "../model/plan.ts";
+import type { RuleName } from "../model/rule-names.ts";
 import type { FileTree } from "../model/tree.ts";
 import type { Level } from "../model/version.ts";
 import { finishPlan, orFailure, type TargetEdits } from "../plan/assemble.ts";
@@ -37,7 +38,7 @@ export function planFix(planContext: PlanContext, options: FixOptions): Promise<
   });
 }
 
-function isOn({ review }: Config, rule: string): boolean {
+function isOn({ review }: Config, rule: RuleName): boolean {
   return review.rules[rule] !== "off";
 }
 

@@ -1,38 +1,16 @@
 import * as z from "zod";
 import type { Finding } from "../model/finding.ts";
+import { RULE_TRAITS } from "../model/rule-names.ts";
 import { repositoryPath, section } from "../model/schema.ts";
 
-const GRADED_RULES = [
-  "image-changed",
-  "args-changed",
-  "resource-added",
-  "resource-removed",
-  "rbac-granted",
-  "crd-extended",
-  "crd-breaking",
-  "crd-not-upgraded",
-  "keep-policy",
-  "immutable-field",
-  "values-key-removed",
-  "override-orphaned",
-  "gate-crossed",
-  "sync-wave",
-  "not-rendered",
-  "provider-invalid",
-  "provider-series-missing",
-  "buildtag-mismatch",
-  "version-drift",
-  "version-not-bumped",
-  "lock-stale",
-  "ensure-missing",
-  "release-too-large",
-];
-
+const gradable = Object.entries(RULE_TRAITS).flatMap(([rule, traits]) =>
+  "gradable" in traits ? rule : [],
+);
 const grade = z.enum(["error", "warning", "note", "off"]).optional();
 
 export const review = section({
   values: z.array(repositoryPath).default(["ci/*-values.yaml"]),
-  rules: section(Object.fromEntries(GRADED_RULES.map((rule) => [rule, grade]))).prefault({}),
+  rules: section(Object.fromEntries(gradable.map((rule) => [rule, grade]))).prefault({}),
 }).prefault({});
 
 /** The values of OBS's `%%MACRO%%`s, for rendering and publishing. */

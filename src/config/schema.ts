@@ -1,9 +1,9 @@
 import * as z from "zod";
 import { BUMPS } from "../model/plan.ts";
 import { repositoryPath, section } from "../model/schema.ts";
-import { publishSchema } from "../publish/destinations/destination.ts";
 import { ensureRule } from "../targets/ensure.ts";
 import { didYouMean } from "../text/nearest.ts";
+import { publishSchema } from "./publish.ts";
 import { pullRequests } from "./pull-requests.ts";
 import { macros, review } from "./review.ts";
 import { name, type UpstreamConfig, upstream } from "./upstream.ts";

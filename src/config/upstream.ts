@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { fullRepository, isRepository } from "../model/image.ts";
+import { helmRepository, type Origin } from "../model/origin.ts";
 import { BUMPS } from "../model/plan.ts";
 import { VersionRange } from "../model/range.ts";
 import {
@@ -12,7 +13,6 @@ import {
 } from "../model/schema.ts";
 import { TARGET_KINDS } from "../targets/kinds.ts";
 import { placeholdersIn } from "../text/pattern.ts";
-import { helmRepository, type Origin } from "../upstreams/source.ts";
 
 /** Names go into branch names, folders and commands. */
 export const name = z
@@ -37,8 +37,13 @@ const oci = parsedString((text): Origin | undefined => {
     : undefined;
 }, "host/path with no tag");
 
+/** A login belongs in the operator's settings, not in a config. */
+export function helmUrl(text: string): string | undefined {
+  return /^https?:\/\/[^/]*@/i.test(text) ? undefined : helmRepository(text);
+}
+
 const helm = parsedString(
-  helmRepository,
+  helmUrl,
   "a Helm repository's http(s) URL, with no login or query (for a registry, use `oci`)",
 );
 

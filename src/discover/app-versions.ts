@@ -1,22 +1,14 @@
 import { posix } from "node:path";
 import { declaredDependencies } from "../charts/dependencies.ts";
 import { ifReadable } from "../model/finding.ts";
-import { type FileTree, readText, readYaml } from "../model/tree.ts";
-import { parseVersion, type Version } from "../model/version.ts";
+import { groupBy } from "../model/group-by.ts";
+import { lastPart } from "../model/image.ts";
+import { type FileTree, perTree, readText, readYaml } from "../model/tree.ts";
+import { isSameVersion, parseVersion, type Version } from "../model/version.ts";
 import { untaggedImage } from "../targets/image/references.ts";
 import type { Discovery } from "../targets/target.ts";
 import { isTemplatePath } from "../text/go-template.ts";
-import {
-  chartAround,
-  groupBy,
-  inventory,
-  isSameVersion,
-  isSample,
-  type ListedChart,
-  lastPart,
-  perTree,
-  type Use,
-} from "./image-inventory.ts";
+import { chartAround, inventory, isSample, type ListedChart, type Use } from "./image-inventory.ts";
 import {
   imageUpstream,
   judgedImages,

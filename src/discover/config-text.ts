@@ -1,5 +1,5 @@
 import type { Finding } from "../model/finding.ts";
-import { describeOrigin, type Origin } from "../upstreams/source.ts";
+import { describeOrigin, type Origin } from "../model/origin.ts";
 
 export const SCHEMA_FILE = "dist/chartwright.schema.json";
 const SCHEMA_URL = `https://unpkg.com/chartwright/${SCHEMA_FILE}`;

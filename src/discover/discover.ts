@@ -1,9 +1,9 @@
 import { type Config, configSchema } from "../config/schema.ts";
 import type { Finding } from "../model/finding.ts";
+import { originId } from "../model/origin.ts";
 import type { FileTree } from "../model/tree.ts";
 import { TARGET_KINDS } from "../targets/kinds.ts";
 import type { Discovery } from "../targets/target.ts";
-import { describeOrigin } from "../upstreams/source.ts";
 import { wrapperAppVersions } from "./app-versions.ts";
 import { configText, type DiscoveredUpstream, entryOf } from "./config-text.ts";
 import { inventory } from "./image-inventory.ts";
@@ -42,7 +42,7 @@ function joined(discoveries: readonly Discovery[]): DiscoveredUpstream[] {
     const reason =
       rest.skipReason ?? (origin ? undefined : "it cannot be told where this releases");
     const skipReason = reason?.replace(/(?<![.?])$/, ".");
-    const key = JSON.stringify([origin?.kind, origin ? describeOrigin(origin) : name, skipReason]);
+    const key = JSON.stringify([origin ? originId(origin) : name, skipReason]);
     const entry = entries.get(key) ?? { name: asName(name), origin, file, skipReason, updates: [] };
     entries.set(key, entry);
     const updateKey = key + JSON.stringify(update);

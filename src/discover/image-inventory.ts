@@ -3,8 +3,8 @@ import { type Chart, chartFolders, readChart } from "../charts/chart.ts";
 import { declaredDependencies } from "../charts/dependencies.ts";
 import { type Finding, findingOf, ifReadable } from "../model/finding.ts";
 import { fromRegistryTag } from "../model/image.ts";
-import { type FileTree, foldersAbove, readText } from "../model/tree.ts";
-import { compareVersions, parseVersion, type Version } from "../model/version.ts";
+import { type FileTree, foldersAbove, perTree, readText } from "../model/tree.ts";
+import { isSameVersion, parseVersion, type Version } from "../model/version.ts";
 import {
   type ImageReference,
   imageReferences,
@@ -35,20 +35,6 @@ export interface Use {
   chart: ListedChart | undefined;
   /** `sample` is a test or an example; `upstream` is at the version of a `+up` chart around it. */
   ownership: "own" | "sample" | "foreign" | "upstream";
-}
-
-/** Works a thing out once for each tree, since several kinds ask. */
-export function perTree<Value>(work: (tree: FileTree) => Value): (tree: FileTree) => Value {
-  const known = new WeakMap<FileTree, Value>();
-  return (tree) => {
-    const value = known.get(tree) ?? work(tree);
-    known.set(tree, value);
-    return value;
-  };
-}
-
-export function isSameVersion(a: Version | undefined, b: Version | undefined): boolean {
-  return !!a && !!b && compareVersions({ ...a, variant: "" }, { ...b, variant: "" }) === 0;
 }
 
 export const inventory = perTree(async (tree): Promise<Inventory> => {
@@ -120,22 +106,4 @@ async function usesIn(
       if (isSameVersion(version, chart?.up)) return { ...use, ownership: "upstream" };
       return { ...use, ownership: isSample(file, chart) ? "sample" : "own" };
     });
-}
-
-export function lastPart(repository: string): string {
-  return repository.slice(repository.lastIndexOf("/") + 1);
-}
-
-export function groupBy<Item, Key>(
-  items: Iterable<Item>,
-  keyOf: (item: Item) => Key,
-): Map<Key, Item[]> {
-  const groups = new Map<Key, Item[]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    const group = groups.get(key) ?? [];
-    group.push(item);
-    groups.set(key, group);
-  }
-  return groups;
 }

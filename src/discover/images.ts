@@ -1,16 +1,10 @@
 import { posix } from "node:path";
-import type { FileTree } from "../model/tree.ts";
-import { formatVersion, type Version } from "../model/version.ts";
+import { groupBy } from "../model/group-by.ts";
+import { lastPart } from "../model/image.ts";
+import { type FileTree, perTree } from "../model/tree.ts";
+import { formatVersion, isSameVersion, type Version } from "../model/version.ts";
 import type { Discovery } from "../targets/target.ts";
-import {
-  groupBy,
-  type Inventory,
-  inventory,
-  isSameVersion,
-  lastPart,
-  perTree,
-  type Use,
-} from "./image-inventory.ts";
+import { type Inventory, inventory, type Use } from "./image-inventory.ts";
 import { listProviders } from "./provider-inventory.ts";
 
 export async function discoverImages(tree: FileTree): Promise<Discovery[]> {

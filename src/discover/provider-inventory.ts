@@ -1,18 +1,15 @@
 import {
+  isComputedProvider,
   mayHoldProvider,
-  type ProviderConfigMap,
   providerConfigMaps,
   providerContent,
 } from "../charts/provider.ts";
 import { ifReadable } from "../model/finding.ts";
 import { fullRepository } from "../model/image.ts";
-import { type FileTree, readYaml } from "../model/tree.ts";
+import { type FileTree, perTree, readYaml } from "../model/tree.ts";
 import { parseVersion, type Version } from "../model/version.ts";
 import { isYamlPath } from "../targets/image/references.ts";
-import { isSelfContained, isTemplatePath } from "../text/go-template.ts";
 import { isSopsEncrypted } from "../text/sops.ts";
-import type { YamlNode } from "../text/yaml/node.ts";
-import { perTree } from "./image-inventory.ts";
 
 /** A provider ConfigMap, and what its components say of it. */
 export interface ListedProvider {
@@ -59,17 +56,4 @@ async function providersIn(tree: FileTree, file: string): Promise<ListedProvider
       })),
     };
   });
-}
-
-export function isComputedProvider({ version, components, metadata }: ProviderConfigMap): boolean {
-  return [version, components, metadata].some((node) => node && isComputedNode(node));
-}
-
-function isComputedNode(node: YamlNode): boolean {
-  const { path, text } = node.file;
-  if (!isTemplatePath(path)) return false;
-  const written = text.slice(node.start, node.end);
-  // An action on a line of its own lies outside the node, so an empty one is read past its end.
-  const opening = text.slice(node.start, node.start + 200);
-  return /^\s*["'|>-]*\s*\{\{-?\s*(?!end\b)[^"`\s-]/.test(opening) || !isSelfContained(written);
 }

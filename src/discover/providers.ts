@@ -1,10 +1,11 @@
 import { posix } from "node:path";
 import { ifReadable } from "../model/finding.ts";
+import { lastPart } from "../model/image.ts";
+import type { Origin } from "../model/origin.ts";
 import { type FileTree, readYaml } from "../model/tree.ts";
-import { parseVersion } from "../model/version.ts";
+import { isSameVersion, parseVersion } from "../model/version.ts";
 import type { Discovery } from "../targets/target.ts";
-import type { Origin } from "../upstreams/source.ts";
-import { inventory, isSameVersion, lastPart } from "./image-inventory.ts";
+import { inventory } from "./image-inventory.ts";
 import { type ListedProvider, listProviders } from "./provider-inventory.ts";
 
 const TYPES = /^(bootstrap|control-plane|infrastructure|ipam|addon|runtime-extension)-/;

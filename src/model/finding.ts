@@ -1,10 +1,11 @@
 import { FileError } from "../text/file-error.ts";
 import { shorten } from "../text/lines.ts";
+import { hasTrait, type RuleName } from "./rule-names.ts";
 
 export type Severity = "error" | "warning" | "note";
 
 export interface Finding {
-  rule: string;
+  rule: RuleName;
   severity: Severity;
   message: string;
   file?: string;
@@ -18,7 +19,7 @@ export type Place = Pick<Finding, "file" | "line" | "resource" | "detail">;
 const MAX_MESSAGE = 600;
 
 export function finding(
-  rule: string,
+  rule: RuleName,
   severity: Severity,
   message: string,
   place: Place = {},
@@ -32,7 +33,7 @@ export class Refusal extends Error {
   readonly finding: Finding;
 
   constructor(
-    readonly rule: string,
+    readonly rule: RuleName,
     readonly reason: string,
     readonly place: Place = {},
   ) {
@@ -55,14 +56,12 @@ export function isError({ severity }: Finding): boolean {
   return severity === "error";
 }
 
-/** The work was done, but a person must look at it. */
 export function needsPerson({ rule }: Finding): boolean {
-  return rule === "local-change-dropped" || rule === "sops-encrypted";
+  return hasTrait(rule, "needsPerson");
 }
 
-/** The release is not all there yet. */
 export function isWaiting({ rule }: Finding): boolean {
-  return rule === "asset-missing" || rule === "image-missing" || rule === "provider-series-missing";
+  return hasTrait(rule, "waits");
 }
 
 export function distinct(findings: readonly Finding[]): Finding[] {

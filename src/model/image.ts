@@ -24,3 +24,7 @@ export function toRegistryTag(version: string): string {
 export function fromRegistryTag(tag: string): string {
   return tag.replace(/(?<=\d\.\d+\.\d+(?:-[0-9A-Za-z.-]+)?)_/, "+");
 }
+
+export function lastPart(path: string): string {
+  return path.replace(/\/$/, "").split("/").at(-1) ?? "";
+}

@@ -84,3 +84,13 @@ export async function readYaml(tree: FileTree, path: string): Promise<YamlFile> 
   parsed.set(file, yaml);
   return yaml;
 }
+
+/** Works a thing out once for each tree. So a draft must not be edited between two calls. */
+export function perTree<Value>(work: (tree: FileTree) => Value): (tree: FileTree) => Value {
+  const known = new WeakMap<FileTree, Value>();
+  return (tree) => {
+    const value = known.get(tree) ?? work(tree);
+    known.set(tree, value);
+    return value;
+  };
+}

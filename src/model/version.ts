@@ -127,3 +127,8 @@ export function levelBetween(from: Version | undefined, to: Version): Level {
   if (from.numbers[0] !== to.numbers[0]) return "major";
   return (from.numbers[1] ?? 0) === (to.numbers[1] ?? 0) ? "patch" : "minor";
 }
+
+/** The same release, in whichever variant. */
+export function isSameVersion(a: Version | undefined, b: Version | undefined): boolean {
+  return !!a && !!b && compareVersions({ ...a, variant: "" }, { ...b, variant: "" }) === 0;
+}

@@ -2,6 +2,7 @@ import { declaredDependencies } from "../charts/dependencies.ts";
 import { type LockTime, updateLock } from "../charts/lock.ts";
 import { type Draft, sameFile } from "../model/draft.ts";
 import { type Finding, finding, findingOf, isError } from "../model/finding.ts";
+import { groupBy, groupByEach } from "../model/group-by.ts";
 import type { Release } from "../model/release.ts";
 import { readText } from "../model/tree.ts";
 import { compareVersions, family, formatVersion, type Version } from "../model/version.ts";
@@ -41,7 +42,7 @@ export async function rewriteReferences(
   const changed = new Map<string, Choice[]>();
   const note = (file: string, items: readonly Asked[]): void =>
     void changed.set(file, [...(changed.get(file) ?? []), ...items.map(({ choice }) => choice)]);
-  for (const [file, items] of grouped(asked, ({ reference }) => [reference.file])) {
+  for (const [file, items] of groupBy(asked, ({ reference }) => reference.file)) {
     const text = await readText(draft, file);
     const edits = items.flatMap((item) => item.edits);
     const effective = items.filter((item) =>
@@ -55,29 +56,14 @@ export async function rewriteReferences(
   // A lock cannot fit pins of which some failed to move, and that is no second fault.
   if (findings.some(isError)) return { changed, findings, rewrites: asked };
   const free = asked.filter(({ reference }) => !reference.managedBy);
-  for (const [file, items] of grouped(free, ({ files }) => files?.keys() ?? [])) {
+  for (const [file, items] of groupByEach(free, ({ files }) => files?.keys() ?? [])) {
     if (await putFile(draft, file, items, changed.has(file))) note(file, items);
   }
-  for (const [folder, items] of grouped(free, ({ lock }) => (lock ? [lock.folder] : []))) {
+  for (const [folder, items] of groupByEach(free, ({ lock }) => (lock ? [lock.folder] : []))) {
     if (await moveLock(draft, folder, items, time))
       note((await declaredDependencies(draft, folder)).lockFile, items);
   }
   return { changed, findings, rewrites: asked };
-}
-
-function grouped(
-  asked: readonly Asked[],
-  keysOf: (item: Asked) => Iterable<string>,
-): Map<string, Asked[]> {
-  const groups = new Map<string, Asked[]>();
-  for (const item of asked) {
-    for (const key of keysOf(item)) {
-      const group = groups.get(key) ?? [];
-      group.push(item);
-      groups.set(key, group);
-    }
-  }
-  return groups;
 }
 
 function putFile(draft: Draft, file: string, items: Asked[], isEdited: boolean): Promise<boolean> {

@@ -10,8 +10,8 @@ import { fillKnownMacros, firstMacro, type Macros } from "../charts/macros.ts";
 import { exactVersion } from "../charts/pin.ts";
 import { chartFiles } from "../charts/repack.ts";
 import { Refusal } from "../model/finding.ts";
+import { chartOrigin, type Origin } from "../model/origin.ts";
 import { type FileTree, insidePath, isWithin, type TreeFile } from "../model/tree.ts";
-import { chartOrigin, type Origin } from "../upstreams/source.ts";
 import { readMetadata } from "./metadata.ts";
 
 type Files = Map<string, TreeFile>;

@@ -13,11 +13,11 @@ import {
   messageOf,
   Refusal,
 } from "../model/finding.ts";
+import { describeOrigin, originId } from "../model/origin.ts";
+import { RetryLater } from "../model/retry-later.ts";
 import { type FileTree, withoutPaths } from "../model/tree.ts";
-import { RetryLater } from "../queue/queue.ts";
 import { FileError } from "../text/file-error.ts";
 import { shellWord } from "../text/sops.ts";
-import { describeOrigin } from "../upstreams/source.ts";
 import { Upstream } from "../upstreams/upstream.ts";
 import type { Destination } from "./destinations/destination.ts";
 import { type CommittedVersion, type ReleaseBranch, versionsOf } from "./history.ts";
@@ -235,9 +235,7 @@ function fetcher({ upstreamClient }: PublishServices, { config }: ReleaseBranch)
   return async (origin, name, version) => {
     // A mirror knows a chart by the name that the config gives it.
     const [known = name] =
-      [...config.upstreams].find(
-        ([, own]) => describeOrigin(own.origin) === describeOrigin(origin),
-      ) ?? [];
+      [...config.upstreams].find(([, own]) => originId(own.origin) === originId(origin)) ?? [];
     const upstream = new Upstream(known, origin, undefined, upstreamClient);
     const release = await upstream.find(version);
     if (release) return upstream.requireChart(release);

@@ -1,3 +1,4 @@
+import type { PublishConfig } from "../config/publish.ts";
 import type { Identity, Repository } from "../forge/github/repository.ts";
 import type { Clone } from "../git/clone.ts";
 import type { Templates } from "../messages/templates.ts";
@@ -5,7 +6,7 @@ import { Refusal } from "../model/finding.ts";
 import type { Http } from "../net/http.ts";
 import type { Registry } from "../net/registry.ts";
 import type { UpstreamClient } from "../upstreams/source.ts";
-import type { Destination, PublishConfig } from "./destinations/destination.ts";
+import type { Destination } from "./destinations/destination.ts";
 import { GitHubReleases } from "./destinations/github-release.ts";
 import { ociDestination } from "./destinations/oci.ts";
 import { PagesIndex } from "./destinations/pages-index.ts";

@@ -1,3 +1,5 @@
+import { RetryLater } from "../model/retry-later.ts";
+
 /** Something that a job must act on and cannot read back from GitHub, such as a slash command. */
 export interface JobMessage {
   id: string;
@@ -26,16 +28,6 @@ export interface Queue {
   backlog(): Promise<number>;
   /** Waits for the running jobs. */
   close(): Promise<void>;
-}
-
-/** Thrown by a handler that knows when it is worth trying again. It counts as no failure. */
-export class RetryLater extends Error {
-  constructor(
-    message: string,
-    readonly delayMs: number,
-  ) {
-    super(message);
-  }
 }
 
 export const MAX_ATTEMPTS = 8;

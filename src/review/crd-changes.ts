@@ -1,6 +1,6 @@
 import type { Finding } from "../model/finding.ts";
+import { groupBy } from "../model/group-by.ts";
 import { isCrd, listAt, recordAt, textAt, valueAt } from "./manifest-data.ts";
-import { groupBy } from "./pairs.ts";
 import type { Pair, Resource } from "./rule.ts";
 import { type Effect, type SchemaChange, schemaChanges } from "./schema-changes.ts";
 

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import { groupBy } from "../model/group-by.ts";
 import { semanticHash } from "./manifest-data.ts";
 import type { Pair, Resource } from "./rule.ts";
 
@@ -72,14 +73,4 @@ export function renames(pairs: readonly Pair[]): Map<Resource, Resource> {
 
 function hasSameContent(a: Resource, b: Resource): boolean {
   return isDeepStrictEqual({ ...a.data, metadata: null }, { ...b.data, metadata: null });
-}
-
-export function groupBy<T>(items: readonly T[], key: (item: T) => string): Map<string, T[]> {
-  const groups = new Map<string, T[]>();
-  for (const item of items) {
-    const group = groups.get(key(item)) ?? [];
-    groups.set(key(item), group);
-    group.push(item);
-  }
-  return groups;
 }

@@ -1,4 +1,5 @@
 import { RELEASE_NAMESPACE } from "../charts/render.ts";
+import { groupBy, groupByEach } from "../model/group-by.ts";
 import { listAt, recordAt, textAt, textsAt, valueAt } from "./manifest-data.ts";
 import { type Permission, Permissions } from "./permissions.ts";
 import type { Resource } from "./rule.ts";
@@ -37,17 +38,16 @@ export class RbacModel {
   private readonly roles = new Map<string, Resource>();
   private readonly permissions = new Map<Resource, Permissions>();
   private readonly members = new Map<Resource, Set<Resource>>();
-  private readonly bySubject = new Map<string, Grant[]>();
-  private readonly byRole = new Map<Resource, Grant[]>();
+  private readonly bySubject: Map<string, Grant[]>;
+  private readonly byRole: Map<Resource, Grant[]>;
 
   constructor(resources: readonly Resource[]) {
     for (const role of resources.filter(isRole)) {
       this.roles.set(roleKey(role.kind, role.name, role.namespace), role);
     }
-    for (const grant of resources.filter(isBinding).flatMap((binding) => this.grantsBy(binding))) {
-      append(this.bySubject, `${grant.scope} ${grant.subject}`, grant);
-      for (const role of this.membersOf(grant.role)) append(this.byRole, role, grant);
-    }
+    const grants = resources.filter(isBinding).flatMap((binding) => this.grantsBy(binding));
+    this.bySubject = groupBy(grants, ({ scope, subject }) => `${scope} ${subject}`);
+    this.byRole = groupByEach(grants, ({ role }) => this.membersOf(role));
   }
 
   grantsBy({ kind, namespace = "", data }: Resource): Grant[] {
@@ -111,12 +111,6 @@ export class RbacModel {
 
 function roleKey(kind: string, name: string, namespace = ""): string {
   return `${kind}/${kind === "Role" ? namespace : ""}/${name}`;
-}
-
-function append<Key>(lists: Map<Key, Grant[]>, key: Key, grant: Grant): void {
-  const list = lists.get(key) ?? [];
-  list.push(grant);
-  lists.set(key, list);
 }
 
 function selects(selector: unknown, { kind, data }: Resource): boolean {

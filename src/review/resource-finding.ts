@@ -1,4 +1,5 @@
 import type { Finding, Severity } from "../model/finding.ts";
+import type { RuleName } from "../model/rule-names.ts";
 import { shorten } from "../text/lines.ts";
 import type { Resource } from "./rule.ts";
 
@@ -8,7 +9,7 @@ const MAX_DETAIL_LINES = 500;
 
 export function resourceFinding(
   resource: Resource,
-  rule: string,
+  rule: RuleName,
   severity: Severity,
   predicate: string,
 ): Finding {

@@ -1,5 +1,6 @@
 import type { Finding } from "../model/finding.ts";
-import { groupBy } from "./pairs.ts";
+import { groupBy } from "../model/group-by.ts";
+import type { RuleName } from "../model/rule-names.ts";
 import { resourceFinding } from "./resource-finding.ts";
 import type { Resource } from "./rule.ts";
 
@@ -16,7 +17,7 @@ export function nameResources(resources: readonly Resource[]): string {
 }
 
 /** A note for each of a few resources, or one note for many. */
-export function noteResources(rule: string, verb: string, all: readonly Resource[]): Finding[] {
+export function noteResources(rule: RuleName, verb: string, all: readonly Resource[]): Finding[] {
   if (all.length <= MAX_NAMED) {
     return all.map((resource) => resourceFinding(resource, rule, "note", `is ${verb}.`));
   }

@@ -1,5 +1,6 @@
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from "prom-client";
-import { type Handler, MAX_ATTEMPTS, RetryLater } from "../queue/queue.ts";
+import { RetryLater } from "../model/retry-later.ts";
+import { type Handler, MAX_ATTEMPTS } from "../queue/queue.ts";
 
 /** Its observers cannot be stopped, so a process has one, however many Apps it starts. */
 const ofProcess = new Registry();

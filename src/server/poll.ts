@@ -3,6 +3,7 @@ import type { Logger } from "probot";
 import { forgetEpochs, invalidate } from "../bot/repo/cache-epochs.ts";
 import { FOLLOWS, factKey, fingerprint } from "../bot/repo/facts.ts";
 import { messageOf } from "../model/finding.ts";
+import { groupBy } from "../model/group-by.ts";
 import type { FactStore } from "../queue/fact-store.ts";
 import type { Queue } from "../queue/queue.ts";
 import type { Installations } from "./github/installations.ts";
@@ -23,10 +24,10 @@ export async function poll(services: PollServices, log: Logger): Promise<void> {
   const all = await FOLLOWS.byTopic(services.factStore, "");
   // In a fixed order, so that the same few tokens serve every upstream and every poll.
   all.sort((a, b) => Number(a.job > b.job) - Number(a.job < b.job));
-  const byUpstream = grouped(all, ({ origin }) => factKey(origin));
+  const byUpstream = groupBy(all, ({ origin }) => factKey(origin));
   await forgetEpochs(services.factStore, new Set(byUpstream.keys()));
   // Each installation has its own line, so one that hangs keeps only that line waiting.
-  const lines = grouped(byUpstream.values(), (followers) => installationOf(askers(followers)[0]));
+  const lines = groupBy(byUpstream.values(), (followers) => installationOf(askers(followers)[0]));
   await pLimit(INSTALLATIONS_AT_ONCE).map(lines.values(), async (line) => {
     for (const followers of line) await pollUpstream(services, followers, log);
   });
@@ -64,14 +65,4 @@ function askers(followers: Follower[]): Follower[] {
 
 function installationOf(follower: Follower | undefined): number | undefined {
   return follower && idsOf(follower.job).installation;
-}
-
-function grouped<Item, Key>(items: Iterable<Item>, keyOf: (item: Item) => Key): Map<Key, Item[]> {
-  const groups = new Map<Key, Item[]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    if (!groups.has(key)) groups.set(key, []);
-    groups.get(key)?.push(item);
-  }
-  return groups;
 }

@@ -2,10 +2,11 @@ import { LRUCache } from "lru-cache";
 import { cacheEpoch, lastListed, noteListed } from "../bot/repo/cache-epochs.ts";
 import { factKey, fingerprint } from "../bot/repo/facts.ts";
 import { memo, once } from "../model/memo.ts";
+import { type Origin, originId } from "../model/origin.ts";
 import type { ListedRelease } from "../model/release.ts";
 import type { TreeFile } from "../model/tree.ts";
 import type { FactStore } from "../queue/fact-store.ts";
-import type { Origin, Source, UpstreamClient } from "../upstreams/source.ts";
+import type { Source, UpstreamClient } from "../upstreams/source.ts";
 
 const LIFE_MS = 60_000;
 /** An asset is found only by its id, which is asked for anew. A paced fan-out takes hours. */
@@ -70,7 +71,7 @@ export class UpstreamCache {
     const sources = new Map<string, Source>();
     return {
       source: (name, origin): Source => {
-        const key = JSON.stringify(origin);
+        const key = originId(origin);
         const source = sources.get(key) ?? this.#source(own.source(name, origin), origin, reader);
         sources.set(key, source);
         return source;

@@ -4,15 +4,16 @@ import * as z from "zod";
 import {
   COMPRESSED,
   componentsFault,
+  isComputedProvider,
   metadataFault,
   type ProviderConfigMap,
   providerConfigMaps,
   providerContent,
 } from "../charts/provider.ts";
-import { isComputedProvider } from "../discover/provider-inventory.ts";
 import { discoverProviders } from "../discover/providers.ts";
 import { type Finding, finding, Refusal } from "../model/finding.ts";
 import type { Release } from "../model/release.ts";
+import type { RuleName } from "../model/rule-names.ts";
 import { releaseName, repositoryPath, section } from "../model/schema.ts";
 import { readYaml } from "../model/tree.ts";
 import type { Version } from "../model/version.ts";
@@ -84,7 +85,7 @@ async function soundAssets(upstream: Upstream, release: Release, asset: string):
     upstream.requireAsset(release, asset).then((bytes) => assetText(bytes, asset)),
     upstream.requireAsset(release, METADATA).then((bytes) => assetText(bytes, METADATA)),
   ]);
-  const refusal = (rule: string, name: string, cause: string): Refusal =>
+  const refusal = (rule: RuleName, name: string, cause: string): Refusal =>
     new Refusal(
       rule,
       `the asset ${name} of ${upstream.name} ${release.tag} ${cause}; the upstream must mend its release.`,

@@ -1,12 +1,12 @@
 import type * as z from "zod";
 import type { VendoredBase } from "../charts/vendored.ts";
 import { type Finding, Refusal } from "../model/finding.ts";
+import type { Origin } from "../model/origin.ts";
 import type { Bump, LocalChange } from "../model/plan.ts";
 import type { Release } from "../model/release.ts";
 import type { FileTree, TreeFile } from "../model/tree.ts";
 import type { Version } from "../model/version.ts";
 import type { Edit } from "../text/edits.ts";
-import type { Origin } from "../upstreams/source.ts";
 import type { Upstream } from "../upstreams/upstream.ts";
 
 /** A kind of update. Its schema reads an entry of `updates` that has its key. */

@@ -42,7 +42,7 @@ export class HelmIndex {
 
   versions(chart: string): Dated[] | undefined {
     const block = this.#blocks?.get(chart);
-    return (block && skim(block.toString("latin1"))) ?? this.entries(chart);
+    return (block && scanVersions(block.toString("latin1"))) ?? this.entries(chart);
   }
 
   entries(chart: string): IndexEntry[] | undefined {
@@ -108,7 +108,7 @@ function chartBlocks(bytes: Buffer): Map<string, Buffer> | undefined {
 }
 
 /** Each entry's version and date, if all are plain to see. Deeper keys belong to dependencies. */
-function skim(block: string): Dated[] | undefined {
+function scanVersions(block: string): Dated[] | undefined {
   const [, dash] = /^( +- +)\w/.exec(block) ?? [];
   if (!dash) return undefined;
   const margin = `\n${" ".repeat(dash.length)}`;

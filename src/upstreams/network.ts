@@ -1,12 +1,13 @@
 import { Refusal } from "../model/finding.ts";
 import { memo } from "../model/memo.ts";
+import { type Origin, originId } from "../model/origin.ts";
 import type { Login } from "../net/credentials.ts";
 import { type Http, originOf } from "../net/http.ts";
 import { Registry } from "../net/registry.ts";
 import { type GitHubAccess, GitHubSource } from "./github.ts";
 import { HelmRepositories } from "./helm.ts";
 import { ociSource } from "./oci.ts";
-import type { Origin, Source, UpstreamClient } from "./source.ts";
+import type { Source, UpstreamClient } from "./source.ts";
 
 export interface NetworkOptions {
   http: Http;
@@ -44,7 +45,7 @@ export function network(options: NetworkOptions): UpstreamClient {
   };
   return {
     source(_name, origin): Source {
-      const key = JSON.stringify(origin);
+      const key = originId(origin);
       const source = sources.get(key) ?? open(origin);
       sources.set(key, source);
       return source;

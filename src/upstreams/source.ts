@@ -1,13 +1,6 @@
-import { fullRepository } from "../model/image.ts";
+import type { Origin } from "../model/origin.ts";
 import type { ListedRelease } from "../model/release.ts";
 import type { TreeFile } from "../model/tree.ts";
-
-/** Where an upstream releases. */
-export type Origin =
-  | { kind: "github"; host?: string; repository: string }
-  | { kind: "oci"; repository: string }
-  /** `repository` is a URL with no trailing slash. */
-  | { kind: "helm"; repository: string; chart: string };
 
 /** What one kind of origin can give. What is not there is `undefined`; a failed look-up throws. */
 export interface Source {
@@ -43,28 +36,6 @@ export interface UpstreamClient {
   source(name: string, origin: Origin): Source;
   /** Refuses an image that cannot be had; else gives its digest, at least if that is needed. */
   confirmImage(query: ImageQuery): Promise<string | undefined>;
-}
-
-/** A Helm repository's URL in its one spelling. One with a login or a query is none. */
-export function helmRepository(text: string): string | undefined {
-  const url = /^https?:\/\/[^\s?#]+$/i.test(text) ? URL.parse(text) : undefined;
-  if (!url || url.username || url.password) return undefined;
-  return url.href.replace(/\/index\.yaml$|(?<!\/)\/+$/, "");
-}
-
-/** Where a dependency's `repository` leads, if to an upstream. */
-export function chartOrigin(repository: string, chart: string): Origin | undefined {
-  const [, registry] = /^oci:\/\/(.+?)\/?$/.exec(repository) ?? [];
-  if (registry) return { kind: "oci", repository: fullRepository(`${registry}/${chart}`) };
-  const url = helmRepository(repository);
-  return url ? { kind: "helm", repository: url, chart } : undefined;
-}
-
-export function describeOrigin(origin: Origin): string {
-  if (origin.kind === "helm") return `${origin.repository}/${origin.chart}`;
-  return origin.kind === "github" && origin.host
-    ? `${origin.host}/${origin.repository}`
-    : origin.repository;
 }
 
 export const NO_FILES: Pick<

@@ -1,6 +1,7 @@
 import { Refusal } from "../model/finding.ts";
 import { fromRegistryTag } from "../model/image.ts";
 import { once } from "../model/memo.ts";
+import { describeOrigin, type Origin } from "../model/origin.ts";
 import { type ListedRelease, placeholdersOf, type Release } from "../model/release.ts";
 import {
   compareVersions,
@@ -10,7 +11,7 @@ import {
   type Version,
 } from "../model/version.ts";
 import { fillPattern } from "../text/pattern.ts";
-import { describeOrigin, type Origin, type Source, type UpstreamClient } from "./source.ts";
+import type { Source, UpstreamClient } from "./source.ts";
 
 /** A source whose tags are read as versions. */
 export class Upstream {

@@ -73,7 +73,9 @@ describe("a helm-docs README", () => {
       return new PlanContext(tree, await requireConfig(tree), mirror(workspace.mirror));
     };
     const [base, branch] = [await holding("0.1.0", "1.0.0"), await holding("0.1.1", "1.1.0")];
-    const { changes } = await planOnBranch(base, branch, await choose(base, []));
+    const { changes } = await planOnBranch(base, branch, await choose(base, []), {
+      time: { now: new Date() },
+    });
     expect(changes.map(({ path, after }) => [path, after?.bytes.toString()])).toEqual([
       ["README.md", row("1.2.0")],
       ["values.yaml", "tag: 1.2.0\n"],

@@ -4,15 +4,9 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Redis } from "ioredis";
 import { describe, expect, type TestContext, test, vi } from "vitest";
+import { RetryLater } from "../../src/model/retry-later.ts";
 import { EmbeddedQueue } from "../../src/queue/embedded.ts";
-import {
-  attempt,
-  type Handler,
-  MAX_ATTEMPTS,
-  type Queue,
-  RetryLater,
-  ROUND,
-} from "../../src/queue/queue.ts";
+import { attempt, type Handler, MAX_ATTEMPTS, type Queue, ROUND } from "../../src/queue/queue.ts";
 import { openRedis } from "../../src/queue/redis.ts";
 import { startRealRedis } from "../support/programs.ts";
 

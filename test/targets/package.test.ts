@@ -326,18 +326,19 @@ describe("a package's version", () => {
     ["packageVersion: 3\n", "1.0.4"],
   ])("is raised once on a branch, from the base's %j", async (rest, to) => {
     const files = { [PACKAGE]: url("1.0.0") + rest };
-    const surveyOf = async (workspace: Workspace): Promise<PlanContext> => {
+    const contextOf = async (workspace: Workspace): Promise<PlanContext> => {
       const tree = new DiskTree(workspace.root);
       return new PlanContext(tree, await requireConfig(tree), mirror(workspace.mirror));
     };
-    const [base, branch] = [await surveyOf(packaged({ files })), packaged({ files })];
-    const byHand = await planVersions(base, await surveyOf(branch), [PATCH]);
+    const [base, branch] = [await contextOf(packaged({ files })), packaged({ files })];
+    const byHand = await planVersions(base, await contextOf(branch), [PATCH]);
     expect(byHand).toMatchObject({ charts: [{ to }], changes: [{ path: PACKAGE }] });
     await branch.run("bump", "pin");
     const again = await planOnBranch(
       base,
-      await surveyOf(branch),
+      await contextOf(branch),
       await choose(base, [{ name: "pin" }]),
+      { time: { now: new Date() } },
     );
     expect(again).toMatchObject({ charts: [{ to }], changes: [] });
   });

@@ -1,10 +1,10 @@
 import { finding, findingOf } from "../../model/finding.ts";
 import { once } from "../../model/memo.ts";
 import { failedPlan, hasFailed } from "../../model/plan.ts";
+import { RetryLater } from "../../model/retry-later.ts";
 import { foldersAbove } from "../../model/tree.ts";
 import { assemble } from "../../plan/assemble.ts";
 import { type Choice, wouldMove } from "../../plan/choose.ts";
-import { RetryLater } from "../../queue/queue.ts";
 import { planDigest } from "../branches/authorship.ts";
 import { type BranchPlan, syncBranch } from "../branches/sync.ts";
 import type { BaseBranch, RepoContext } from "../repo/context.ts";

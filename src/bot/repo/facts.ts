@@ -1,8 +1,8 @@
 import * as z from "zod";
 import type { Finding } from "../../model/finding.ts";
+import { describeOrigin, type Origin } from "../../model/origin.ts";
 import type { ListedRelease } from "../../model/release.ts";
 import type { Fact, FactStore } from "../../queue/fact-store.ts";
-import { describeOrigin, type Origin } from "../../upstreams/source.ts";
 import { shortDigest } from "./markers.ts";
 
 /** One kind of fact that jobs leave in the fact store for each other. */
@@ -91,6 +91,7 @@ export const CAME_FROM = new Topic(
   }),
 );
 
+/** An origin as stored facts spell it. */
 export function factKey(origin: Origin): string {
   return `${origin.kind}/${describeOrigin(origin)}`.toLowerCase();
 }

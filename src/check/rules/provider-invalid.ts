@@ -1,6 +1,7 @@
 import {
   COMPRESSED,
   componentsFault,
+  isComputedProvider,
   type MetadataFault,
   mayHoldProvider,
   metadataFault,
@@ -8,7 +9,6 @@ import {
   providerConfigMaps,
   providerContent,
 } from "../../charts/provider.ts";
-import { isComputedProvider } from "../../discover/provider-inventory.ts";
 import { type Finding, finding, ifReadable } from "../../model/finding.ts";
 import { readYaml } from "../../model/tree.ts";
 import { parseVersion } from "../../model/version.ts";

@@ -1,7 +1,6 @@
 import { CONFIG_PATH } from "../../config/load.ts";
-import { isSameVersion } from "../../discover/image-inventory.ts";
 import { type Finding, finding } from "../../model/finding.ts";
-import { formatVersion, highest, type Version } from "../../model/version.ts";
+import { formatVersion, highest, isSameVersion, type Version } from "../../model/version.ts";
 import type { FollowedUpstream } from "../../plan/context.ts";
 import { findReferences, heldVersions, type PlacedReference } from "../../targets/references.ts";
 import type { Check, CheckContext } from "../context.ts";

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { RetryLater } from "../../queue/queue.ts";
+import { RetryLater } from "../../model/retry-later.ts";
 
 /** GitHub's limits on requests that create content. */
 const LIMITS = [

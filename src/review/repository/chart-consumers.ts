@@ -3,6 +3,7 @@ import { chartFolders, readChart } from "../../charts/chart.ts";
 import { declaredDependencies, localFolder } from "../../charts/dependencies.ts";
 import { lockEntry } from "../../charts/lock.ts";
 import { findingOf } from "../../model/finding.ts";
+import { chartOrigin, type Origin } from "../../model/origin.ts";
 import { type FileTree, readYaml } from "../../model/tree.ts";
 import { argoUses } from "../../targets/gitops/argo-resources.ts";
 import { fluxUses } from "../../targets/gitops/flux-resources.ts";
@@ -10,7 +11,6 @@ import type { ChartUse } from "../../targets/gitops/use.ts";
 import { isRecord, loadDocuments } from "../../text/yaml/data.ts";
 import { MAX_DEPTH, TOO_DEEP } from "../../text/yaml/limits.ts";
 import type { YamlNode } from "../../text/yaml/node.ts";
-import { chartOrigin, type Origin } from "../../upstreams/source.ts";
 import type { Overrides } from "../rules/override-orphaned.ts";
 
 /** A parent chart, HelmRelease or Application, as the user of one chart. */

@@ -1,8 +1,8 @@
 import { posix } from "node:path";
 import { readArchive } from "../../charts/archive.ts";
 import { committedArchives } from "../../charts/subcharts.ts";
+import { originId } from "../../model/origin.ts";
 import { VersionRange } from "../../model/range.ts";
-import { describeOrigin } from "../../upstreams/source.ts";
 import type { Upstream } from "../../upstreams/upstream.ts";
 import { reviewCharts } from "../review.ts";
 import type { ChartFiles, Review, ReviewOptions } from "../rule.ts";
@@ -17,9 +17,9 @@ export async function upstreamCharts(
   options: ReviewOptions,
 ): Promise<ReviewUnit[]> {
   const followed = new Map(
-    [...base.followed.values()].map(({ upstream }) => [describeOrigin(upstream.origin), upstream]),
+    [...base.followed.values()].map(({ upstream }) => [originId(upstream.origin), upstream]),
   );
-  const remote = consumers.filter(({ origin }) => origin && followed.has(describeOrigin(origin)));
+  const remote = consumers.filter(({ origin }) => origin && followed.has(originId(origin)));
   const before = new Map(
     remote.length > 0
       ? (await chartConsumers(base.tree)).map((consumer) => [consumer.id, consumer])
@@ -28,7 +28,7 @@ export async function upstreamCharts(
   return remote.flatMap((consumer) => {
     const [old, upstream] = [
       before.get(consumer.id),
-      consumer.origin && followed.get(describeOrigin(consumer.origin)),
+      consumer.origin && followed.get(originId(consumer.origin)),
     ];
     const [from, to] = [old?.version, consumer.version];
     if (!old || !upstream || !from || !to || from === to) return [];

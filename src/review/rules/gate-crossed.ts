@@ -8,12 +8,13 @@ import {
   textOf,
 } from "../../charts/contents.ts";
 import type { Finding } from "../../model/finding.ts";
+import { groupBy } from "../../model/group-by.ts";
 import { FileError } from "../../text/file-error.ts";
 import { lineNumbers } from "../../text/lines.ts";
 import { isRecord } from "../../text/yaml/data.ts";
 import { definitionsIn, type Gate, gatesIn, type TemplateScope } from "../gates.ts";
 import { recordAt, valueAt } from "../manifest-data.ts";
-import { added, groupBy, removed } from "../pairs.ts";
+import { added, removed } from "../pairs.ts";
 import { nameResources } from "../resource-list.ts";
 import type { ChartFiles, Comparison, Resource, Rule } from "../rule.ts";
 

@@ -7,6 +7,6 @@ export interface Diagnosis {
   findings: Finding[];
 }
 
-export function unusable(name: string, advice: string): Diagnosis {
+export function unusable(name: "data" | "queue" | "key" | "git", advice: string): Diagnosis {
   return { name, found: "unusable", findings: [finding(`${name}-unusable`, "error", advice)] };
 }

@@ -12,13 +12,14 @@ import {
 } from "../../forge/github/client.ts";
 import { type Identity, identity, Repository, sameLogin } from "../../forge/github/repository.ts";
 import { memo } from "../../model/memo.ts";
+import type { Origin } from "../../model/origin.ts";
 import { AddressGuard, hostsOfGitHub } from "../../net/address-guard.ts";
 import { isAmong, loginsFor } from "../../net/credentials.ts";
 import type { Http } from "../../net/http.ts";
 import { Registry } from "../../net/registry.ts";
 import type { FactStore } from "../../queue/fact-store.ts";
 import { network } from "../../upstreams/network.ts";
-import type { Origin, UpstreamClient } from "../../upstreams/source.ts";
+import type { UpstreamClient } from "../../upstreams/source.ts";
 import { JOBS } from "../jobs.ts";
 import type { Settings } from "../settings.ts";
 import { LoadingCache, UpstreamCache } from "../upstream-cache.ts";

@@ -4,9 +4,8 @@ import { type Declared, type Dependency, declaredDependencies } from "../../char
 import { isRepositoryAlias, lockEntry, repositoryUrl } from "../../charts/lock.ts";
 import { isPin } from "../../charts/pin.ts";
 import { findingOf } from "../../model/finding.ts";
-import { fullRepository, isRepository } from "../../model/image.ts";
+import { chartOrigin, type Origin, originId } from "../../model/origin.ts";
 import { type FileTree, foldersAbove } from "../../model/tree.ts";
-import { helmRepository, type Origin } from "../../upstreams/source.ts";
 import type { Discovery } from "../target.ts";
 
 export async function discoverDependencies(tree: FileTree): Promise<Discovery[]> {
@@ -38,7 +37,7 @@ async function discoverIn(tree: FileTree, folder: string): Promise<Discovery[]> 
       if (!name || !repository || repository.startsWith("file://")) continue;
       const origin = await dependencyOrigin(tree, declared, dependency);
       const skipReason = skipReasonOf(dependency, origin);
-      found.set(JSON.stringify([name, origin]), {
+      found.set(origin ? originId(origin) : name, {
         name,
         update: { dependency: folder },
         file: declared.file,
@@ -72,10 +71,5 @@ export async function dependencyOrigin(
     dependency,
     isAlias ? await lockEntry(tree, declared, dependency) : undefined,
   );
-  if (url.startsWith("oci://")) {
-    const path = `${url.replace(/^oci:\/\/|\/+$/g, "")}/${dependency.name}`;
-    return isRepository(path) ? { kind: "oci", repository: fullRepository(path) } : undefined;
-  }
-  const repository = helmRepository(url);
-  return repository ? { kind: "helm", repository, chart: dependency.name } : undefined;
+  return chartOrigin(url, dependency.name);
 }

@@ -5,12 +5,12 @@ import { exactVersion, isPin, movedPin, rangeStart } from "../../charts/pin.ts";
 import { archivePath, committedArchives, unpackedCopy } from "../../charts/subcharts.ts";
 import { Refusal } from "../../model/finding.ts";
 import { fromRegistryTag } from "../../model/image.ts";
+import { describeOrigin } from "../../model/origin.ts";
 import type { Release } from "../../model/release.ts";
 import { repositoryPath, section } from "../../model/schema.ts";
 import type { TreeFile } from "../../model/tree.ts";
 import { bareVersion, parseVersion } from "../../model/version.ts";
 import { setScalar } from "../../text/yaml/splice.ts";
-import { describeOrigin } from "../../upstreams/source.ts";
 import {
   type Reference,
   type Rewrite,

@@ -1,21 +1,15 @@
+import { lastPart } from "../../model/image.ts";
+import { perTree } from "../../model/tree.ts";
 import { unescapeBraces } from "../../text/go-template.ts";
 import type { YamlNode } from "../../text/yaml/node.ts";
 import { literal, type Manifest, scanManifests, throughValues } from "./manifests.ts";
-import {
-  type ChartLocation,
-  type ChartUse,
-  ChartUses,
-  lastPart,
-  locate,
-  oncePerTree,
-  placeOf,
-} from "./use.ts";
+import { type ChartLocation, type ChartUse, ChartUses, locate, placeOf } from "./use.ts";
 
 const ARGO = { group: /\bargoproj\.io\//, kinds: ["Application", "ApplicationSet"] };
 const PARAMETER = /^\{\{\s*\.?([\w.-]+)\s*\}\}$/;
 
 /** Every source of an Application or ApplicationSet that is a chart or lies in a registry. */
-export const argoUses = oncePerTree(async (tree) => {
+export const argoUses = perTree(async (tree) => {
   const { items, unreadable } = await scanManifests(tree, ARGO, usesIn);
   return new ChartUses(items, unreadable);
 });

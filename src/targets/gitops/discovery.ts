@@ -1,12 +1,12 @@
+import { type Origin, originId } from "../../model/origin.ts";
 import { restyleRange } from "../../model/range.ts";
 import { foldersAbove, isWithin } from "../../model/tree.ts";
 import { isSopsEncrypted } from "../../text/sops.ts";
 import type { YamlFile } from "../../text/yaml/file.ts";
-import type { Origin } from "../../upstreams/source.ts";
 import type { Discovery } from "../target.ts";
 import { automatedPart, readPin } from "./pin.ts";
 import { obstacleTo } from "./references.ts";
-import { type ChartUse, type ChartUses, chartName, originKey } from "./use.ts";
+import { type ChartUse, type ChartUses, chartName } from "./use.ts";
 
 /** One entry per chart that can be followed, and one with a reason to skip it per use of any other. */
 export function discoverCharts(key: string, uses: ChartUses): Discovery[] {
@@ -18,7 +18,7 @@ export function discoverCharts(key: string, uses: ChartUses): Discovery[] {
   const skipReasons = new Map(uses.all.map((use) => [use, skipReasonOf(use, uses, isEncrypted)]));
   const followed = new Map(
     uses.all.flatMap((use): [string, Origin][] =>
-      use.origin && !skipReasons.get(use) ? [[originKey(use.origin), use.origin]] : [],
+      use.origin && !skipReasons.get(use) ? [[originId(use.origin), use.origin]] : [],
     ),
   );
   const certain = [...followed.values()].flatMap((origin) => {
@@ -31,7 +31,7 @@ export function discoverCharts(key: string, uses: ChartUses): Discovery[] {
     const skipReason = skipReasons.get(use);
     // What a `chartRef` may mean is found by itself, and a patch of values holds no version.
     const isCovered =
-      ambiguousWith?.length || (origin && !pin.version && followed.has(originKey(origin)));
+      ambiguousWith?.length || (origin && !pin.version && followed.has(originId(origin)));
     if (!skipReason || isCovered) return [];
     const update = { [key]: asGlob(file) };
     return [

@@ -1,3 +1,6 @@
+import { lastPart } from "../../model/image.ts";
+import { originId } from "../../model/origin.ts";
+import { perTree } from "../../model/tree.ts";
 import type { YamlNode } from "../../text/yaml/node.ts";
 import { ObjectLookup, type ObjectRef, whyUnresolved } from "./flux-lookup.ts";
 import {
@@ -7,17 +10,7 @@ import {
   throughValues,
   type Unreadable,
 } from "./manifests.ts";
-import {
-  type ChartLocation,
-  type ChartUse,
-  ChartUses,
-  lastPart,
-  locate,
-  oncePerTree,
-  originKey,
-  type Pin,
-  placeOf,
-} from "./use.ts";
+import { type ChartLocation, type ChartUse, ChartUses, locate, type Pin, placeOf } from "./use.ts";
 
 const FLUX = {
   group: /\b(helm|source)\.toolkit\.fluxcd\.io\//,
@@ -36,7 +29,7 @@ interface Resource {
 }
 
 /** Every HelmRelease, HelmChart and OCIRepository, but for charts that come from git or a bucket. */
-export const fluxUses = oncePerTree(async (tree) => {
+export const fluxUses = perTree(async (tree) => {
   const { items, unreadable } = await scanManifests(tree, FLUX, (found) => [resourceOf(found)]);
   const links = new Links(items, unreadable);
   return new ChartUses(
@@ -94,7 +87,7 @@ class Links {
     const ofKind = (...kinds: string[]): Resource[] =>
       resources.filter(({ manifest }) => kinds.includes(manifest.kind));
     const meaning = (location: ChartLocation | undefined): string | undefined =>
-      location?.origin && originKey(location.origin);
+      location?.origin && originId(location.origin);
     this.#repositories = new ObjectLookup(ofKind("HelmRepository").filter(isWhole), ({ url }) =>
       meaning(locate(literal(url), "chart")),
     );

@@ -1,7 +1,7 @@
 import { finding, Refusal } from "../../model/finding.ts";
+import { describeOrigin, type Origin } from "../../model/origin.ts";
 import { pathMatcher } from "../../text/glob.ts";
 import { isTemplatePath } from "../../text/go-template.ts";
-import { describeOrigin, type Origin } from "../../upstreams/source.ts";
 import type { Upstream } from "../../upstreams/upstream.ts";
 import type { Reference } from "../target.ts";
 import { type Movable, pinReference, readPin } from "./pin.ts";

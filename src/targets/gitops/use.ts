@@ -1,7 +1,6 @@
-import { fullRepository, isRepository } from "../../model/image.ts";
-import type { FileTree } from "../../model/tree.ts";
+import { lastPart } from "../../model/image.ts";
+import { chartOrigin, type Origin, originId } from "../../model/origin.ts";
 import type { YamlNode } from "../../text/yaml/node.ts";
-import type { Origin } from "../../upstreams/source.ts";
 import type { Manifest, Unreadable } from "./manifests.ts";
 
 /** A chart as a Flux or Argo CD resource asks for it. An Application has one per source. */
@@ -56,7 +55,7 @@ export class ChartUses {
   ) {
     for (const use of all) {
       const index = use.origin ? this.#byOrigin : this.#skipped;
-      const key = use.origin ? originKey(use.origin) : (use.chart ?? "");
+      const key = use.origin ? originId(use.origin) : (use.chart ?? "");
       if (!index.get(key)?.push(use)) index.set(key, [use]);
       const pin = pinKey(use.pin);
       if (pin) this.#byPin.set(pin, (this.#byPin.get(pin) ?? new Map()).set(key, use));
@@ -64,13 +63,13 @@ export class ChartUses {
   }
 
   of(origin: Origin): readonly ChartUse[] {
-    return this.#byOrigin.get(originKey(origin)) ?? [];
+    return this.#byOrigin.get(originId(origin)) ?? [];
   }
 
   /** A use of another chart that takes its version from the same place, as through an alias. */
   sharing({ pin, origin }: ChartUse): ChartUse | undefined {
     for (const [key, use] of this.#byPin.get(pinKey(pin) ?? "") ?? []) {
-      if (origin && key !== originKey(origin)) return use;
+      if (origin && key !== originId(origin)) return use;
     }
     return undefined;
   }
@@ -87,18 +86,6 @@ export function pinKey({ version, digest }: Pin): string | undefined {
   return node && `${node.file.path} ${node.start} ${digest?.start}`;
 }
 
-/** Runs `find` once per tree. So a draft must not be edited between two calls. */
-export function oncePerTree(
-  find: (tree: FileTree) => Promise<ChartUses>,
-): (tree: FileTree) => Promise<ChartUses> {
-  const known = new WeakMap<FileTree, Promise<ChartUses>>();
-  return (tree) => {
-    const uses = known.get(tree) ?? find(tree);
-    known.set(tree, uses);
-    return uses;
-  };
-}
-
 export function placeOf(manifest: Manifest): Pick<ChartUse, "kind" | "name" | "file" | "line"> {
   const { kind, name, file, node } = manifest;
   return { kind, name, file, line: node.line };
@@ -108,41 +95,14 @@ export function chartName(origin: Origin): string {
   return lastPart(origin.kind === "helm" ? origin.chart : origin.repository);
 }
 
-export function lastPart(path: string): string {
-  return path.replace(/\/$/, "").split("/").at(-1) ?? "";
-}
-
-export function originKey(origin: Origin): string {
-  return origin.kind === "helm"
-    ? `helm ${indexUrl(origin.repository)} ${origin.chart}`
-    : `${origin.kind} ${origin.repository}`;
-}
-
 /** Where a chart comes from. With no `chart`, the URL is a registry's and names the chart itself. */
 export function locate(url: string | undefined, chart?: string): ChartLocation {
   const name = chart ?? url;
-  const skipped = (skipReason: string): ChartLocation => ({
-    chart: name && lastPart(name),
-    origin: undefined,
-    skipReason,
-  });
-  if (!url) return skipped("its repository's URL is missing or computed");
-  const index = indexUrl(url);
-  if (index && chart) {
-    return { chart: lastPart(chart), origin: { kind: "helm", repository: index, chart } };
-  }
-  const base = url.replace(/^oci:\/\//, "").replace(/\/$/, "");
-  const repository = chart ? `${base}/${chart}` : base;
-  if (!isRepository(repository)) {
-    return skipped("its repository's URL is neither an http(s) one nor a registry's");
-  }
-  const origin: Origin = { kind: "oci", repository: fullRepository(repository) };
-  return { chart: chartName(origin), origin };
-}
-
-/** A Helm repository's URL in its one spelling, and without a login. */
-function indexUrl(text: string): string | undefined {
-  if (!/^https?:\/\/\S+$/i.test(text) || !URL.canParse(text)) return undefined;
-  const { origin, pathname } = new URL(text);
-  return origin + pathname.replace(/(?<!\/)\/+$/, "");
+  // Argo CD writes a registry with no scheme.
+  const origin = url ? chartOrigin(url.includes("://") ? url : `oci://${url}`, chart) : undefined;
+  if (origin) return { chart: chartName(origin), origin };
+  const skipReason = url
+    ? "its repository's URL is neither an http(s) one nor a registry's"
+    : "its repository's URL is missing or computed";
+  return { chart: name && lastPart(name), origin, skipReason };
 }

@@ -1,11 +1,11 @@
 import { type Package, unsupported } from "../../charts/package-file.ts";
 import { fromRegistryTag, toRegistryTag } from "../../model/image.ts";
+import { describeOrigin } from "../../model/origin.ts";
 import type { Release } from "../../model/release.ts";
 import { insidePath } from "../../model/tree.ts";
 import { bareVersion, compareVersions, parseTag, type Version } from "../../model/version.ts";
 import { escapeRegExp } from "../../text/pattern.ts";
 import type { YamlNode } from "../../text/yaml/node.ts";
-import { describeOrigin } from "../../upstreams/source.ts";
 import type { Upstream } from "../../upstreams/upstream.ts";
 
 /** How a package.yaml names one release of its upstream. */

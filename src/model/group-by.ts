@@ -1,0 +1,19 @@
+/** As `Map.groupBy`, which Node 20 lacks. */
+export function groupBy<Item, Key>(
+  items: Iterable<Item>,
+  keyOf: (item: Item) => Key,
+): Map<Key, Item[]> {
+  return groupByEach(items, (item) => [keyOf(item)]);
+}
+
+/** Puts each item in the group of every key that it has. */
+export function groupByEach<Item, Key>(
+  items: Iterable<Item>,
+  keysOf: (item: Item) => Iterable<Key>,
+): Map<Key, Item[]> {
+  const groups = new Map<Key, Item[]>();
+  for (const item of items) {
+    for (const key of keysOf(item)) if (!groups.get(key)?.push(item)) groups.set(key, [item]);
+  }
+  return groups;
+}

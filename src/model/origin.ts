@@ -1,0 +1,38 @@
+import { fullRepository, isRepository } from "./image.ts";
+
+/** Where an upstream releases. */
+export type Origin =
+  | { kind: "github"; host?: string; repository: string }
+  | { kind: "oci"; repository: string }
+  /** `repository` is a URL with no trailing slash. */
+  | { kind: "helm"; repository: string; chart: string };
+
+/** An origin's one key, such as `github:acme/owl`. GitHub's names ignore letter case. */
+export function originId(origin: Origin): string {
+  const place = describeOrigin(origin);
+  return `${origin.kind}:${origin.kind === "github" ? place.toLowerCase() : place}`;
+}
+
+export function describeOrigin(origin: Origin): string {
+  if (origin.kind === "helm") return `${origin.repository}/${origin.chart}`;
+  return origin.kind === "github" && origin.host
+    ? `${origin.host}/${origin.repository}`
+    : origin.repository;
+}
+
+/** A Helm repository's URL in its one spelling, without any login. One with a query is none. */
+export function helmRepository(text: string): string | undefined {
+  const url = /^https?:\/\/[^\s?#]+$/i.test(text) ? URL.parse(text) : undefined;
+  return url ? (url.origin + url.pathname).replace(/\/index\.yaml$|(?<!\/)\/+$/, "") : undefined;
+}
+
+/** Where a chart of a repository releases. With no `chart`, a registry's URL names it itself. */
+export function chartOrigin(repository: string, chart?: string): Origin | undefined {
+  if (!repository.startsWith("oci://")) {
+    const url = helmRepository(repository);
+    return url && chart ? { kind: "helm", repository: url, chart } : undefined;
+  }
+  const base = repository.replace(/^oci:\/\/|(?<!\/)\/+$/g, "");
+  const path = chart ? `${base}/${chart}` : base;
+  return isRepository(path) ? { kind: "oci", repository: fullRepository(path) } : undefined;
+}
