@@ -33,6 +33,7 @@ const NOWHERE: UpstreamClient = {
     commits: refuse,
     asset: refuse,
     file: refuse,
+    paths: refuse,
     files: refuse,
     chart: refuse,
   }),

@@ -100,7 +100,7 @@ export class UpstreamCache {
       question: string[],
       load: () => Promise<Loaded>,
     ): Promise<Value | Loaded> => shelf.get(await keyOf(...question), load, () => !reader.isFresh);
-    const paths = memo((tag) => ask(this.#names, ["paths", tag], () => pathsOf(own, tag)));
+    const paths = memo((tag) => ask(this.#names, ["paths", tag], () => own.paths(tag)));
     return {
       list: once(async () => this.#list(own, factKey(origin), await keyOf(), reader)),
       find: (tag) => ask(this.#releases, [tag], () => own.find(tag)),
@@ -114,10 +114,9 @@ export class UpstreamCache {
       file: (tag, path) => ask(this.#bytes, ["file", tag, path], () => own.file(tag, path)),
       commits: () => ask(this.#commits, [], () => own.commits()),
       chart: (tag) => ask(this.#bytes, ["chart", tag], () => own.chart(tag)),
-      files: async (tag, isWanted): Promise<Map<string, TreeFile>> => {
-        const wanted = (await paths(tag)).filter((path) => isWanted(path));
-        return new Map(await ask(this.#trees, [tag, ...wanted], () => own.files(tag, isWanted)));
-      },
+      paths: async (tag) => [...(await paths(tag))],
+      files: async (tag, wanted) =>
+        new Map(await ask(this.#trees, [tag, ...wanted], () => own.files(tag, wanted))),
     };
   }
 
@@ -137,15 +136,6 @@ export class UpstreamCache {
       !reader.isFresh && fingerprint(kept) === (await lastListed(this.factStore, upstream));
     return [...(await this.#lists.get(key, load, isLatest))];
   }
-}
-
-async function pathsOf(source: Source, tag: string): Promise<string[]> {
-  const paths: string[] = [];
-  await source.files(tag, (path) => {
-    paths.push(path);
-    return false;
-  });
-  return paths;
 }
 
 function jsonSize(value: unknown): number {

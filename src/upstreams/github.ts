@@ -103,9 +103,14 @@ export class GitHubSource implements Source {
     return response && !isFolder(response) ? response.body : undefined;
   }
 
-  async files(tag: string, isWanted: (path: string) => boolean): Promise<Map<string, TreeFile>> {
+  async paths(tag: string): Promise<string[]> {
+    return (await this.#tree(tag)).filter(({ type }) => type === "blob").map(({ path }) => path);
+  }
+
+  async files(tag: string, paths: readonly string[]): Promise<Map<string, TreeFile>> {
+    const wanted = new Set(paths);
     const entries = (await this.#tree(tag)).filter(
-      ({ type, path }) => type === "blob" && isWanted(path),
+      ({ type, path }) => type === "blob" && wanted.has(path),
     );
     const label = `${this.repository} ${tag}`;
     requireFetchable(

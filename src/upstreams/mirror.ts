@@ -70,17 +70,22 @@ function mirroredSource(folder: string): Source {
           return commit ? [[tag, commit]] : [];
         }),
       ),
-    files: async (tag, isWanted) => sourceFiles(join(folder, tag, "source"), isWanted),
+    paths: async (tag) => sourcePaths(join(folder, tag, "source")),
+    files: async (tag, paths) => sourceFiles(join(folder, tag, "source"), new Set(paths)),
   };
 }
 
-function sourceFiles(root: string, isWanted: (path: string) => boolean): Map<string, TreeFile> {
+function sourcePaths(root: string): string[] {
   const entries = isFolder(root) ? readdirSync(root, { recursive: true, withFileTypes: true }) : [];
-  const wanted = entries
+  return entries
     .filter((entry) => !entry.isDirectory())
     .map((entry) => relative(root, join(entry.parentPath, entry.name)).replaceAll(sep, "/"))
-    .filter(isWanted)
-    .sort()
+    .sort();
+}
+
+function sourceFiles(root: string, paths: ReadonlySet<string>): Map<string, TreeFile> {
+  const wanted = sourcePaths(root)
+    .filter((path) => paths.has(path))
     .map((path) => ({ path, stats: lstatSync(join(root, path)) }));
   requireFetchable(
     root,

@@ -14,8 +14,10 @@ export interface Source {
   assetId?(tag: string, name: string): Promise<string | undefined>;
   /** A file of the upstream's source at a tag. */
   file(tag: string, path: string): Promise<Buffer | undefined>;
-  /** The files of its source at a tag whose paths are wanted. A link among them is refused. */
-  files(tag: string, isWanted: (path: string) => boolean): Promise<Map<string, TreeFile>>;
+  /** The path of every file of its source at a tag. */
+  paths(tag: string): Promise<string[]>;
+  /** Those of the paths that its source has at a tag. A link among them is refused. */
+  files(tag: string, paths: readonly string[]): Promise<Map<string, TreeFile>>;
   /** The id of each tag's commit, where the origin is a git repository. */
   commits(): Promise<ReadonlyMap<string, string>>;
   /** A release's chart archive, where the origin is one of charts. */
@@ -40,11 +42,12 @@ export interface UpstreamClient {
 
 export const NO_FILES: Pick<
   Source,
-  "assetNames" | "asset" | "file" | "files" | "commits" | "chart"
+  "assetNames" | "asset" | "file" | "paths" | "files" | "commits" | "chart"
 > = {
   assetNames: async () => [],
   asset: async () => undefined,
   file: async () => undefined,
+  paths: async () => [],
   files: async () => new Map(),
   commits: async () => new Map(),
   chart: async () => undefined,

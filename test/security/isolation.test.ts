@@ -127,7 +127,7 @@ test("a tag cannot take a token to another part of GitHub's API", async () => {
   const { url, heard } = await owlInIndex([]);
   const outside = network({ http: new Http(), github: { apiUrl: url, token: async () => "t" } });
   const source = outside.source("owl", { kind: "github", repository: "acme/owl" });
-  await expect(source.files("../../../../user", () => true)).rejects.toThrow("is no tag or file");
+  await expect(source.paths("../../../../user")).rejects.toThrow("is no tag or file");
   expect(heard).toEqual([]);
 });
 

@@ -73,9 +73,10 @@ async function download(
 ): Promise<[string, Buffer][]> {
   if (asset) return [[asset, await upstream.requireAsset(release, asset)]];
   const matches = pathMatcher(file);
+  const paths = await upstream.source.paths(release.tag);
   const files = await upstream.source.files(
     release.tag,
-    (path) => matches(path) && /\.ya?ml$/.test(path),
+    paths.filter((path) => matches(path) && /\.ya?ml$/.test(path)),
   );
   return [...files]
     .map(([path, { bytes }]): [string, Buffer] => [path, bytes])

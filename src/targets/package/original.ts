@@ -1,5 +1,4 @@
 import { posix } from "node:path";
-import { readArchive } from "../../charts/archive.ts";
 import { changesFolder, listOf, type Package, unsupported } from "../../charts/package-file.ts";
 import { Refusal } from "../../model/finding.ts";
 import type { Release } from "../../model/release.ts";
@@ -7,6 +6,7 @@ import { type FileTree, isWithin, type TreeFile } from "../../model/tree.ts";
 import { isRecord, loadDocuments } from "../../text/yaml/data.ts";
 import { writeGoYaml } from "../../text/yaml/go-yaml.ts";
 import type { Upstream } from "../../upstreams/upstream.ts";
+import { fetchChart } from "../fetch-chart.ts";
 import type { TargetContext } from "../target.ts";
 import type { PackagePin } from "./pin.ts";
 
@@ -33,7 +33,7 @@ export async function fetchOriginal(
   pin: PackagePin,
   release?: Release,
 ): Promise<Original> {
-  const fetched = await fetchChart(upstream, found, pin, release);
+  const fetched = await pinnedChart(upstream, found, pin, release);
   const files = new Map([...fetched].map(([path, { bytes }]) => [path, bytes]));
   const read = (path: string): Fields => {
     const text = files.get(path)?.toString() ?? "";
@@ -75,25 +75,21 @@ export function dependencyFiles(tree: FileTree, { folder }: Package): Map<string
   );
 }
 
-async function fetchChart(
+async function pinnedChart(
   upstream: Upstream,
   found: Package,
   { ref, asset, folder }: PackagePin,
   next: Release | undefined,
 ): Promise<Map<string, TreeFile>> {
   if (folder) {
-    const source = await upstream.source.files(ref, (path) => isWithin(path, folder));
-    const files = new Map([...source].map(([path, file]) => [posix.relative(folder, path), file]));
+    const files = await fetchChart(upstream, { tag: ref, folder });
     if (files.has("Chart.yaml")) return files;
     const reason = `${upstream.name} ${ref} has no ${posix.join(folder, "Chart.yaml")}; only a chart can be followed.`;
     throw unsupported(found, "subdirectory", reason);
   }
   try {
     const release = next ?? (await upstream.require(ref));
-    const bytes = await (asset
-      ? upstream.requireAsset(release, asset)
-      : upstream.requireChart(release));
-    return await readArchive(bytes, `The chart of ${upstream.name} ${ref}`);
+    return await fetchChart(upstream, { release, asset });
   } catch (error) {
     // A held release that lacks its chart is not one that will be there later.
     if (next || !(error instanceof Refusal) || !error.rule.endsWith("-missing")) throw error;
