@@ -17,7 +17,8 @@ export function exactVersion(pin: string): string | undefined {
 export function rangeStart(range: string): Version | undefined {
   const starts = range.split("||").flatMap((group) => {
     const [, major, minor = 0, patch = 0, prerelease = ""] =
-      /(?:^|[>~^]=?|[\s,]=)\s*=?v?(\d+)(?:\.(\d+))?(?:\.(\d+))?(-(?!0\b)[\w.]+)?/.exec(group) ?? [];
+      /(?:^|[>~^]=?|[\s,]=)\s*=?v?(\d+)(?:\.(\d+))?(?:\.(\d+))?(-(?!0\b)[\w.-]+)?/.exec(group) ??
+      [];
     return (major && parseVersion(`${major}.${minor}.${patch}${prerelease}`)) || [];
   });
   return highest(starts);

@@ -10,6 +10,7 @@ import {
   imageReferences,
   mayNameImages,
 } from "../targets/image/references.ts";
+import { imagePolicyLines } from "../text/image-policy.ts";
 import { isSopsEncrypted } from "../text/sops.ts";
 
 /** What discovery knows of a repository's charts and images. */
@@ -96,9 +97,9 @@ async function usesIn(
   const chart = chartAround(file, charts);
   // A release's own manifests hold CRDs and RBAC that must move with its images.
   const isForeign = chart?.isCopy || /^#.*DO NOT EDIT|^kind: CustomResourceDefinition/m.test(text);
-  const lines = text.includes("$imagepolicy") ? text.split("\n") : [];
+  const automated = imagePolicyLines(text);
   return references
-    .filter(({ line }) => !lines[line - 1]?.includes("$imagepolicy"))
+    .filter(({ line }) => !automated.has(line))
     .map((reference): Use => {
       const version = parseVersion(fromRegistryTag(reference.tag ?? ""));
       const use = { file, reference, version, chart };

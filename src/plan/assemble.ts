@@ -9,7 +9,7 @@ import { distinct, type Finding, findingOf, isError } from "../model/finding.ts"
 import { type Bump, failedPlan, type LocalChange, type Move, type Plan } from "../model/plan.ts";
 import { type FileTree, isWithin } from "../model/tree.ts";
 import { compareVersions, type Level, lowest } from "../model/version.ts";
-import type { PlacedReference } from "../targets/references.ts";
+import type { Reference } from "../targets/target.ts";
 import { nameMatcher } from "../text/glob.ts";
 import { type Choice, choose, type Request, wouldMove } from "./choose.ts";
 import type { PlanContext } from "./context.ts";
@@ -67,7 +67,7 @@ export async function editTargets(
   time: LockTime,
 ): Promise<TargetEdits> {
   const draft = new Draft(context.tree);
-  const work = new Map<Choice, PlacedReference[]>();
+  const work = new Map<Choice, Reference[]>();
   const moving = new Set<Choice>();
   const causeOf = new Map<Choice, BumpReason & { move: Move }>();
   for (const choice of choices) {

@@ -6,7 +6,8 @@ import type { Release } from "../model/release.ts";
 import { type FileTree, withoutPaths } from "../model/tree.ts";
 import type { Version } from "../model/version.ts";
 import { Packages } from "../targets/package/packages.ts";
-import { heldVersions, type PlacedReference } from "../targets/references.ts";
+import { heldVersions } from "../targets/references.ts";
+import type { Reference } from "../targets/target.ts";
 import { didYouMean } from "../text/nearest.ts";
 import { candidates } from "../upstreams/candidates.ts";
 import type { UpstreamClient } from "../upstreams/source.ts";
@@ -68,7 +69,7 @@ export class FollowedUpstream {
   }
 
   readonly references = once(
-    (): Promise<PlacedReference[]> =>
+    (): Promise<Reference[]> =>
       this.packages.references(this.config.updates, { tree: this.tree, upstream: this.upstream }),
   );
 

@@ -6,13 +6,12 @@ import { isError } from "../model/finding.ts";
 import { bareVersion } from "../model/version.ts";
 import type { Packages } from "../targets/package/packages.ts";
 import { isPackageTarget } from "../targets/package/target.ts";
-import type { PlacedReference } from "../targets/references.ts";
-import type { Target } from "../targets/target.ts";
+import type { Reference, Target } from "../targets/target.ts";
 import type { Choice } from "./choose.ts";
 import type { PlanContext } from "./context.ts";
 import { type Rewritten, rewriteReferences } from "./rewrite.ts";
 
-type Work = ReadonlyMap<Choice, readonly PlacedReference[]>;
+type Work = ReadonlyMap<Choice, readonly Reference[]>;
 type Stage = "package" | "copy" | "edit";
 
 /** Packages and copies are merged first, one upstream at a time; other targets edit the result. */
@@ -25,12 +24,9 @@ export async function rewriteInOrder(
 ): Promise<Rewritten> {
   const all: Rewritten = { changed: new Map(), findings: [], rewrites: [] };
   const packageFiles = packages.folders.map(packageFile);
-  const stageOf = ({ isCopy, file }: PlacedReference): Stage =>
+  const stageOf = ({ isCopy, file }: Reference): Stage =>
     isCopy ? (packageFiles.includes(file) ? "package" : "copy") : "edit";
-  const referencesNow = async (
-    choice: Choice,
-    stage: Stage,
-  ): Promise<readonly PlacedReference[]> => {
+  const referencesNow = async (choice: Choice, stage: Stage): Promise<readonly Reference[]> => {
     const { config, upstream } = choice.followed;
     const known = work.get(choice)?.filter((reference) => stageOf(reference) === stage) ?? [];
     if (all.changed.size === 0 || !moving.has(choice) || known.length === 0) return known;
@@ -51,7 +47,7 @@ export async function rewriteInOrder(
       await rewrite(new Map([[choice, await referencesNow(choice, stage)]]));
     if (all.findings.some(isError)) return all;
   }
-  const rest = new Map<Choice, readonly PlacedReference[]>();
+  const rest = new Map<Choice, readonly Reference[]>();
   for (const choice of work.keys()) rest.set(choice, await referencesNow(choice, "edit"));
   await rewrite(rest);
   return all;

@@ -6,8 +6,7 @@ import { groupBy, groupByEach } from "../model/group-by.ts";
 import type { Release } from "../model/release.ts";
 import { readText } from "../model/tree.ts";
 import { compareVersions, family, formatVersion, type Version } from "../model/version.ts";
-import type { PlacedReference } from "../targets/references.ts";
-import type { Rewrite } from "../targets/target.ts";
+import type { Reference, Rewrite } from "../targets/target.ts";
 import { FileError } from "../text/file-error.ts";
 import { sopsCommands } from "../text/sops.ts";
 import type { Choice } from "./choose.ts";
@@ -15,7 +14,7 @@ import type { Choice } from "./choose.ts";
 /** What one chosen release asks of one reference. */
 interface Asked extends Rewrite {
   choice: Choice;
-  reference: PlacedReference;
+  reference: Reference;
 }
 
 export interface Rewritten {
@@ -28,7 +27,7 @@ export interface Rewritten {
 /** Rewrites the references that a choice moves. All edits to a file are made at once, so a clash shows. */
 export async function rewriteReferences(
   draft: Draft,
-  work: ReadonlyMap<Choice, readonly PlacedReference[]>,
+  work: ReadonlyMap<Choice, readonly Reference[]>,
   time: LockTime,
 ): Promise<Rewritten> {
   const asked = await Promise.all(
@@ -83,7 +82,7 @@ function moveLock(draft: Draft, folder: string, items: Asked[], time: LockTime):
   });
 }
 
-function isDue({ version, managedBy }: PlacedReference, { release, byPerson }: Choice): boolean {
+function isDue({ version, managedBy }: Reference, { release, byPerson }: Choice): boolean {
   if (managedBy === "flux") return false;
   if (!version) return true;
   const order = compareVersions(version, release.version);
@@ -92,8 +91,8 @@ function isDue({ version, managedBy }: PlacedReference, { release, byPerson }: C
 
 async function ask(
   choice: Choice,
-  reference: PlacedReference,
-  siblings: readonly PlacedReference[],
+  reference: Reference,
+  siblings: readonly Reference[],
 ): Promise<Asked> {
   const { release } = choice;
   try {
@@ -116,7 +115,7 @@ async function ask(
 function formatLike(
   { tag, version }: Release,
   old: Version | undefined,
-  siblings: readonly PlacedReference[],
+  siblings: readonly Reference[],
 ): string {
   if (!old || old.numbers.length === 0 || version.numbers.length === 0) return tag;
   const isAlike = (other: Version | undefined): boolean =>

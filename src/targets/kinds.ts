@@ -1,8 +1,7 @@
 import { appVersion } from "./app-version.ts";
 import { crds } from "./crds/target.ts";
 import { dependency } from "./dependency/target.ts";
-import { argo } from "./gitops/argo.ts";
-import { flux } from "./gitops/flux.ts";
+import { GITOPS_KINDS } from "./gitops/target.ts";
 import { image } from "./image/target.ts";
 import { chartPackage } from "./package/target.ts";
 import { provider } from "./provider.ts";
@@ -18,8 +17,7 @@ export const TARGET_KINDS: readonly TargetKind[] = [
   text,
   provider,
   dependency,
-  flux,
-  argo,
+  ...GITOPS_KINDS,
   vendor,
   chartPackage,
   crds,

@@ -1,27 +1,22 @@
 import { type FileTree, requireFile, type TreeFile } from "../model/tree.ts";
 import type { Version } from "../model/version.ts";
+import { imagePolicyLines } from "../text/image-policy.ts";
 import { decode } from "../text/lines.ts";
 import { isSopsEncrypted } from "../text/sops.ts";
 import type { Reference, Target, TargetContext } from "./target.ts";
-
-/** A reference, with what keeps us from editing it. */
-export interface PlacedReference extends Reference {
-  managedBy?: "sops" | "flux";
-  isCopy?: boolean;
-}
 
 export async function findReferences(
   targets: readonly Target[],
   given: TargetContext,
   isWanted: (target: Target) => boolean = () => true,
-): Promise<PlacedReference[]> {
+): Promise<Reference[]> {
   const context = { ...given, vendored: targets.flatMap(({ vendors }) => vendors ?? []) };
-  const references: PlacedReference[] = [];
+  const references: Reference[] = [];
   for (const target of targets.filter(isWanted)) {
     for (const reference of await target.references(context))
       references.push({ ...reference, isCopy: target.isCopy });
   }
-  const managers = new Map<string, (line: number) => PlacedReference["managedBy"]>();
+  const managers = new Map<string, (line: number) => Reference["managedBy"]>();
   for (const file of new Set(references.map((reference) => reference.file))) {
     managers.set(file, await managersIn(context.tree, file));
   }
@@ -31,7 +26,7 @@ export async function findReferences(
   }));
 }
 
-type Managers = (line: number) => PlacedReference["managedBy"];
+type Managers = (line: number) => Reference["managedBy"];
 
 // Many upstreams can have references in one large file.
 const known = new WeakMap<TreeFile, Managers>();
@@ -45,11 +40,11 @@ async function managersIn(tree: FileTree, path: string): Promise<Managers> {
 
 function managersOf(text: string): Managers {
   if (isSopsEncrypted(text)) return () => "sops";
-  const lines = text.includes("$imagepolicy") ? text.split("\n") : [];
-  return (line) => (/#.*"\$imagepolicy"/.test(lines[line - 1] ?? "") ? "flux" : undefined);
+  const automated = imagePolicyLines(text);
+  return (line) => (automated.has(line) ? "flux" : undefined);
 }
 
-export function heldVersions(references: readonly PlacedReference[]): Version[] {
+export function heldVersions(references: readonly Reference[]): Version[] {
   return references.flatMap(({ version, isAdvisory, managedBy }) =>
     version && !isAdvisory && !managedBy ? [version] : [],
   );

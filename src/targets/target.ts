@@ -54,9 +54,13 @@ export interface Reference {
   version: Version | undefined;
   /** A comment names a version, but the repository does not hold it. */
   isAdvisory?: boolean;
+  /** Who else owns the place, so that it is never edited. `findReferences` fills it in. */
+  managedBy?: "sops" | "flux";
+  /** Its target's `isCopy`. `findReferences` fills it in. */
+  isCopy?: boolean;
   /** A range that nothing locks: it starts at `version`, but takes these without an edit. */
   floatsTo?(version: Version): boolean;
-  rewrite(step: RewriteInput): Promise<Rewrite>;
+  rewrite(input: RewriteInput): Promise<Rewrite>;
 }
 
 export interface RewriteInput {

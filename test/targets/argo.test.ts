@@ -1,8 +1,10 @@
 import { describe, expect, it } from "vitest";
-import { argo } from "../../src/targets/gitops/argo.ts";
 import { argoUses } from "../../src/targets/gitops/argo-resources.ts";
+import { TARGET_KINDS } from "../../src/targets/kinds.ts";
 import { bumpOwl, HELM, INDEX, NEW_DIGEST, OCI, OLD_DIGEST, treeOf } from "../support/gitops.ts";
 import { expectRefusal } from "../support/workspace.ts";
+
+const argo = TARGET_KINDS.find(({ key }) => key === "argo");
 
 const head = (kind: string): string =>
   `apiVersion: argoproj.io/v1alpha1\nkind: ${kind}\nmetadata:\n  name: owl\nspec:\n`;

@@ -1,8 +1,10 @@
 import { describe, expect, it } from "vitest";
-import { flux } from "../../src/targets/gitops/flux.ts";
 import { fluxUses } from "../../src/targets/gitops/flux-resources.ts";
+import { TARGET_KINDS } from "../../src/targets/kinds.ts";
 import { bumpOwl, HELM, INDEX, NEW_DIGEST, OCI, OLD_DIGEST, treeOf } from "../support/gitops.ts";
 import { config, expectRefusal, Workspace } from "../support/workspace.ts";
+
+const flux = TARGET_KINDS.find(({ key }) => key === "flux");
 
 const resource = (kind: string, metadata: string, spec: string): string =>
   `apiVersion: ${kind === "HelmRelease" ? "helm" : "source"}.toolkit.fluxcd.io/v1\nkind: ${kind}\nmetadata: { ${metadata} }\nspec:\n${spec.replace(/^/gm, "  ")}\n`;

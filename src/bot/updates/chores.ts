@@ -7,6 +7,7 @@ import { failedPlan, type Plan } from "../../model/plan.ts";
 import { compareVersions, formatVersion, lowest } from "../../model/version.ts";
 import { type FollowedUpstream, PlanContext } from "../../plan/context.ts";
 import { addEnsured, fieldNames, planEnsure } from "../../plan/ensure.ts";
+import { CHART_READERS } from "../../targets/gitops/readers.ts";
 import type { BranchPlan } from "../branches/sync.ts";
 import type { BaseBranch, RepoContext } from "../repo/context.ts";
 import { shortDigest, stateOf } from "../repo/markers.ts";
@@ -74,7 +75,10 @@ async function ensuring(
 
 /** Whether a repository with these files and no config is worth a clone. */
 export function mayNeedOnboarding(paths: readonly string[]): boolean {
-  return paths.some((path) => /(^|\/)(Chart|kustomization)\.ya?ml$|helm-?release/i.test(path));
+  return paths.some(
+    (path) =>
+      /(^|\/)Chart\.ya?ml$/i.test(path) || CHART_READERS.some((reader) => reader.mayHold(path)),
+  );
 }
 
 async function onboarding(repo: RepoContext, base: BaseBranch): Promise<BranchPlan> {

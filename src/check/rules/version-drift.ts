@@ -2,11 +2,12 @@ import { CONFIG_PATH } from "../../config/load.ts";
 import { type Finding, finding } from "../../model/finding.ts";
 import { formatVersion, highest, isSameVersion, type Version } from "../../model/version.ts";
 import type { FollowedUpstream } from "../../plan/context.ts";
-import { findReferences, heldVersions, type PlacedReference } from "../../targets/references.ts";
+import { findReferences, heldVersions } from "../../targets/references.ts";
+import type { Reference } from "../../targets/target.ts";
 import type { Check, CheckContext } from "../context.ts";
 
 interface Holding {
-  reference: PlacedReference;
+  reference: Reference;
   version: Version;
 }
 
@@ -23,9 +24,9 @@ export const versionDrift: Check = async (context) => {
 export async function readableSites(
   context: CheckContext,
   { config, upstream }: FollowedUpstream,
-): Promise<PlacedReference[]> {
+): Promise<Reference[]> {
   const scope = { tree: context.tree, upstream };
-  const references: PlacedReference[][] = [];
+  const references: Reference[][] = [];
   for (const target of config.updates) {
     references.push(
       (await context.attempt(CONFIG_PATH, () => findReferences([target], scope))) ?? [],
@@ -53,7 +54,7 @@ async function drift(
   return finding("version-drift", "warning", message, { file, line, detail });
 }
 
-function holdings(references: readonly PlacedReference[]): Holding[] {
+function holdings(references: readonly Reference[]): Holding[] {
   // A commit id has no order.
   const held = references.flatMap((reference) =>
     heldVersions([reference]).flatMap((version) =>

@@ -2,11 +2,10 @@ import { posix } from "node:path";
 import { chartFolders, readChart } from "../../charts/chart.ts";
 import { declaredDependencies, localFolder } from "../../charts/dependencies.ts";
 import { lockEntry } from "../../charts/lock.ts";
-import { findingOf } from "../../model/finding.ts";
+import { ifReadable } from "../../model/finding.ts";
 import { chartOrigin, type Origin } from "../../model/origin.ts";
 import { type FileTree, readYaml } from "../../model/tree.ts";
-import { argoUses } from "../../targets/gitops/argo-resources.ts";
-import { fluxUses } from "../../targets/gitops/flux-resources.ts";
+import { CHART_READERS } from "../../targets/gitops/readers.ts";
 import type { ChartUse } from "../../targets/gitops/use.ts";
 import { isRecord, loadDocuments } from "../../text/yaml/data.ts";
 import { MAX_DEPTH, TOO_DEEP } from "../../text/yaml/limits.ts";
@@ -26,16 +25,14 @@ export interface ChartConsumer {
 }
 
 export async function chartConsumers(tree: FileTree): Promise<ChartConsumer[]> {
-  const consumers = [...(await fluxUses(tree)).all, ...(await argoUses(tree)).all].map(
-    gitOpsConsumer,
-  );
+  const consumers: ChartConsumer[][] = [];
+  for (const reader of CHART_READERS)
+    consumers.push((await reader.read(tree)).all.map(gitOpsConsumer));
   for (const folder of chartFolders(tree)) {
     // A chart that cannot be read is `check`'s to report.
-    consumers.push(
-      ...(await parentAsConsumers(tree, folder).catch((error) => findingOf(error) && [])),
-    );
+    consumers.push((await ifReadable(() => parentAsConsumers(tree, folder))) ?? []);
   }
-  return consumers;
+  return consumers.flat();
 }
 
 async function parentAsConsumers(tree: FileTree, parent: string): Promise<ChartConsumer[]> {

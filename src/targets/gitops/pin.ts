@@ -1,9 +1,11 @@
+import { rangeStart } from "../../charts/pin.ts";
 import { Refusal } from "../../model/finding.ts";
 import { fromRegistryTag, toRegistryTag } from "../../model/image.ts";
 import { restyleRange, VersionRange } from "../../model/range.ts";
 import type { Release } from "../../model/release.ts";
 import { parseVersion, type Version } from "../../model/version.ts";
 import type { Edit } from "../../text/edits.ts";
+import { hasImagePolicy } from "../../text/image-policy.ts";
 import { lineEnd, shorten } from "../../text/lines.ts";
 import type { YamlNode } from "../../text/yaml/node.ts";
 import { setScalar } from "../../text/yaml/splice.ts";
@@ -41,23 +43,16 @@ export function readPin(pin: Pin, readVersion: ReadVersion = parseVersion): PinR
   }
   const range = VersionRange.parse(text);
   if (range && filter) return { form: "left", reason: "a `semverFilter` picks its version" };
-  if (range) return { form: "range", node, version: floorOf(text), range };
+  if (range) return { form: "range", node, version: rangeStart(text), range };
   const shown = JSON.stringify(shorten(text, 80));
   return isTag && /^\w[\w.-]*$/.test(text)
     ? { form: "left", reason: `it follows the tag ${shown}` }
     : { form: "invalid", reason: `${shown} is neither a version nor a range` };
 }
 
-/** The version that a range starts from: `8.3.*` starts from 8.3.0. */
-function floorOf(range: string): Version | undefined {
-  const [, major, minor = 0, patch = 0, prerelease = ""] =
-    /^[~^=>\s]*v?(\d+)(?:\.(\d+))?(?:\.(\d+)(-[A-Za-z][\w.-]*)?)?/.exec(range) ?? [];
-  return major ? parseVersion(`${major}.${minor}.${patch}${prerelease}`) : undefined;
-}
-
 /** The part of a pin that Flux's image automation rewrites. It owns the whole pin then. */
 export function automatedPart({ version, digest }: Pin): YamlNode | undefined {
-  return [version, digest].find((node) => node && restOfLine(node).includes('"$imagepolicy"'));
+  return [version, digest].find((node) => node && hasImagePolicy(restOfLine(node)));
 }
 
 function restOfLine({ file: { text }, end }: YamlNode): string {

@@ -4,8 +4,8 @@ import { Refusal } from "../../model/finding.ts";
 import { memo } from "../../model/memo.ts";
 import type { FileTree } from "../../model/tree.ts";
 import type { Upstream } from "../../upstreams/upstream.ts";
-import { findReferences, type PlacedReference } from "../references.ts";
-import type { Target, TargetContext } from "../target.ts";
+import { findReferences } from "../references.ts";
+import type { Reference, Target, TargetContext } from "../target.ts";
 import { PatchedTree, type Prepare } from "./patched-tree.ts";
 import { isPackageTarget } from "./target.ts";
 
@@ -41,11 +41,11 @@ export class Packages {
     targets: readonly Target[],
     context: TargetContext,
     isWanted: (target: Target) => boolean = () => true,
-  ): Promise<PlacedReference[]> {
+  ): Promise<Reference[]> {
     if (this.#upstreams.size === 0) return findReferences(targets, context, isWanted);
-    const references: PlacedReference[] = [];
+    const references: Reference[] = [];
     for (const target of targets.filter(isWanted)) {
-      const find = (tree: FileTree): Promise<PlacedReference[]> =>
+      const find = (tree: FileTree): Promise<Reference[]> =>
         findReferences(targets, { ...context, tree }, (one) => one === target);
       references.push(
         ...(await (isPackageTarget(target)

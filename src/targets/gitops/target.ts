@@ -1,0 +1,19 @@
+import { repositoryPath, section } from "../../model/schema.ts";
+import type { TargetKind } from "../target.ts";
+import { discoverCharts } from "./discovery.ts";
+import { CHART_READERS, type ChartReader } from "./readers.ts";
+import { gitOpsReferences } from "./references.ts";
+
+export const GITOPS_KINDS: readonly TargetKind[] = CHART_READERS.map(kindOf);
+
+function kindOf({ key, resources, read }: ChartReader): TargetKind {
+  return {
+    key,
+    schema: section({ [key]: repositoryPath }).transform(({ [key]: glob = "" }) => ({
+      label: `${key} ${glob}`,
+      references: async ({ tree, upstream }) =>
+        gitOpsReferences({ key, glob, resources }, await read(tree), upstream),
+    })),
+    discover: async (tree) => discoverCharts(key, await read(tree)),
+  };
+}
