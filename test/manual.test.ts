@@ -3,6 +3,7 @@ import { posix } from "node:path";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
 import { parseConfig } from "../src/config/load.ts";
+import { RULE_TRAITS } from "../src/model/rule-names.ts";
 import { readFolder } from "./support/read-folder.ts";
 
 const within = (folder: string) =>
@@ -49,4 +50,15 @@ test("every link in the manual leads to a page and a heading that exist", () => 
     ),
   );
   expect(broken).toEqual([]);
+});
+
+test("the page of rules has one row for each rule and for no other, with its traits", () => {
+  const rows = Array.from(
+    readFileSync("docs/rules.md", "utf8").matchAll(/^\| `([^`]+)` *\|([^|]*)\|/gm),
+    ([, rule, traits]) => [rule, ...(traits.match(/\w[\w ]*\w/g) ?? []).sort()].join(", "),
+  );
+  const rules = Object.entries(RULE_TRAITS).map(([rule, traits]) =>
+    [rule, ...Object.keys(traits).sort()].join(", ").replace("needsPerson", "needs a person"),
+  );
+  expect(rows.sort()).toEqual(rules.sort());
 });
