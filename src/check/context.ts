@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import { type Chart, chartFolders, readChart } from "../charts/chart.ts";
 import { upSuffix } from "../charts/chart-version.ts";
-import { declaredDependencies } from "../charts/dependencies.ts";
+import { isForeignChart } from "../charts/foreign.ts";
 import { helmignore } from "../charts/helmignore.ts";
 import { UPSTREAM_VERSION } from "../charts/vendored.ts";
 import type { Config } from "../config/schema.ts";
@@ -120,18 +120,9 @@ export class CheckContext {
   }
 
   /** A subchart that came with a vendored chart, or that was fetched from a repository. */
-  readonly isForeign: (folder: string) => Promise<boolean> = memo(async (folder) => {
-    const [around] = this.chartsAround(folder);
-    const parent = around === undefined ? undefined : await this.chart(around);
-    if (!parent) return false;
-    const name = (await this.chart(folder))?.name;
-    const isCopy = await this.attempt(parent.file, async () => {
-      if (this.isVendored(parent)) return true;
-      const { dependencies } = await declaredDependencies(this.tree, parent.folder);
-      return dependencies.some((it) => it.name === name && !/^(file:|$)/.test(it.repository));
-    });
-    return isCopy || this.isForeign(parent.folder);
-  });
+  readonly isForeign = memo((folder) =>
+    isForeignChart(this.tree, folder, (chart) => this.isVendored(chart)),
+  );
 
   /** Whether `helm package` takes a path into the archive of the chart in `folder`. */
   async isPackaged(path: string, folder: string): Promise<boolean> {

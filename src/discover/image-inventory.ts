@@ -1,6 +1,7 @@
 import { posix } from "node:path";
 import { type Chart, chartFolders, readChart } from "../charts/chart.ts";
-import { declaredDependencies } from "../charts/dependencies.ts";
+import { upSuffix } from "../charts/chart-version.ts";
+import { isForeignChart } from "../charts/foreign.ts";
 import { type Finding, findingOf, ifReadable } from "../model/finding.ts";
 import { fromRegistryTag } from "../model/image.ts";
 import { type FileTree, foldersAbove, perTree, readText } from "../model/tree.ts";
@@ -59,16 +60,19 @@ async function listCharts(tree: FileTree): Promise<Map<string, ListedChart>> {
   for (const folder of chartFolders(tree).sort((a, b) => a.length - b.length)) {
     await ifReadable(async () => {
       const chart = await readChart(tree, folder);
-      const parent = chartAround(folder, charts);
-      const declared = parent && (await declaredDependencies(tree, parent.folder)).dependencies;
-      const isFetched = declared?.some(
-        ({ name, repository }) => name === chart.name && !/^(file:|$)/.test(repository),
+      const isCopy = await isForeignChart(
+        tree,
+        folder,
+        (parent) => upVersion(parent) !== undefined,
       );
-      const up = parseVersion(/\+up(.+)/.exec(chart.version)?.[1] ?? "");
-      charts.set(folder, { ...chart, up, isCopy: !!(isFetched || parent?.isCopy || parent?.up) });
+      charts.set(folder, { ...chart, up: upVersion(chart), isCopy });
     });
   }
   return charts;
+}
+
+function upVersion({ version }: Chart): Version | undefined {
+  return parseVersion(upSuffix(version) ?? "");
 }
 
 export function chartAround(

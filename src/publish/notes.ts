@@ -3,7 +3,7 @@ import { reviewView } from "../bot/repo/reviews.ts";
 import { chartFile } from "../charts/chart.ts";
 import { unlessStatus } from "../forge/github/client.ts";
 import type { Repository } from "../forge/github/repository.ts";
-import { findingOf } from "../model/finding.ts";
+import { ifReadable } from "../model/finding.ts";
 import { isWithin } from "../model/tree.ts";
 import { formatVersion, highest } from "../model/version.ts";
 import { type FollowedUpstream, PlanContext } from "../plan/context.ts";
@@ -69,7 +69,7 @@ export async function releaseNotes(
 
 async function heldIn(followed: FollowedUpstream, folder: string): Promise<string | undefined> {
   // Today's config may name what an older commit did not have.
-  const sites = await followed.references().catch((error) => findingOf(error) && []);
+  const sites = (await ifReadable(() => followed.references())) ?? [];
   const held = highest(
     sites.flatMap(({ file, version, isAdvisory }) =>
       version && !isAdvisory && isWithin(file, folder) ? version : [],

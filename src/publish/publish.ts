@@ -8,6 +8,7 @@ import {
   type Finding,
   finding,
   findingOf,
+  ifReadable,
   isError,
   isWaiting,
   messageOf,
@@ -251,9 +252,7 @@ async function laterEdits(
   if (!now.differences(then).some((path) => folder === "." || path.startsWith(`${folder}/`)))
     return [];
   const [before, after] = await Promise.all(
-    [chartFiles(then, folder), chartFiles(now, movedTo)].map((files) =>
-      files.catch((error) => findingOf(error) && undefined),
-    ),
+    [chartFiles(then, folder), chartFiles(now, movedTo)].map((files) => ifReadable(() => files)),
   );
   const edited =
     before &&

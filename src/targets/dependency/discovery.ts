@@ -1,23 +1,22 @@
 import { posix } from "node:path";
 import { chartFolders } from "../../charts/chart.ts";
 import { type Declared, type Dependency, declaredDependencies } from "../../charts/dependencies.ts";
+import { isForeignChart } from "../../charts/foreign.ts";
 import { isRepositoryAlias, lockEntry, repositoryUrl } from "../../charts/lock.ts";
 import { isPin } from "../../charts/pin.ts";
-import { findingOf } from "../../model/finding.ts";
+import { ifReadable } from "../../model/finding.ts";
 import { chartOrigin, type Origin, originId } from "../../model/origin.ts";
 import { type FileTree, foldersAbove } from "../../model/tree.ts";
 import type { Discovery } from "../target.ts";
 
 export async function discoverDependencies(tree: FileTree): Promise<Discovery[]> {
   const folders = new Set(chartFolders(tree));
-  const copies = new Set<string>();
   const found: Discovery[] = [];
   for (const folder of [...folders].sort((a, b) => depth(a) - depth(b))) {
     // What a copy of someone else's chart depends on is for its makers to say.
-    if ([folder, ...foldersAbove(folder)].some((above) => copies.has(above))) continue;
-    for (const discovery of await discoverIn(tree, folder)) {
+    if (await isForeignChart(tree, folder)) continue;
+    for (const discovery of (await ifReadable(() => discoverIn(tree, folder))) ?? []) {
       const copy = posix.join(folder, "charts", discovery.name);
-      if (folders.has(copy)) copies.add(copy);
       found.push(folders.has(copy) ? { ...discovery, update: { vendor: copy } } : discovery);
     }
   }
@@ -29,28 +28,22 @@ function depth(folder: string): number {
 }
 
 async function discoverIn(tree: FileTree, folder: string): Promise<Discovery[]> {
-  try {
-    const declared = await declaredDependencies(tree, folder);
-    const found = new Map<string, Discovery>();
-    for (const dependency of declared.dependencies) {
-      const { name, repository } = dependency;
-      if (!name || !repository || repository.startsWith("file://")) continue;
-      const origin = await dependencyOrigin(tree, declared, dependency);
-      const skipReason = skipReasonOf(dependency, origin);
-      found.set(origin ? originId(origin) : name, {
-        name,
-        update: { dependency: folder },
-        file: declared.file,
-        ...(origin && { origin }),
-        ...(skipReason && { skipReason }),
-      });
-    }
-    return [...found.values()];
-  } catch (error) {
-    // Throws on what is no fault of the file.
-    findingOf(error);
-    return [];
+  const declared = await declaredDependencies(tree, folder);
+  const found = new Map<string, Discovery>();
+  for (const dependency of declared.dependencies) {
+    const { name, repository } = dependency;
+    if (!name || !repository || repository.startsWith("file://")) continue;
+    const origin = await dependencyOrigin(tree, declared, dependency);
+    const skipReason = skipReasonOf(dependency, origin);
+    found.set(origin ? originId(origin) : name, {
+      name,
+      update: { dependency: folder },
+      file: declared.file,
+      ...(origin && { origin }),
+      ...(skipReason && { skipReason }),
+    });
   }
+  return [...found.values()];
 }
 
 function skipReasonOf({ version, repository }: Dependency, origin?: Origin): string | undefined {
