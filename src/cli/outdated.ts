@@ -4,7 +4,8 @@ import { distinct, type Finding, finding, findingOf, isError } from "../model/fi
 import type { FileTree } from "../model/tree.ts";
 import { formatVersion, type Level, levelBetween, lowest } from "../model/version.ts";
 import { choose, wouldMove } from "../plan/choose.ts";
-import { type FollowedUpstream, PlanContext } from "../plan/context.ts";
+import { PlanContext } from "../plan/context.ts";
+import type { FollowedUpstream } from "../plan/followed.ts";
 import {
   type CliContext,
   type Colour,

@@ -36,7 +36,9 @@ export async function loadConfig(
     const shared = Object.entries(validate(organisation).data).filter(
       ([key]) => !BRANCH_KEYS.includes(key),
     );
-    return configSchema.parse(layOver(Object.fromEntries(shared), data));
+    const defaults = Object.fromEntries(shared);
+    const rules = [defaults.rules ?? [], data.rules ?? []].flat();
+    return configSchema.parse(layOver(defaults, { ...data, rules }));
   } catch (error) {
     if (error instanceof ConfigError) throw error;
     throw new ConfigError([{ ...findingOf(error), rule: "config-invalid" }]);

@@ -15,18 +15,20 @@ export const duration = parsedString((text) => {
   return count ? Number(count) * (UNIT_MS[unit] ?? 0) : undefined;
 }, "a length of time such as 30m, 12h or 2d");
 
-const reviewer = parsedString(
+export const label = z.string().min(1).max(50);
+export const level = z.enum(["patch", "minor", "major"]);
+export const reviewer = parsedString(
   (text) => /^@?([\w-]+(?:\/[\w.-]+)?)$/.exec(text)?.[1],
   "a login, or owner/team",
 );
 
 export const pullRequests = section({
   title: pattern(["charts", "upstream", "tag", "version", "branch"], "any").optional(),
-  labels: z.array(z.string().min(1).max(50)).default([]),
+  labels: z.array(label).default([]),
   reviewers: z.array(reviewer).default([]),
   limit: z.int().min(0).default(10),
   minimumReleaseAge: duration.default(0),
   signOff: z.boolean().default(false),
   verified: z.boolean().default(false),
-  autoMerge: z.array(z.enum(["patch", "minor", "major"])).default([]),
+  autoMerge: z.array(level).default([]),
 }).prefault({});

@@ -3,10 +3,11 @@ import { BUMPS } from "../model/plan.ts";
 import { repositoryPath, section } from "../model/schema.ts";
 import { ensureRule } from "../targets/ensure.ts";
 import { didYouMean } from "../text/nearest.ts";
+import { name, policyRule } from "./policy.ts";
 import { publishSchema } from "./publish.ts";
 import { pullRequests } from "./pull-requests.ts";
 import { macros, review } from "./review.ts";
-import { name, type UpstreamConfig, upstream } from "./upstream.ts";
+import { type UpstreamConfig, upstream } from "./upstream.ts";
 
 const upstreams = z
   .record(name, upstream)
@@ -39,7 +40,9 @@ export const configSchema = section({
   version: z
     .literal(1, "expected 1, the only version of the config that this release reads.")
     .default(1),
+  discover: z.boolean().default(false),
   upstreams,
+  rules: z.array(policyRule).default([]),
   charts: z.record(repositoryPath, section({ bump: z.enum(BUMPS) })).default({}),
   ignore: z.array(repositoryPath).default([]),
   ensure: z.array(ensureRule).default([]),

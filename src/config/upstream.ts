@@ -1,8 +1,6 @@
 import * as z from "zod";
 import { fullRepository, isRepository } from "../model/image.ts";
 import { helmRepository, type Origin } from "../model/origin.ts";
-import { BUMPS } from "../model/plan.ts";
-import { VersionRange } from "../model/range.ts";
 import {
   oneOrMany,
   parsedString,
@@ -11,17 +9,10 @@ import {
   repositoryPath,
   section,
 } from "../model/schema.ts";
+import type { Level } from "../model/version.ts";
 import { TARGET_KINDS } from "../targets/kinds.ts";
 import { placeholdersIn } from "../text/pattern.ts";
-
-/** Names go into branch names, folders and commands. */
-export const name = z
-  .string()
-  .regex(
-    /^[A-Za-z0-9]+([._-][A-Za-z0-9]+)*$/,
-    "expected a name of letters and digits, joined by `-`, `_` or `.`.",
-  )
-  .max(100);
+import { name, type Policies, type Policy, policyKeys } from "./policy.ts";
 
 const github = parsedString((text): Origin | undefined => {
   const form =
@@ -55,15 +46,13 @@ const keys = section({
   tag: pattern(["version"], "some")
     .refine((text) => placeholdersIn(text).length === 1, "expected {{version}} only once.")
     .optional(),
-  versions: parsedString(VersionRange.parse, "a version range such as 1.x or >=1.2 <2").optional(),
   pinnedBy: section({
     upstream: name,
     file: oneOrMany(repositoryPath),
     match: releaseMatch.optional(),
   }).optional(),
   ahead: z.boolean().default(false),
-  group: name.optional(),
-  bump: z.enum(BUMPS).optional(),
+  ...policyKeys,
   updates: z
     .array(z.union(TARGET_KINDS.map(({ schema }) => schema)))
     .min(1, "expected at least one target."),
@@ -87,4 +76,23 @@ export const upstream = keys.transform(({ github, helm, chart, oci, ...rest }, c
   return { ...rest, origin };
 });
 
-export type UpstreamConfig = z.infer<typeof upstream>;
+/** What `resolve` adds to an upstream. */
+interface Resolved {
+  isDiscovered?: boolean;
+  /** With the rules applied. */
+  policies?: Policies;
+  /** Where one origin's references move apart, the name that stands for all of its parts. */
+  partOf?: string;
+  /** Sets apart the references at a lower major version, or of another shape of tag. */
+  series?: string;
+  /** Sets apart the references whose paths give them another policy. Fit for a branch's name. */
+  scope?: string;
+  /** The images that take the same tag, and so must have it too. */
+  alsoIn?: readonly Origin[];
+}
+
+export type UpstreamConfig = z.infer<typeof upstream> & Resolved;
+
+export function policyFor(config: UpstreamConfig, level: Level): Policy {
+  return config.policies?.[level] ?? config;
+}

@@ -2,7 +2,8 @@ import { Refusal } from "../model/finding.ts";
 import type { Release } from "../model/release.ts";
 import { compareVersions, formatVersion, highest, type Version } from "../model/version.ts";
 import { heldVersions } from "../targets/references.ts";
-import type { FollowedUpstream, PlanContext } from "./context.ts";
+import type { PlanContext } from "./context.ts";
+import type { FollowedUpstream } from "./followed.ts";
 import { heldPin, pinnedVersion } from "./pins.ts";
 
 /** `NAME` or `NAME@TAG`. */

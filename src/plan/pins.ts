@@ -3,7 +3,8 @@ import type { Release } from "../model/release.ts";
 import { formatVersion, highest } from "../model/version.ts";
 import { findVersions } from "../targets/text.ts";
 import { decode } from "../text/lines.ts";
-import type { FollowedUpstream, PlanContext } from "./context.ts";
+import type { PlanContext } from "./context.ts";
+import type { FollowedUpstream } from "./followed.ts";
 
 /** The version of `follower` that a release of its pinner asks for, as the pinner spells it. */
 export async function pinnedVersion(

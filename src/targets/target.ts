@@ -17,16 +17,26 @@ export interface TargetKind {
   discover?(tree: FileTree): Promise<Discovery[]>;
 }
 
-/** Something that a repository follows. With no `origin` it cannot be told where that releases. */
+/** One reference, as it was found with no config. With no `origin` its source cannot be told. */
 export interface Discovery {
   /** What a person would call the upstream. */
   name: string;
   origin?: Origin;
-  /** The entry of `updates`, as it is written in a config. */
+  /** The upstream's `tag` pattern, where its tags need one. */
+  tag?: string;
+  /** An entry of `updates` whose references include this one. It may include others. */
   update: Record<string, string>;
+  /** The place, exactly as that entry's `Reference` gives it. */
   file: string;
-  /** Why it is left as a comment. */
+  line?: number;
+  /** The version, tag or range that is written there. */
+  held?: string;
+  /** Why it cannot be followed, and what to write. */
   skipReason?: string;
+  /** Why it is left alone on purpose. */
+  ignoreReason?: string;
+  /** It only repeats a version, as a comment does, so it moves with others and is not listed. */
+  isAdvisory?: boolean;
 }
 
 export interface Target {
@@ -44,6 +54,8 @@ export interface TargetContext {
   upstream: Upstream;
   /** The folders of the charts that this upstream's `vendor` targets keep. */
   vendored?: readonly string[];
+  /** Only the references in these files are wanted, so others need not be read. */
+  files?: readonly string[];
 }
 
 /** One place in the repository that follows an upstream. */
@@ -58,6 +70,8 @@ export interface Reference {
   managedBy?: "sops" | "flux";
   /** Its target's `isCopy`. `findReferences` fills it in. */
   isCopy?: boolean;
+  /** The other images whose tag this very text is, as through a YAML anchor. */
+  sharedWith?: readonly string[];
   /** A range that nothing locks: it starts at `version`, but takes these without an edit. */
   floatsTo?(version: Version): boolean;
   rewrite(input: RewriteInput): Promise<Rewrite>;

@@ -3,6 +3,7 @@ import { join, relative, sep } from "node:path";
 import * as z from "zod";
 import { Refusal } from "../model/finding.ts";
 import { fullRepository } from "../model/image.ts";
+import { describeOrigin, type Origin } from "../model/origin.ts";
 import type { ListedRelease } from "../model/release.ts";
 import { insidePath, type TreeFile } from "../model/tree.ts";
 import { parseVersion } from "../model/version.ts";
@@ -21,15 +22,42 @@ const releaseJson = z.object({
   images: z.record(z.string(), z.string().regex(/^sha256:[0-9a-f]{64}$/)).default({}),
 });
 
-/** Upstreams read from a folder: `<name>/<tag>/` holds `release.json`, `assets/` and `source/`. */
+/**
+ * Upstreams read from a folder, by name and else by origin. Each release is a folder that holds
+ * `release.json`, `assets/` and `source/`.
+ */
 export function mirror(root: string): UpstreamClient {
+  const folderOf = (name: string, origin: Origin): string => {
+    const [named, own] = [join(root, name), originFolder(root, origin)];
+    return own && !isFolder(named) ? own : named;
+  };
   return {
-    source: (name) => mirroredSource(join(root, name)),
-    confirmImage: async (query) => (query.needsDigest ? mirroredDigest(root, query) : undefined),
+    source: (name, origin) => mirroredSource(folderOf(name, origin), origin),
+    lacks: (name, origin) => !isFolder(folderOf(name, origin)),
+    async confirmImage(query): Promise<string | undefined> {
+      const { upstream, origin, release, repository, tag } = query;
+      const own = originFolder(root, { kind: "oci", repository });
+      if (own && !isFolder(join(own, tag))) {
+        const reason = `the mirror has no image ${repository}:${tag}; try again once it is there.`;
+        throw new Refusal("image-missing", reason);
+      }
+      if (!query.needsDigest) return undefined;
+      const listed = own && digestsIn(join(own, tag)).get(repository);
+      return listed || mirroredDigest(root, join(folderOf(upstream, origin), release.tag), query);
+    },
   };
 }
 
-function mirroredSource(folder: string): Source {
+function originPath(origin: Origin): string {
+  return `@${origin.kind}/${describeOrigin(origin).replace(/^https?:\/\//, "")}`;
+}
+
+function originFolder(root: string, origin: Origin): string | undefined {
+  const path = originPath(origin);
+  return insidePath(path) === path && isFolder(join(root, path)) ? join(root, path) : undefined;
+}
+
+function mirroredSource(folder: string, origin: Origin): Source {
   const published = (tag: string): ListedRelease => {
     const { publishedAt, notes } = readRelease(join(folder, tag));
     return { tag, publishedAt, notes };
@@ -47,7 +75,7 @@ function mirroredSource(folder: string): Source {
       if (isFolder(folder)) return tagsIn(folder).map(published);
       throw new Refusal(
         "lookup-failed",
-        `The mirror has no folder ${folder}; add the upstream's releases there.`,
+        `The mirror has no folder ${folder} or ${originPath(origin)}; add the upstream's releases there.`,
       );
     },
     find: async (tag) =>
@@ -134,16 +162,22 @@ function readRelease(folder: string): z.infer<typeof releaseJson> {
   }
 }
 
-function mirroredDigest(root: string, { upstream, release, repository, tag }: ImageQuery): string {
-  const { images } = readRelease(join(root, upstream, release.tag));
-  const digests = new Map(
-    Object.entries(images).map(([name, digest]) => [fullRepository(name), digest]),
-  );
+function digestsIn(folder: string): Map<string, string> {
+  const images = Object.entries(readRelease(folder).images);
+  return new Map(images.map(([name, digest]) => [fullRepository(name), digest]));
+}
+
+function mirroredDigest(
+  root: string,
+  folder: string,
+  { release, repository, tag }: ImageQuery,
+): string {
+  const digests = digestsIn(folder);
   // A variant is another image, so the release's own digest will not do for it.
   const isVariant = parseVersion(tag)?.variant !== parseVersion(release.tag)?.variant;
   const exact = `${repository}:${tag}`;
   const digest = digests.get(exact) ?? (isVariant ? undefined : digests.get(repository));
   if (digest) return digest;
-  const where = `images["${isVariant ? exact : repository}"] to ${upstream}/${release.tag}/release.json`;
+  const where = `images["${isVariant ? exact : repository}"] to ${relative(root, folder)}/release.json`;
   throw new Refusal("image-missing", `the mirror has no digest for ${exact}; add ${where}.`);
 }

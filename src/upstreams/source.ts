@@ -26,6 +26,7 @@ export interface Source {
 
 export interface ImageQuery {
   upstream: string;
+  origin: Origin;
   release: ListedRelease;
   repository: string;
   tag: string;
@@ -36,6 +37,8 @@ export interface ImageQuery {
 /** All that planning may ask of the world beyond the repository. */
 export interface UpstreamClient {
   source(name: string, origin: Origin): Source;
+  /** Whether this is a mirror that has nothing of the upstream. */
+  lacks?(name: string, origin: Origin): boolean;
   /** Refuses an image that cannot be had; else gives its digest, at least if that is needed. */
   confirmImage(query: ImageQuery): Promise<string | undefined>;
 }

@@ -106,6 +106,7 @@ export class Upstream {
   ): Promise<string | undefined> {
     return this.upstreamClient.confirmImage({
       upstream: this.name,
+      origin: this.origin,
       release,
       repository,
       tag,

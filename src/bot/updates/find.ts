@@ -9,7 +9,8 @@ import {
   type Version,
 } from "../../model/version.ts";
 import { type Choice, newest, pinChoice, withPins, wouldMove } from "../../plan/choose.ts";
-import type { FollowedUpstream, PlanContext } from "../../plan/context.ts";
+import type { PlanContext } from "../../plan/context.ts";
+import type { FollowedUpstream } from "../../plan/followed.ts";
 import { heldPin } from "../../plan/pins.ts";
 import type { HeldBack, ReleaseFilter } from "./release-filter.ts";
 

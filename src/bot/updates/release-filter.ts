@@ -1,6 +1,6 @@
 import type { Release } from "../../model/release.ts";
 import { compareVersions, levelBetween, type Version } from "../../model/version.ts";
-import type { FollowedUpstream } from "../../plan/context.ts";
+import type { FollowedUpstream } from "../../plan/followed.ts";
 import type { DashboardState, Ignore } from "../repo/markers.ts";
 
 /** Of the releases that have no date, only this many of the newest start to age. */

@@ -1,7 +1,7 @@
 import { CONFIG_PATH } from "../../config/load.ts";
 import { type Finding, finding } from "../../model/finding.ts";
 import { formatVersion, highest, isSameVersion, type Version } from "../../model/version.ts";
-import type { FollowedUpstream } from "../../plan/context.ts";
+import type { FollowedUpstream } from "../../plan/followed.ts";
 import { findReferences, heldVersions } from "../../targets/references.ts";
 import type { Reference } from "../../targets/target.ts";
 import type { Check, CheckContext } from "../context.ts";
