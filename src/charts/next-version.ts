@@ -29,14 +29,14 @@ export interface VersionRules {
 export function nextVersion(
   released: Chart,
   chart: Chart,
-  causes: readonly BumpReason[],
+  reasons: readonly BumpReason[],
   rules: VersionRules,
   copy?: VendoredBase,
 ): string {
   if (isPlaceholder(chart.version)) return chart.version;
   const override = rules.bumpOf(chart.folder);
-  const raising = causes
-    .map((cause) => ({ ...cause, bump: override ?? cause.bump }))
+  const raising = reasons
+    .map((reason) => ({ ...reason, bump: override ?? reason.bump }))
     .filter(({ bump }) => bump !== "none");
   const suffix = followUpSuffix(released.version, [
     ...(copy?.versions ?? []),
@@ -47,7 +47,7 @@ export function nextVersion(
   if (raising.length === 0) return withSuffix(chart.version);
   try {
     const old = parseChartVersion(released.version);
-    const results = raising.map((cause) => formatChartVersion(moved(old, cause)));
+    const results = raising.map((reason) => formatChartVersion(moved(old, reason)));
     const own = chart.version === released.version ? [] : [chart.version];
     const next = [...results, ...own].sort(compareChartVersions).at(-1) ?? chart.version;
     if (compareChartVersions(next, released.version) > 0) return withSuffix(next);

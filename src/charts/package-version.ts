@@ -44,13 +44,13 @@ export async function revisePackages(
   changed: Iterable<readonly [string, readonly BumpReason[]]>,
   rules: PackageRules,
 ): Promise<ChartChange[]> {
-  const causes = new Map<string, BumpReason[]>();
+  const reasons = new Map<string, BumpReason[]>();
   for (const [path, why] of changed) {
     const found = await packageAround(draft, path, rules.packages.folders);
-    if (found) causes.set(found.folder, [...(causes.get(found.folder) ?? []), ...why]);
+    if (found) reasons.set(found.folder, [...(reasons.get(found.folder) ?? []), ...why]);
   }
   const changes: ChartChange[] = [];
-  for (const [folder, why] of causes) {
+  for (const [folder, why] of reasons) {
     if (!(await rules.released.read(packageFile(folder)))) continue;
     const [old, now] = [
       await readPackage(rules.released, folder),

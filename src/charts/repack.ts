@@ -19,11 +19,15 @@ export async function chartFiles(tree: FileTree, folder: string): Promise<Map<st
   return files;
 }
 
-/** Replaces the committed archives, in the chart `user`, of the chart in `folder`. */
+/** Replaces the committed archives, in the chart `parent`, of the chart in `folder`. */
 export async function repack(
   draft: Draft,
   released: FileTree,
-  { user, folder, archives }: { user: string; folder: string; archives: readonly SubchartCopy[] },
+  {
+    parent,
+    folder,
+    archives,
+  }: { parent: string; folder: string; archives: readonly SubchartCopy[] },
 ): Promise<void> {
   const { name, version } = await readChart(draft, folder);
   const files = await chartFiles(draft, folder);
@@ -38,7 +42,7 @@ export async function repack(
     await draft.put(path, undefined);
   }
   const bytes = packArchive(name, files);
-  await draft.put(archivePath(user, name, version), { bytes, executable: false });
+  await draft.put(archivePath(parent, name, version), { bytes, executable: false });
 }
 
 /** Helm unpacks a chart's own archives when it packs it, and makes a lock where there was none. */

@@ -58,7 +58,7 @@ async function mendCharts(draft: Draft, config: Config, { base, time }: FixOptio
 
 /** Gives each chart that lacks its bump a cause, and returns the tree to raise it from. */
 async function addBumps(
-  { draft, causes }: TargetEdits,
+  { draft, reasons }: TargetEdits,
   config: Config,
   base: FileTree,
   { changed, level }: FixOptions,
@@ -69,8 +69,8 @@ async function addBumps(
   const context = new CheckContext(draft.snapshot(), config, options);
   const charts = await changedCharts(context, context.base ?? base);
   const released = new Draft(base);
-  const add = ({ chart }: ChangedChart, cause: BumpReason): void => {
-    causes.set(chart.file, [...(causes.get(chart.file) ?? []), cause]);
+  const add = ({ chart }: ChangedChart, reason: BumpReason): void => {
+    reasons.set(chart.file, [...(reasons.get(chart.file) ?? []), reason]);
   };
   for (const entry of charts) {
     if (entry.isUnbumped || level) add(entry, { bump: "patch" });

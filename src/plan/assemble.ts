@@ -1,4 +1,3 @@
-import { bumpCharts } from "../charts/bump.ts";
 import { chartFile } from "../charts/chart.ts";
 import type { LockTime } from "../charts/lock.ts";
 import type { BumpReason } from "../charts/next-version.ts";
@@ -14,13 +13,14 @@ import { nameMatcher } from "../text/glob.ts";
 import { type Choice, choose, type Request, wouldMove } from "./choose.ts";
 import type { PlanContext } from "./context.ts";
 import { rewriteInOrder, vendoredCharts } from "./copies-first.ts";
+import { runPlanSteps } from "./steps.ts";
 
 /** The targets' own edits, before anything has followed for the charts. */
 export interface TargetEdits {
   draft: Draft;
   moves: Move[];
   /** Why each changed file changed. */
-  causes: Map<string, BumpReason[]>;
+  reasons: Map<string, BumpReason[]>;
   /** By folder, the vendored charts that were moved. */
   copies?: ReadonlyMap<string, VendoredBase>;
   carried?: LocalChange[];
@@ -69,7 +69,7 @@ export async function editTargets(
   const draft = new Draft(context.tree);
   const work = new Map<Choice, Reference[]>();
   const moving = new Set<Choice>();
-  const causeOf = new Map<Choice, BumpReason & { move: Move }>();
+  const reasonOf = new Map<Choice, BumpReason & { move: Move }>();
   for (const choice of choices) {
     const references = await choice.followed.references();
     if (await wouldMove(choice)) moving.add(choice);
@@ -80,7 +80,7 @@ export async function editTargets(
         ? references
         : references.filter(({ managedBy, version }) => managedBy === "sops" && version),
     );
-    causeOf.set(choice, {
+    reasonOf.set(choice, {
       bump: choice.followed.config.bump ?? "patch",
       move: await moveOf(choice),
     });
@@ -97,21 +97,21 @@ export async function editTargets(
     const file = copy && chartFile(copy.folder);
     if (file) changed.set(file, [...(changed.get(file) ?? []), choice]);
   }
-  const causeIn = (file: string, choice: Choice): BumpReason[] => {
-    const cause = causeOf.get(choice);
+  const reasonsIn = (file: string, choice: Choice): BumpReason[] => {
+    const reason = reasonOf.get(choice);
     const own = rewrites.find(
       (made) => made.choice === choice && made.copy && isWithin(file, made.copy.folder),
     );
-    return cause
-      ? [{ ...cause, bump: choice.followed.config.bump ?? own?.bump ?? cause.bump }]
+    return reason
+      ? [{ ...reason, bump: choice.followed.config.bump ?? own?.bump ?? reason.bump }]
       : [];
   };
   const effective = new Set([...changed.values()].flat());
   return {
     draft,
-    moves: [...causeOf].filter(([choice]) => effective.has(choice)).map(([, { move }]) => move),
-    causes: new Map(
-      [...changed].map(([file, by]) => [file, by.flatMap((choice) => causeIn(file, choice))]),
+    moves: [...reasonOf].filter(([choice]) => effective.has(choice)).map(([, { move }]) => move),
+    reasons: new Map(
+      [...changed].map(([file, by]) => [file, by.flatMap((choice) => reasonsIn(file, choice))]),
     ),
     copies: new Map(rewrites.flatMap(({ copy }) => (copy ? [[copy.folder, copy]] : []))),
     carried: rewrites.flatMap(({ carried }) => carried ?? []),
@@ -121,15 +121,15 @@ export async function editTargets(
 
 export async function finishPlan(
   context: PlanContext,
-  { draft, moves, causes, copies, carried, findings }: TargetEdits,
+  { draft, moves, reasons, copies, carried, findings }: TargetEdits,
   { released = context.tree, level, time }: PlanOptions,
 ): Promise<Plan> {
   if (findings.some(isError)) return failedPlan(distinct(findings.filter(isError)));
   const bumpOf = level ? () => level : chartBumps(context.config);
   const held = vendoredCharts(context);
-  const charts = await bumpCharts(draft, {
+  const charts = await runPlanSteps(draft, {
     released,
-    causes,
+    reasons,
     bumpOf,
     time,
     packages: context.packages,

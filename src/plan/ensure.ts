@@ -21,7 +21,7 @@ export async function addEnsured({
   config,
 }: PlanContext): Promise<TargetEdits & { added: Gap[] }> {
   const draft = new Draft(tree);
-  const causes = new Map<string, BumpReason[]>();
+  const reasons = new Map<string, BumpReason[]>();
   const findings: Finding[] = [];
   const added: Gap[] = [];
   for (const file of await ensuredFiles(tree, config.ensure)) {
@@ -44,9 +44,9 @@ export async function addEnsured({
         gaps.flatMap(({ edits }) => edits),
       )
     )
-      causes.set(file, [BY_RULE]);
+      reasons.set(file, [BY_RULE]);
   }
-  return { draft, moves: [], causes, findings, added };
+  return { draft, moves: [], reasons, findings, added };
 }
 
 export function fieldNames({ fields }: Gap): string {

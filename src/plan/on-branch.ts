@@ -15,20 +15,20 @@ export async function planOnBranch(
   choices: readonly Choice[],
   options: Omit<PlanOptions, "released">,
 ): Promise<Plan> {
-  const { moves, causes, copies } = await editTargets(base, choices, options.time);
+  const { moves, reasons, copies } = await editTargets(base, choices, options.time);
   const own = choices.map((choice) => ({ ...choice, followed: branch.get(choice.followed.name) }));
   const moved = await editTargets(branch, own, options.time);
   const isNew = ({ move }: BumpReason): boolean =>
     !moves.some(({ upstream }) => upstream === move?.upstream);
-  for (const [file, why] of moved.causes) {
+  for (const [file, why] of moved.reasons) {
     const asOnBase = moves.flatMap((move) =>
-      why.flatMap((cause) => (cause.move?.upstream === move.upstream ? { ...cause, move } : [])),
+      why.flatMap((reason) => (reason.move?.upstream === move.upstream ? { ...reason, move } : [])),
     );
-    causes.set(file, [...(causes.get(file) ?? []), ...asOnBase, ...why.filter(isNew)]);
+    reasons.set(file, [...(reasons.get(file) ?? []), ...asOnBase, ...why.filter(isNew)]);
   }
   return finishPlan(
     branch,
-    { ...moved, causes, copies: new Map([...(moved.copies ?? []), ...(copies ?? [])]) },
+    { ...moved, reasons, copies: new Map([...(moved.copies ?? []), ...(copies ?? [])]) },
     { ...options, released: base.tree },
   );
 }
@@ -41,8 +41,10 @@ export function planVersions(
   options: Omit<PlanOptions, "released">,
 ): Promise<Plan> {
   const shown = new Set([...base.tree.paths(), ...branch.tree.paths()]);
-  const cause: BumpReason = { bump: "patch" };
-  const causes = new Map(changed.filter((path) => shown.has(path)).map((path) => [path, [cause]]));
-  const moved = { draft: new Draft(branch.tree), moves: [], causes, findings: [] };
+  const reason: BumpReason = { bump: "patch" };
+  const reasons = new Map(
+    changed.filter((path) => shown.has(path)).map((path) => [path, [reason]]),
+  );
+  const moved = { draft: new Draft(branch.tree), moves: [], reasons, findings: [] };
   return finishPlan(branch, moved, { ...options, released: base.tree });
 }
