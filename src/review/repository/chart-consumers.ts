@@ -12,7 +12,7 @@ import { MAX_DEPTH, TOO_DEEP } from "../../text/yaml/limits.ts";
 import type { YamlNode } from "../../text/yaml/node.ts";
 import type { Overrides } from "../rules/override-orphaned.ts";
 
-/** A parent chart, HelmRelease or Application, as the user of one chart. */
+/** A parent chart, HelmRelease or Application, as the consumer of one chart. */
 export interface ChartConsumer {
   /** The same in two versions of the repository. */
   id: string;

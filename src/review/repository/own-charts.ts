@@ -7,18 +7,44 @@ import type { Finding } from "../../model/finding.ts";
 import { type FileTree, isWithin, requireFile, type TreeFile } from "../../model/tree.ts";
 import { nameMatcher } from "../../text/glob.ts";
 import { escapeBraces, isTemplatePath } from "../../text/go-template.ts";
-import { reviewCharts } from "../review.ts";
-import type { ChartFiles, Review, ReviewOptions } from "../rule.ts";
+import type { ChartFiles } from "../rule.ts";
 import { droppedValues, orphanedOverrides } from "../rules/override-orphaned.ts";
 import type { ChartConsumer } from "./chart-consumers.ts";
-import type { Change, ReviewUnit } from "./unit.ts";
+import type { Change, PendingUnit, ReviewUnit } from "./unit.ts";
 
 /** A subchart is reviewed as part of the chart around it; manifests outside any, all together. */
 export async function ownCharts(
-  { base, after, paths }: Change,
-  consumers: ChartConsumer[],
-  options: ReviewOptions,
-): Promise<ReviewUnit[]> {
+  change: Change,
+  consumers: readonly ChartConsumer[],
+  valuesFiles: readonly string[],
+): Promise<PendingUnit[]> {
+  const { outermost, touched, loose } = await sortPaths(change);
+  const versionsOf = async (folder: string): Promise<Versions> => ({
+    before: await loadChart(change.base.tree, folder, valuesFiles),
+    after: await loadChart(change.after, folder, valuesFiles),
+  });
+  const charts = [...outermost].sort().map((folder): PendingUnit => {
+    const inside = [...touched].filter((own) => own === folder || isWithin(own, folder));
+    return {
+      name: folder,
+      file: chartFile(folder),
+      load: async () => ({
+        unit: { name: folder, ...(await versionsOf(folder)), source: { kind: "folder", folder } },
+        orphans: await orphansIn(inside, consumers, versionsOf),
+      }),
+    };
+  });
+  return [...charts, ...(await looseManifests(change, loose))];
+}
+
+type Versions = Pick<ReviewUnit, "before" | "after">;
+
+/** The folders of the charts around the changed paths, and the YAML files that are in none. */
+async function sortPaths({
+  base,
+  after,
+  paths,
+}: Change): Promise<Record<"outermost" | "touched" | "loose", Set<string>>> {
   const [outermost, touched, loose] = [new Set<string>(), new Set<string>(), new Set<string>()];
   for (const path of paths) {
     const around = [...(await chartsAround(after, path)), ...(await chartsAround(base.tree, path))];
@@ -27,45 +53,33 @@ export async function ownCharts(
     if (top) outermost.add(top);
     else if (/\.ya?ml$/.test(path) && !path.startsWith(".github/")) loose.add(path);
   }
-  const units = [...outermost].sort().map((folder) => ({
-    name: folder,
-    file: chartFile(folder),
-    async review(): Promise<Review> {
-      const load = (tree: FileTree, at = folder): Promise<ChartFiles> =>
-        loadChart(tree, at, options.valuesFiles);
-      const { findings, images } = await reviewCharts(
-        await load(base.tree),
-        await load(after),
-        options,
-      );
-      const placed: Finding[] = findings.map((found) => ({
-        ...found,
-        file: posix.join(folder, found.file ?? "Chart.yaml"),
-      }));
-      for (const consumer of consumers) {
-        const used = [...touched].find(
-          (own) => (own === folder || isWithin(own, folder)) && uses(consumer, own),
-        );
-        if (!used || !(await after.read(chartFile(used)))) continue;
-        const removed = await droppedValues(await load(base.tree, used), await load(after, used));
-        placed.push(...orphanedOverrides(used, removed, await consumer.overrides()));
-      }
-      return { findings: placed, images };
-    },
-  }));
-  const [before, next] = [await looseChart(base.tree, loose), await looseChart(after, loose)];
-  if (before.size + next.size === 2) return units;
-  const review = async (): Promise<Review> => {
-    const { findings, images } = await reviewCharts(before, next, options);
-    return {
-      images,
-      findings: findings.map((found) => ({
-        ...found,
-        file: found.file?.replace(/^templates\//, ""),
-      })),
-    };
-  };
-  return [...units, { name: "manifests", review }];
+  return { outermost, touched, loose };
+}
+
+async function orphansIn(
+  folders: readonly string[],
+  consumers: readonly ChartConsumer[],
+  versionsOf: (folder: string) => Promise<Versions>,
+): Promise<Finding[]> {
+  const orphans: Finding[] = [];
+  for (const consumer of consumers) {
+    const used = folders.find((folder) => uses(consumer, folder));
+    if (!used) continue;
+    const { before, after } = await versionsOf(used);
+    if (after.size === 0) continue;
+    const dropped = await droppedValues(before, after);
+    orphans.push(...orphanedOverrides(used, dropped, await consumer.overrides()));
+  }
+  return orphans;
+}
+
+async function looseManifests(change: Change, paths: ReadonlySet<string>): Promise<PendingUnit[]> {
+  const before = await looseChart(change.base.tree, paths);
+  const after = await looseChart(change.after, paths);
+  // Each has a Chart.yaml of its own making.
+  if (before.size === 1 && after.size === 1) return [];
+  const unit: ReviewUnit = { name: "manifests", before, after, source: { kind: "manifests" } };
+  return [{ name: unit.name, load: async () => ({ unit, orphans: [] }) }];
 }
 
 function uses({ folder, origin, chart }: ChartConsumer, own: string): boolean {

@@ -1,10 +1,11 @@
+import { posix } from "node:path";
 import { graded } from "../../config/review.ts";
 import { type Finding, finding, findingOf } from "../../model/finding.ts";
-import { bySeverity } from "../review.ts";
-import type { Review } from "../rule.ts";
+import { bySeverity, reviewCharts } from "../review.ts";
+import type { Review, ReviewOptions } from "../rule.ts";
 import { chartConsumers } from "./chart-consumers.ts";
 import { ownCharts } from "./own-charts.ts";
-import type { Change } from "./unit.ts";
+import type { Change, LoadedUnit, PendingUnit, ReviewUnit } from "./unit.ts";
 import { upstreamCharts } from "./upstream-charts.ts";
 
 export type { Change };
@@ -16,30 +17,26 @@ export interface ChangeReview extends Review {
   isIncomplete: boolean;
 }
 
+/** What there is to compare in a change: the repository's own charts first, then upstreams'. */
+export async function reviewUnits(change: Change): Promise<PendingUnit[]> {
+  const consumers = await chartConsumers(change.after);
+  return [
+    ...(await ownCharts(change, consumers, change.base.config.review.values)),
+    ...(await upstreamCharts(change, consumers)),
+  ];
+}
+
 /** What a change to a repository does to a cluster. */
 export async function reviewChange(change: Change, helm: string): Promise<ChangeReview> {
   const { review, macros } = change.base.config;
   const options = { helm, macros, valuesFiles: review.values };
-  const consumers = await chartConsumers(change.after);
-  const units = [
-    ...(await ownCharts(change, consumers, options)),
-    ...(await upstreamCharts(change, consumers, options)),
-  ];
-  // A chart and those that depend on it, or many releases of one chart, show the same causes.
-  const causes = new Map<string, { found: Finding; names: Set<string> }>();
-  const images = new Set<string>();
+  const units = await reviewUnits(change);
+  const reviews: NamedReview[] = [];
   const skipped: Finding[] = [];
   let isIncomplete = false;
-  for (const { name, file, review: compare } of units.slice(0, MAX_UNITS)) {
+  for (const { name, file, load } of units.slice(0, MAX_UNITS)) {
     try {
-      const result = await compare();
-      for (const image of result.images) images.add(image);
-      for (const found of result.findings) {
-        const key = `${found.rule} ${found.message}`;
-        causes.set(key, causes.get(key) ?? { found, names: new Set() });
-        if (units.length > 1 && found.rule !== "override-orphaned")
-          causes.get(key)?.names.add(name);
-      }
+      reviews.push({ name, ...(await compare(await load(), options)) });
     } catch (error) {
       const { rule, message } = findingOf(error);
       isIncomplete ||= rule === "lookup-failed";
@@ -51,19 +48,56 @@ export async function reviewChange(change: Change, helm: string): Promise<Change
     skipped.push(
       notReviewed(`${more} more charts were not reviewed; one review takes ${MAX_UNITS}.`),
     );
-  const findings = [...causes.values()].map(({ found, names }) =>
-    names.size > 0
-      ? {
-          ...found,
-          message: `${[...names].slice(0, 3).join(", ")}${names.size > 3 ? " and others" : ""}: ${found.message}`,
-        }
-      : found,
-  );
   return {
-    findings: bySeverity(graded([...findings, ...skipped], review)),
-    images: [...images].sort(),
+    findings: bySeverity(graded([...joinFindings(reviews, units.length > 1), ...skipped], review)),
+    images: [...new Set(reviews.flatMap(({ images }) => images))].sort(),
     isIncomplete,
   };
+}
+
+interface NamedReview extends Review {
+  name: string;
+}
+
+async function compare({ unit, orphans }: LoadedUnit, options: ReviewOptions): Promise<Review> {
+  if (!unit) return { findings: orphans, images: [] };
+  const { before, after, values, source } = unit;
+  const { findings, images } = await reviewCharts(before, after, { ...options, values });
+  const placed = findings.map((found) => inRepository(found, source));
+  // Of an upstream's chart, the overrides are all that can be mended here, so they come first.
+  return {
+    findings: source.kind === "upstream" ? [...orphans, ...placed] : [...placed, ...orphans],
+    images,
+  };
+}
+
+/** A rule names a file by its path in the chart. */
+function inRepository(found: Finding, source: ReviewUnit["source"]): Finding {
+  switch (source.kind) {
+    case "folder":
+      return { ...found, file: posix.join(source.folder, found.file ?? "Chart.yaml") };
+    case "manifests":
+      return { ...found, file: found.file?.replace(/^templates\//, "") };
+    case "upstream":
+      return { ...found, file: undefined, line: undefined };
+  }
+}
+
+/** A chart and those that depend on it, or many releases of one chart, show the same findings. */
+function joinFindings(reviews: readonly NamedReview[], withNames: boolean): Finding[] {
+  const joined = new Map<string, { found: Finding; names: Set<string> }>();
+  for (const { name, findings } of reviews) {
+    for (const found of findings) {
+      const key = `${found.rule} ${found.message}`;
+      const entry = joined.get(key) ?? { found, names: new Set() };
+      joined.set(key, entry);
+      if (withNames && found.rule !== "override-orphaned") entry.names.add(name);
+    }
+  }
+  return [...joined.values()].map(({ found, names }) => {
+    const shown = `${[...names].slice(0, 3).join(", ")}${names.size > 3 ? " and others" : ""}`;
+    return names.size > 0 ? { ...found, message: `${shown}: ${found.message}` } : found;
+  });
 }
 
 function notReviewed(message: string): Finding {

@@ -1,6 +1,7 @@
+import type { Finding } from "../../model/finding.ts";
 import type { FileTree } from "../../model/tree.ts";
 import type { PlanContext } from "../../plan/context.ts";
-import type { Review } from "../rule.ts";
+import type { ChartFiles } from "../rule.ts";
 
 /** A change to a repository: the base with its config, the tree after it, and the paths that differ. */
 export interface Change {
@@ -9,9 +10,28 @@ export interface Change {
   paths: readonly string[];
 }
 
-/** One thing to compare, by the name that its findings get when there are several. */
+/** Two versions of a chart, as plain data that Helm could install. An empty map is no chart. */
 export interface ReviewUnit {
   name: string;
+  before: ChartFiles;
+  after: ChartFiles;
+  /** A consumer's own values for the two versions, as YAML. */
+  values?: { before: string; after: string };
+  /** `manifests` is a chart made of the changed manifests that lie outside any. */
+  source: { kind: "folder"; folder: string } | { kind: "manifests" } | { kind: "upstream" };
+}
+
+/** A unit whose files are read or fetched only when its turn comes, and which may then fail alone. */
+export interface PendingUnit {
+  /** What its findings are called by when there are several. */
+  name: string;
   file?: string;
-  review(): Promise<Review>;
+  load(): Promise<LoadedUnit>;
+}
+
+export interface LoadedUnit {
+  /** Missing where another unit holds these charts. */
+  unit?: ReviewUnit;
+  /** The values that consumers set and the new version has dropped. */
+  orphans: Finding[];
 }

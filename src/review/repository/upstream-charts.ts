@@ -4,18 +4,16 @@ import { committedArchives } from "../../charts/subcharts.ts";
 import { originId } from "../../model/origin.ts";
 import { VersionRange } from "../../model/range.ts";
 import type { Upstream } from "../../upstreams/upstream.ts";
-import { reviewCharts } from "../review.ts";
-import type { ChartFiles, Review, ReviewOptions } from "../rule.ts";
+import type { ChartFiles } from "../rule.ts";
 import { droppedValues, orphanedOverrides } from "../rules/override-orphaned.ts";
 import { type ChartConsumer, chartConsumers } from "./chart-consumers.ts";
-import type { Change, ReviewUnit } from "./unit.ts";
+import type { Change, LoadedUnit, PendingUnit } from "./unit.ts";
 
 /** Only what the base's config follows is fetched, so a pull request cannot name a host for us to ask. */
 export async function upstreamCharts(
   { base, after }: Change,
-  consumers: ChartConsumer[],
-  options: ReviewOptions,
-): Promise<ReviewUnit[]> {
+  consumers: readonly ChartConsumer[],
+): Promise<PendingUnit[]> {
   const followed = new Map(
     [...base.followed.values()].map(({ upstream }) => [originId(upstream.origin), upstream]),
   );
@@ -32,36 +30,29 @@ export async function upstreamCharts(
     ];
     const [from, to] = [old?.version, consumer.version];
     if (!old || !upstream || !from || !to || from === to) return [];
-    const review = async (): Promise<Review> => {
+    const load = async (): Promise<LoadedUnit> => {
       const [was, is] = [await old.overrides(), await consumer.overrides()];
       const [first, second] = await Promise.all([
-        fetchChart(upstream, from),
-        fetchChart(upstream, to),
+        chartAtPin(upstream, from),
+        chartAtPin(upstream, to),
       ]);
-      const orphans = orphanedOverrides(upstream.name, await droppedValues(first, second), is);
-      // A committed archive has been rendered with the chart that holds it.
-      const parent = posix.dirname(is.file);
-      if (
-        is.label.startsWith("Chart/") &&
-        committedArchives(after, parent, consumer.chart ?? "").length > 0
-      )
-        return { findings: orphans, images: [] };
+      const { name } = upstream;
+      const orphans = orphanedOverrides(name, await droppedValues(first, second), is);
+      // A committed archive is rendered with the chart that holds it.
+      const archives = committedArchives(after, posix.dirname(is.file), consumer.chart ?? "");
+      if (is.label.startsWith("Chart/") && archives.length > 0) return { orphans };
       const values = { before: JSON.stringify(was.values), after: JSON.stringify(is.values) };
-      const { findings, images } = await reviewCharts(first, second, { ...options, values });
       return {
-        images,
-        findings: [
-          ...orphans,
-          ...findings.map((found) => ({ ...found, file: undefined, line: undefined })),
-        ],
+        unit: { name, before: first, after: second, values, source: { kind: "upstream" } },
+        orphans,
       };
     };
-    return { name: upstream.name, review };
+    return { name: upstream.name, load };
   });
 }
 
 /** A range is taken as Helm takes it: at its newest release. */
-async function fetchChart(upstream: Upstream, pin: string): Promise<ChartFiles> {
+async function chartAtPin(upstream: Upstream, pin: string): Promise<ChartFiles> {
   const range =
     upstream.readVersion(pin)?.numbers.length === 3 ? undefined : VersionRange.parse(pin);
   const newest =
