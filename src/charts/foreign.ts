@@ -22,12 +22,12 @@ export async function isForeignChart(
   return isCopy || isForeignChart(tree, parent, isVendored);
 }
 
-/** Helm looks only in `charts/`, and knows a subchart there by its name, whatever its folder's. */
+/** Helm looks only in `charts/`, and goes by a chart's name. A `vendor` target goes by its folder's. */
 async function isFetchedBy(tree: FileTree, parent: string, folder: string): Promise<boolean> {
   if (posix.dirname(folder) !== posix.join(parent, "charts")) return false;
-  const name = (await ifReadable(() => readChart(tree, folder)))?.name ?? posix.basename(folder);
+  const names = [posix.basename(folder), (await ifReadable(() => readChart(tree, folder)))?.name];
   const declared = await ifReadable(() => declaredDependencies(tree, parent));
   return !!declared?.dependencies.some(
-    (dependency) => dependency.name === name && !/^(file:|$)/.test(dependency.repository),
+    (dependency) => names.includes(dependency.name) && !/^(file:|$)/.test(dependency.repository),
   );
 }

@@ -28,7 +28,7 @@ const tree = memoryTree(
 test.each([
   ["a chart with none around it is ours", "owl", false],
   ["an unpacked dependency is foreign", "owl/charts/fox", true],
-  ["it is known by its name, not its folder", "owl/charts/fox-1.0.0", true],
+  ["it is known by its name in any folder of charts/", "owl/charts/fox-1.0.0", true],
   [
     "all within it is foreign, past a broken chart",
     "owl/charts/fox/charts/broken/charts/cub",
