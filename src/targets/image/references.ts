@@ -9,12 +9,19 @@ import { lineNumbers, lineStart } from "../../text/lines.ts";
 import type { YamlFile } from "../../text/yaml/file.ts";
 import type { YamlNode } from "../../text/yaml/node.ts";
 import { setScalar } from "../../text/yaml/splice.ts";
+import { namingComment } from "./comments.ts";
 
 /** A use of an image, written whole or split over several keys. */
 export interface ImageReference {
   /** In full, with its registry. */
   repository: string;
   tag: string | undefined;
+  /** The tag that a comment gives for a bare digest. */
+  namedTag?: string;
+  /** Why it is dead text, which is never edited and holds no version. */
+  ignoreReason?: string;
+  /** Why it cannot be edited, and what to write. */
+  skipReason?: string;
   hasDigest: boolean;
   /** Where its tag, or else its digest, ends. */
   end: number;
@@ -67,9 +74,11 @@ async function readReferences(tree: FileTree, path: string): Promise<ImageRefere
   const yaml = isYamlPath(path) ? await parseIfPossible(tree, path, text) : undefined;
   const providers = yaml && mayHoldProvider(text) ? providerConfigMaps(yaml) : [];
   const spans = providers.map(({ document }) => [document.start, document.end] as const);
-  return [...wholeReferences(text, path), ...(yaml ? splitReferences(yaml) : [])].filter(
-    ({ end }) => !spans.some(([from, to]) => from <= end && end <= to),
-  );
+  return [...wholeReferences(text, path), ...(yaml ? splitReferences(yaml) : [])]
+    .filter(({ end }) => !spans.some(([from, to]) => from <= end && end <= to))
+    .map((use) =>
+      use.tag ? use : { ...use, namedTag: namingComment(use, (tag) => /\d/.test(tag))?.text },
+    );
 }
 
 async function parseIfPossible(

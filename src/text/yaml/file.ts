@@ -27,6 +27,16 @@ import { YamlNode } from "./node.ts";
 /** A line of `key: value` is about eight, and each takes some 200 bytes to parse. */
 const MAX_TOKENS = 2_000_000;
 
+/** Where the YAML inside a string of another file stands. */
+export interface Embedding {
+  outer: YamlFile;
+  start: number;
+  /** What is parsed: as long as the text from `start` that it stands for. */
+  source: string;
+  /** The quotes of that string, which an edit must not close. */
+  quote?: '"' | "'";
+}
+
 /**
  * A YAML file whose nodes know where they stand in the text. Every scalar is read as a string,
  * so `1.10` keeps its zero. OBS macros, and Go actions under `templates/`, are masked first.
@@ -41,13 +51,10 @@ export class YamlFile {
   constructor(
     readonly path: string,
     readonly text: string,
+    readonly embedding?: Embedding,
   ) {
-    requireFewValues(text, path);
-    this.lineAt = lineNumbers(text);
-    const bareReturn = text.search(/\r(?!\n)/);
-    if (bareReturn !== -1)
-      throw this.fault("ends a line with CR alone; use LF or CRLF.", bareReturn);
-    this.masked = (isTemplatePath(path) ? maskActions(text) : text).replace(/%(?=%?\w+%)/g, "_");
+    this.lineAt = embedding?.outer.lineAt ?? lineNumbers(text);
+    this.masked = embedding?.outer.masked ?? this.#mask();
     const composer = new Composer({
       schema: "failsafe",
       // The parser's own check is quadratic; YamlNode refuses a repeated key when asked for it.
@@ -60,7 +67,8 @@ export class YamlFile {
       throw this.fault(`is not valid YAML: ${error.message}.${likelyCause(text, at)}`, at);
     }
     const roots: unknown[] = this.#parsed.map(({ contents }) => contents);
-    requireBoundedAliases({ text, file: path }, roots, (node) => this.#shapeOf(node));
+    const source = embedding?.source ?? text;
+    requireBoundedAliases({ text: source, file: path }, roots, (node) => this.#shapeOf(node));
     this.documents = this.#parsed.flatMap(({ contents }) =>
       contents && contents.range[1] > contents.range[0] ? [new YamlNode(this, contents)] : [],
     );
@@ -89,6 +97,15 @@ export class YamlFile {
     );
   }
 
+  #mask(): string {
+    const { path, text } = this;
+    requireFewValues(text, path);
+    const bareReturn = text.search(/\r(?!\n)/);
+    if (bareReturn !== -1)
+      throw this.fault("ends a line with CR alone; use LF or CRLF.", bareReturn);
+    return (isTemplatePath(path) ? maskActions(text) : text).replace(/%(?=%?\w+%)/g, "_");
+  }
+
   #anchorOf(alias: Alias): Node | undefined {
     this.#anchored ??= anchoredNodes(this.#parsed);
     return this.#anchored.get(alias);
@@ -104,8 +121,9 @@ export class YamlFile {
   /** The parser has no limits of its own, so it is fed by hand. */
   *#tokens(): Generator<CST.Token> {
     const parser = new Parser();
+    parser.offset = this.embedding?.start ?? 0;
     let count = 0;
-    for (const lexeme of new Lexer().lex(this.masked)) {
+    for (const lexeme of new Lexer().lex(this.embedding?.source ?? this.masked)) {
       yield* parser.next(lexeme);
       count += 1;
       // The document itself is on the stack too.

@@ -66,7 +66,7 @@ export class YamlNode {
     const value = String(this.#node.value ?? "");
     if (this.style === "PLAIN" && /^(~|null|Null|NULL)$/.test(value)) return "";
     const written = this.file.text.slice(this.start, this.end);
-    if (written === this.file.masked.slice(this.start, this.end)) return value;
+    if (!this.isTemplated && written === this.file.masked.slice(this.start, this.end)) return value;
     if (this.style === "PLAIN") return written;
     const indent = " ".repeat(this.key?.column ?? 0);
     try {

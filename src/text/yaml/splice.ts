@@ -19,6 +19,20 @@ export function formatScalar(value: string): string {
 
 /** Gives a scalar another one-line value, in the style that it has. */
 export function setScalar(node: YamlNode, value: string): Edit {
+  const edit = spliceScalar(node, value);
+  const quote = node.file.embedding?.quote;
+  if (!quote) return edit;
+  // Within a quoted string, the scalar's own quotes are already written with their escapes.
+  const kept = node.style?.startsWith("QUOTE") ? 1 : 0;
+  const text = edit.text.slice(kept, edit.text.length - kept);
+  return {
+    start: edit.start + kept,
+    end: edit.end - kept,
+    text: quote === '"' ? JSON.stringify(text).slice(1, -1) : text.replaceAll("'", "''"),
+  };
+}
+
+function spliceScalar(node: YamlNode, value: string): Edit {
   const { start, end, style } = node;
   const { text } = node.file;
   if (style === undefined) throw node.file.fault("has a map or list where a value belongs.", start);
