@@ -1,5 +1,15 @@
 import { defineConfig } from "vitest/config";
+import { slowTests } from "./test/support/tiers.ts";
+
+const slow = slowTests(import.meta.dirname);
 
 export default defineConfig({
-  test: { include: ["test/**/*.test.ts"], testTimeout: 60_000, hookTimeout: 60_000 },
+  test: {
+    testTimeout: 60_000,
+    hookTimeout: 60_000,
+    projects: [
+      { extends: true, test: { name: "fast", include: ["test/**/*.test.ts"], exclude: slow } },
+      { extends: true, test: { name: "slow", include: slow } },
+    ],
+  },
 });

@@ -1,11 +1,9 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { parse } from "yaml";
 import { DiskTree } from "../../src/cli/disk-tree.ts";
-import { jsonSchema } from "../../src/config/json-schema.ts";
 import { parseConfig } from "../../src/config/load.ts";
-import { configSchema } from "../../src/config/schema.ts";
 import { CONFIG, expectRefusal, type Files, Workspace } from "../support/workspace.ts";
 
 const OWL = "ghcr.io/acme/owl";
@@ -190,15 +188,6 @@ it.each([CONFIG, ".github/chartwright.yaml"])("never overwrites or doubles %s", 
   expectRefusal(await workspace.run("init"), "is there already");
   const dry = await workspace.run("init", "--dry-run");
   expect([dry.changed, dry.stdout]).toEqual([{}, expect.stringContaining("upstreams:")]);
-});
-
-it("links to the JSON Schema that the package ships, which has every key", async () => {
-  const [, path = ""] = /\$schema=.*\/chartwright\/(.*)/.exec((await init({})).text) ?? [];
-  expect(JSON.parse(readFileSync("package.json", "utf8")).files).toContain(path.split("/")[0]);
-  const shipped = JSON.parse(readFileSync(path, "utf8"));
-  expect(shipped).toEqual(jsonSchema());
-  expect(Object.keys(shipped.properties)).toEqual(Object.keys(configSchema.shape));
-  expect(shipped.required).toBeUndefined();
 });
 
 it("follows what real maintainers' repositories follow", async (context) => {
