@@ -5,21 +5,12 @@ import { join } from "node:path";
 import { painter } from "../src/cli/context.ts";
 import { connectApp } from "../test/stand-in/connect.ts";
 import { type Pull, type Repository, startGitHub } from "../test/stand-in/github.ts";
-import { readFolder } from "../test/support/read-folder.ts";
+import { example, visible } from "./read.ts";
 
 const paint = painter(process.stdout, process.env);
-const example = (name: string): Record<string, string> =>
-  readFolder(join(import.meta.dirname, name));
 
 function heading(text: string): void {
   console.log(`\n${paint("bold", `━━ ${text}`)}\n`);
-}
-
-/** A body as a reader sees it at first: no marker, and nothing unfolded. */
-function visible(body: string): string {
-  return body
-    .replace(/^<!--.*\n/, "")
-    .replace(/<details><summary>(.*?)<\/summary>.*?<\/details>/gs, "▸ $1");
 }
 
 function firstPull({ fullName, pulls: [pull] }: Repository): Pull {
@@ -45,7 +36,7 @@ async function showDiff(repository: Repository): Promise<void> {
 const github = await startGitHub();
 const data = await mkdtemp(join(tmpdir(), "chartwright-demo-"));
 const provider = await github.createRepository("example/heron-provider");
-await provider.release("v0.4.0", { assets: example("heron-provider/v0.4.0") });
+await provider.release("v0.4.0", { assets: example("mirror/heron/v0.4.0/assets") });
 const charts = await github.createRepository("example/charts", { files: example("charts") });
 const site = await github.createRepository("example/site", { files: example("site") });
 await github.install("example");
@@ -55,7 +46,7 @@ try {
 
   heading("example/heron-provider releases v0.5.0, and GitHub sends a signed webhook");
   await provider.release("v0.5.0", {
-    assets: example("heron-provider/v0.5.0"),
+    assets: example("mirror/heron/v0.5.0/assets"),
     notes: "## Features\n\n- Nodes can read their join token from a Secret (#12).",
   });
   await app.rest();

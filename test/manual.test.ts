@@ -8,7 +8,10 @@ import { readFolder } from "./support/read-folder.ts";
 
 const within = (folder: string) =>
   Object.entries(readFolder(folder)).map(([path, text]) => ({ path: `${folder}/${path}`, text }));
-const pages = [{ path: "README.md", text: readFileSync("README.md", "utf8") }, ...within("docs")];
+const pages = [
+  ...["README.md", "CONTRIBUTING.md"].map((path) => ({ path, text: readFileSync(path, "utf8") })),
+  ...within("docs"),
+];
 
 // A YAML block that is no config says so after its language, as in "yaml workflow".
 const examples = pages.flatMap(({ path, text }) =>
