@@ -40,7 +40,9 @@ function joined(discoveries: readonly Discovery[]): DiscoveredUpstream[] {
   const seen = new Set<string>();
   for (const { name, origin, update, file, ...rest } of discoveries) {
     const reason =
-      rest.skipReason ?? (origin ? undefined : "it cannot be told where this releases");
+      rest.skipReason ??
+      rest.ignoreReason ??
+      (origin ? undefined : "it cannot be told where this releases");
     const skipReason = reason?.replace(/(?<![.?])$/, ".");
     const key = JSON.stringify([origin ? originId(origin) : name, skipReason]);
     const entry = entries.get(key) ?? { name: asName(name), origin, file, skipReason, updates: [] };

@@ -148,8 +148,16 @@ it("discovers charts, but not git sources, and doubts what it cannot follow", as
   });
   expect(await argo.discover?.(tree)).toMatchObject([
     { name: "owl", origin: { kind: "oci", repository: OCI.oci }, update: { argo: "?a?.yaml" } },
-    { skipReason: "ApplicationSet owl: its version is computed" },
-    { skipReason: "Application owl: its version is also that of the chart owl-crds" },
-    { skipReason: "Application owl: its version is also that of the chart owl" },
+    { skipReason: expect.stringContaining("ApplicationSet owl: its version is computed") },
+    {
+      skipReason: expect.stringContaining(
+        "Application owl: its version is also that of the chart owl-crds",
+      ),
+    },
+    {
+      skipReason: expect.stringContaining(
+        "Application owl: its version is also that of the chart owl",
+      ),
+    },
   ]);
 });

@@ -252,27 +252,28 @@ describe("discovery", () => {
   };
 
   it("names the folder that a chart's releases share, and passes over a broken file", async () => {
-    expect(await flux.discover?.(treeOf({ ...both, "x.yaml": release("[") }))).toStrictEqual([
-      { name: "owl", origin, update: { flux: "apps" }, file: "apps/a/owl.yaml" },
+    expect(await flux.discover?.(treeOf({ ...both, "x.yaml": release("[") }))).toMatchObject([
+      { name: "owl", origin, update: { flux: "apps" }, file: "apps/a/owl.yaml", held: "1.0.0" },
+      { name: "owl", origin, update: { flux: "apps" }, file: "apps/b/owl.yaml", held: "1.x" },
     ]);
   });
 
   it.each([
-    [release("1.0.0", "kind: HelmRepository, name: gone"), "no file defines"],
-    [release(`1.0.0 ${POLICY}`), "image automation"],
-    [release("1.0.0") + SOPS, "SOPS"],
-    [release('">=1.0.0 <2.0.0"'), "whatever the range"],
-    [release('"*"'), "newest"],
-  ])("names files one by one beside a doubt: %#", async (text, skipReason) => {
+    [release("1.0.0", "kind: HelmRepository, name: gone"), "skipReason", "no file defines"],
+    [release(`1.0.0 ${POLICY}`), "ignoreReason", "image automation"],
+    [release("1.0.0") + SOPS, "skipReason", "SOPS"],
+    [release('">=1.0.0 <2.0.0"'), "ignoreReason", "whatever the range"],
+    [release('"*"'), "ignoreReason", "newest"],
+  ])("names files one by one beside a doubt: %#", async (text, field, reason) => {
     expect(await flux.discover?.(treeOf({ ...both, "apps/c.yaml": text }))).toMatchObject([
       { origin, update: { flux: "apps/a/owl.yaml" } },
       { origin, update: { flux: "apps/b/owl.yaml" } },
-      { file: "apps/c.yaml", skipReason: expect.stringContaining(skipReason) },
+      { file: "apps/c.yaml", [field]: expect.stringContaining(reason) },
     ]);
   });
 
   it("keeps a login out of the config", async () => {
     const files = { ...both, "sources/acme.yaml": repository("https://me:pw@charts.example.com/") };
-    expect(await flux.discover?.(treeOf(files))).toMatchObject([{ origin }]);
+    expect(await flux.discover?.(treeOf(files))).toMatchObject([{ origin }, { origin }]);
   });
 });

@@ -1,3 +1,4 @@
+import { groupBy } from "../../model/group-by.ts";
 import { type Origin, originId } from "../../model/origin.ts";
 import { restyleRange } from "../../model/range.ts";
 import { foldersAbove, isWithin } from "../../model/tree.ts";
@@ -6,90 +7,113 @@ import type { YamlFile } from "../../text/yaml/file.ts";
 import type { Discovery } from "../target.ts";
 import { automatedPart, readPin } from "./pin.ts";
 import { obstacleTo } from "./references.ts";
-import { type ChartUse, type ChartUses, chartName } from "./use.ts";
+import { scopeOf } from "./scope.ts";
+import { type ChartUse, type ChartUses, pinKey } from "./use.ts";
 
-/** One entry per chart that can be followed, and one with a reason to skip it per use of any other. */
-export function discoverCharts(key: string, uses: ChartUses): Discovery[] {
-  const encrypted = new Map<YamlFile, boolean>();
-  const isEncrypted = (file: YamlFile): boolean => {
-    if (!encrypted.has(file)) encrypted.set(file, isSopsEncrypted(file.text));
-    return encrypted.get(file) === true;
-  };
-  const skipReasons = new Map(uses.all.map((use) => [use, skipReasonOf(use, uses, isEncrypted)]));
-  const followed = new Map(
-    uses.all.flatMap((use): [string, Origin][] =>
-      use.origin && !skipReasons.get(use) ? [[originId(use.origin), use.origin]] : [],
-    ),
-  );
-  const certain = [...followed.values()].flatMap((origin) => {
-    const files = (wanted: boolean): Set<string> =>
-      new Set(uses.of(origin).flatMap((use) => (!skipReasons.get(use) === wanted ? use.file : [])));
-    return entriesFor(key, origin, [...files(true)], [...files(false)], uses);
-  });
-  const skipped = uses.all.flatMap((use): Discovery[] => {
-    const { kind, name, chart, origin, file, pin, ambiguousWith } = use;
-    const skipReason = skipReasons.get(use);
-    // What a `chartRef` may mean is found by itself, and a patch of values holds no version.
-    const isCovered =
-      ambiguousWith?.length || (origin && !pin.version && followed.has(originId(origin)));
-    if (!skipReason || isCovered) return [];
-    const update = { [key]: asGlob(file) };
-    return [
-      { name: chart ?? name, origin, update, file, skipReason: `${kind} ${name}: ${skipReason}` },
-    ];
-  });
-  return [...certain, ...skipped];
+type Reasons = Pick<Discovery, "skipReason" | "ignoreReason">;
+
+interface Judged extends Reasons {
+  use: ChartUse;
 }
 
-function skipReasonOf(
-  use: ChartUse,
-  uses: ChartUses,
-  isEncrypted: (file: YamlFile) => boolean,
-): string | undefined {
-  if (use.skipReason) return use.skipReason;
+/** One entry for each pin, and for each use that has none. */
+export function discoverCharts(key: string, uses: ChartUses): Discovery[] {
+  const judged = uses.all.filter(isReference).map((use) => ({ use, ...reasonsOf(use, uses) }));
+  const groups = groupBy(judged, ({ use }) => use.origin && originId(use.origin));
+  return [...groups.values()].flatMap((group) => {
+    const origin = group[0]?.use.origin;
+    const checked = origin ? withObstacles(origin, group, uses) : group;
+    const folder = origin && sharedFolder(origin, checked, uses);
+    return onePerPin(checked).map(({ use, ...reasons }) => ({
+      name: use.chart ?? use.name,
+      origin,
+      update: { [key]: asGlob((isFollowed(reasons) && folder) || use.file) },
+      ...placeOfPin(use),
+      ...reasons,
+    }));
+  });
+}
+
+/** What a `chartRef` may mean is found by itself, and a patch of values holds no version. */
+function isReference({ ambiguousWith, isPatch, pin }: ChartUse): boolean {
+  return !ambiguousWith?.length && !(isPatch && !pinKey(pin));
+}
+
+function placeOfPin({ pin, file, line }: ChartUse): Pick<Discovery, "file" | "line" | "held"> {
+  const node = pin.version ?? pin.digest;
+  if (!node) return { file, line };
+  const held = node.text?.trim();
+  return { file: node.file.path, line: (automatedPart(pin) ?? node).line, ...(held && { held }) };
+}
+
+/** Several releases can share a pin, through `chartRef` or an alias. One that is followed counts. */
+function onePerPin(judged: readonly Judged[]): Judged[] {
+  const byPin = groupBy(judged, ({ use }) => pinKey(use.pin) ?? use);
+  return [...byPin.values()].flatMap((alike) => alike.find(isFollowed) ?? alike.slice(0, 1));
+}
+
+function isFollowed({ skipReason, ignoreReason }: Reasons): boolean {
+  return !skipReason && !ignoreReason;
+}
+
+function reasonsOf(use: ChartUse, uses: ChartUses): Reasons {
+  const about = `${use.kind} ${use.name}`;
+  const skip = (reason: string): Reasons => ({ skipReason: `${about}: ${reason}` });
+  const ignore = (reason: string): Reasons => ({ ignoreReason: `${about}: ${reason}` });
   const reading = readPin(use.pin);
-  if (!("node" in reading)) return reading.reason;
-  if (automatedPart(use.pin)) return "Flux's image automation moves its version";
-  if (isEncrypted(reading.node.file)) return "its file is encrypted with SOPS";
+  if (automatedPart(use.pin)) return ignore("Flux's image automation moves its version");
+  if (use.skipReason) return skip(`${use.skipReason}; ${BY_HAND}`);
+  if (!("node" in reading)) {
+    if (reading.form === "left") return ignore(reading.reason);
+    return skip(`${reading.reason}; ${reading.form === "invalid" ? "correct it" : AT_ITS_SOURCE}`);
+  }
+  if (isEncrypted(reading.node.file))
+    return skip("its file is encrypted with SOPS; keep the version in a file that is not");
   const other = uses.sharing(use);
-  if (other) return `its version is also that of the chart ${other.chart ?? other.name}`;
-  if (reading.form === "digest") return "a digest alone does not say which version it is";
-  if (reading.form === "exact") return undefined;
+  if (other) {
+    const chart = other.chart ?? other.name;
+    return skip(`its version is also that of the chart ${chart}; give each its own, or ${LIST_IT}`);
+  }
+  if (reading.form === "digest")
+    return skip("a digest alone does not say which version it is; write its `tag` beside it");
+  if (reading.form !== "range") return {};
   const range = reading.node.text?.trim() ?? "";
   const canMove = reading.version && restyleRange(range, reading.version);
-  return canMove ? undefined : `it takes whatever the range ${range} admits`;
+  return canMove ? {} : ignore(`it takes whatever the range ${range} admits`);
+}
+
+const LIST_IT = "list one of them under `upstreams`";
+const BY_HAND = "to follow it, write an upstream with a `value` or `text` target";
+const AT_ITS_SOURCE = "write a version there, or point a `value` target at the place that holds it";
+
+const encrypted = new WeakMap<YamlFile, boolean>();
+
+function isEncrypted(file: YamlFile): boolean {
+  const answer = encrypted.get(file) ?? isSopsEncrypted(file.text);
+  encrypted.set(file, answer);
+  return answer;
+}
+
+/** A target that names a file is refused for an obstacle in that very file. */
+function withObstacles(origin: Origin, group: readonly Judged[], uses: ChartUses): Judged[] {
+  return [...groupBy(group, ({ use }) => use.file)].flatMap(([file, inFile]) => {
+    const skipReason = obstacleTo(origin, uses, scopeOf(asGlob(file)))?.reason;
+    return inFile.map((one) => (skipReason && isFollowed(one) ? { ...one, skipReason } : one));
+  });
 }
 
 /** The folder that the files share keeps a config short, unless it takes in something doubtful. */
-function entriesFor(
-  key: string,
+function sharedFolder(
   origin: Origin,
-  files: readonly string[],
-  skippedFiles: readonly string[],
+  group: readonly Judged[],
   uses: ChartUses,
-): Discovery[] {
-  const entry = (path: string, file: string, skipReason?: string): Discovery => ({
-    name: chartName(origin),
-    origin,
-    update: { [key]: asGlob(path) },
-    file,
-    ...(skipReason && { skipReason }),
-  });
+): string | undefined {
+  const files = [...new Set(group.filter(isFollowed).map(({ use }) => use.file))];
   const [first = "", second] = files;
   const folder = foldersAbove(first).find((above) => files.every((file) => isWithin(file, above)));
-  if (second && folder) {
-    const isInside = (file: string): boolean => isWithin(file, folder);
-    if (!skippedFiles.some(isInside) && !obstacleTo(origin, uses, isInside))
-      return [entry(folder, first)];
-  }
-  const isClear = !obstacleTo(origin, uses, () => true);
-  return files.map((file) =>
-    entry(
-      file,
-      file,
-      isClear ? undefined : obstacleTo(origin, uses, (own) => own === file)?.reason,
-    ),
-  );
+  if (!second || !folder) return undefined;
+  const hasDoubt = group.some((one) => !isFollowed(one) && isWithin(one.use.file, folder));
+  return hasDoubt || obstacleTo(origin, uses, scopeOf(asGlob(folder))) ? undefined : folder;
 }
 
 /** A config's paths have no way to escape what a glob gives a meaning to. */

@@ -107,7 +107,7 @@ class Links {
     const own = { ...placeOf(manifest), pin, values: { map: values } };
     if (!chartRef) {
       const location = isWhole(resource) ? this.#location(resource) : this.#patched(resource);
-      return location && { ...own, ...location };
+      return location && { ...own, ...location, isPatch: !isWhole(resource) };
     }
     if (!FLUX.kinds.includes(chartRef.kind)) return undefined;
     const fits = this.#charts.find(chartRef, manifest.file);

@@ -14,9 +14,9 @@ import type { Reference, RewriteInput } from "../target.ts";
 import { isComputed } from "./manifests.ts";
 import type { Pin } from "./use.ts";
 
-/** What a pin says. `left` is a choice not to name a version here; `invalid` is a mistake. */
+/** What a pin says. `left` names no version on purpose, `unclear` hides one, `invalid` is a mistake. */
 export type PinReading =
-  | { form: "left" | "invalid"; reason: string }
+  | { form: "left" | "unclear" | "invalid"; reason: string }
   | { form: "exact"; node: YamlNode; version: Version | undefined; hasDigest: boolean }
   | { form: "range"; node: YamlNode; version: Version | undefined; range: VersionRange }
   | { form: "digest"; node: YamlNode };
@@ -26,7 +26,7 @@ type ReadVersion = (text: string) => Version | undefined;
 export function readPin(pin: Pin, readVersion: ReadVersion = parseVersion): PinReading {
   const { version: node, digest, isTag, filter } = pin;
   if ([node, digest].some((part) => part && isComputed(part))) {
-    return { form: "left", reason: "its version is computed" };
+    return { form: "unclear", reason: "its version is computed" };
   }
   if (!node && digest) return { form: "digest", node: digest };
   const written = node ? node.text?.trim() : "";

@@ -1,13 +1,12 @@
 import { finding, Refusal } from "../../model/finding.ts";
 import { describeOrigin, type Origin } from "../../model/origin.ts";
-import { pathMatcher } from "../../text/glob.ts";
 import { isTemplatePath } from "../../text/go-template.ts";
-import type { Upstream } from "../../upstreams/upstream.ts";
-import type { Reference } from "../target.ts";
+import type { Reference, TargetContext } from "../target.ts";
 import { type Movable, pinReference, readPin } from "./pin.ts";
+import { type Scope, scopeOf } from "./scope.ts";
 import { type ChartUse, type ChartUses, chartName, pinKey } from "./use.ts";
 
-/** A `flux` or `argo` entry of `updates`. */
+/** An entry of `updates` that a chart reader serves. */
 export interface GitOpsEntry {
   key: string;
   glob: string;
@@ -19,24 +18,25 @@ export interface GitOpsEntry {
 export function gitOpsReferences(
   entry: GitOpsEntry,
   uses: ChartUses,
-  upstream: Upstream,
+  { upstream, files }: TargetContext,
 ): Reference[] {
   const { origin } = upstream;
   if (origin.kind === "github") {
     const reason = `The \`${entry.key}\` target of ${upstream.name} follows a chart; give the upstream \`helm\` and \`chart\`, or \`oci\`, in place of \`github\`.`;
     throw new Refusal("target-unmatched", reason);
   }
-  const isWithin = pathMatcher(entry.glob);
-  const obstacle = obstacleTo(origin, uses, isWithin);
+  const scope = scopeOf(entry.glob);
+  // Where only certain places are wanted, discovery has told of the others.
+  const obstacle = files ? undefined : obstacleTo(origin, uses, scope);
   if (obstacle) throw obstacle;
   // Several releases can share one pin, through `chartRef` or an alias.
   const pins = new Map<string | undefined, { use: ChartUse; reading: Movable }>();
   let left: Refusal | undefined;
-  for (const use of uses.of(origin).filter(({ file }) => isWithin(file))) {
+  for (const use of scope.among(uses.of(origin))) {
     const reading = readPin(use.pin, (text) => upstream.readVersion(text));
     if ("node" in reading) {
       pins.set(pinKey(use.pin), { use, reading });
-    } else if (reading.form === "invalid") {
+    } else if (reading.form === "invalid" && !files) {
       throw refusal(use, `cannot be moved: ${reading.reason}; correct it.`);
     } else {
       left ??= refusal(
@@ -45,7 +45,7 @@ export function gitOpsReferences(
       );
     }
   }
-  if (pins.size === 0) throw left ?? nothingFound(entry, uses, origin);
+  if (pins.size === 0 && !files) throw left ?? nothingFound(entry, uses, origin);
   const [exact] = [...pins.values()].flatMap(({ reading }) =>
     reading.form === "exact" ? (reading.version ?? []) : [],
   );
@@ -75,14 +75,10 @@ function withWarning(reference: Reference, other: ChartUse | undefined): Referen
 }
 
 /** Something in these files that may use the chart, although that cannot be told. */
-export function obstacleTo(
-  origin: Origin,
-  uses: ChartUses,
-  isWithin: (file: string) => boolean,
-): Refusal | undefined {
-  const broken = uses.unreadable.find(
-    ({ file, text }) => isWithin(file) && (text?.includes(chartName(origin)) ?? true),
-  );
+export function obstacleTo(origin: Origin, uses: ChartUses, scope: Scope): Refusal | undefined {
+  const broken = scope
+    .among(uses.unreadable)
+    .find(({ text }) => text?.includes(chartName(origin)) ?? true);
   if (broken) {
     const { rule, message, file, line } = broken.fault;
     const reason = message.slice(`${file}${line ? `:${line}` : ""}: `.length);
@@ -92,16 +88,16 @@ export function obstacleTo(
     return new Refusal(rule, reason + advice, { file, line });
   }
   // Whichever object a `chartRef` means, it moves by itself if all of them are within.
-  const skipped = uses
-    .perhapsOf(origin)
-    .find(({ file, ambiguousWith }) => isWithin(file) && !ambiguousWith?.every(isWithin));
-  return (
-    skipped &&
-    refusal(
+  const skipped = scope
+    .among(uses.perhapsOf(origin))
+    .find(({ ambiguousWith }) => !ambiguousWith?.every(scope.has));
+  if (skipped) {
+    return refusal(
       skipped,
       `may or may not use ${describeOrigin(origin)}: ${skipped.skipReason}. Make that plain, leave the file out of the target, or use a \`value\` target.`,
-    )
-  );
+    );
+  }
+  return undefined;
 }
 
 function refusal({ kind, name, file, line }: ChartUse, reason: string): Refusal {

@@ -11,8 +11,8 @@ function kindOf({ key, resources, read }: ChartReader): TargetKind {
     key,
     schema: section({ [key]: repositoryPath }).transform(({ [key]: glob = "" }) => ({
       label: `${key} ${glob}`,
-      references: async ({ tree, upstream }) =>
-        gitOpsReferences({ key, glob, resources }, await read(tree), upstream),
+      references: async (context) =>
+        gitOpsReferences({ key, glob, resources }, await read(context.tree), context),
     })),
     discover: async (tree) => discoverCharts(key, await read(tree)),
   };

@@ -16,6 +16,8 @@ export interface ChartUse {
   skipReason?: string;
   /** Where a `chartRef` is ambiguous, the files of objects that it could mean. */
   ambiguousWith?: readonly string[];
+  /** It changes another resource, and so need hold no version. */
+  isPatch?: boolean;
   pin: Pin;
   values: InlineValues;
 }
