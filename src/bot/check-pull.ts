@@ -2,19 +2,19 @@ import { posix } from "node:path";
 import { chartsAround } from "../charts/chart.ts";
 import { checkTree } from "../check/check.ts";
 import { CONFIG_PATHS, ConfigError, loadConfig } from "../config/load.ts";
-import { type Annotation, reportCheck } from "../forge/github/check-runs.ts";
-import { type Pull, Pulls } from "../forge/github/pulls.ts";
+import type { Annotation } from "../forge/checks.ts";
+import type { Pull } from "../forge/pulls.ts";
+import { reviewView } from "../messages/review-view.ts";
 import { distinct, type Finding, isError } from "../model/finding.ts";
 import { hasTrait } from "../model/rule-names.ts";
 import { foldersAbove } from "../model/tree.ts";
 import type { Change } from "../review/repository/review.ts";
 import { bySeverity } from "../review/review.ts";
-import { BRANCH_PREFIX, RepoContext, type RepoServices } from "./repo/context.ts";
+import { BRANCH_PREFIX, RepoContext } from "./repo/context.ts";
 import { CHECKED } from "./repo/facts.ts";
 import { shortDigest } from "./repo/markers.ts";
-import { changeOf, reviewView } from "./repo/reviews.ts";
-
-const LEVELS = { error: "failure", warning: "warning", note: "notice" } as const;
+import { changeOf, reviewBranch } from "./repo/reviews.ts";
+import type { RepoServices } from "./repo/services.ts";
 
 /** Gives a person's pull request `check` and the review, as a check run. `job` is this job's name. */
 export async function checkPull(
@@ -22,8 +22,8 @@ export async function checkPull(
   number: number,
   job: string,
 ): Promise<void> {
-  const { repository, clone, factStore } = services;
-  const pull = await new Pulls(repository).get(number);
+  const { forge, clone, factStore } = services;
+  const pull = await forge.pulls.get(number);
   const isOurs = !pull.isFromFork && pull.branch.startsWith(BRANCH_PREFIX);
   if (pull.state !== "open" || isOurs || !(await mayConcernUs(services, pull)))
     return factStore.replace(job, []);
@@ -36,16 +36,16 @@ export async function checkPull(
     if (!base) return;
     if (!(await clone.treeId(pull.head))) await clone.fetchCommit(pull.head);
     const change = await changeOf(repo, base, pull.head);
-    const review = await services.reviews.of(repo, base, pull.head);
+    const review = await reviewBranch(repo, base, pull.head);
     const checked = await misalignments(change);
     if (!checked && review.findings.length === 0) return await factStore.replace(job, []);
     const findings = bySeverity(distinct([...(checked ?? []), ...review.findings]));
     const view = reviewView({ findings, images: review.images });
     const isMendable = !pull.isFromFork && findings.some(({ rule }) => hasTrait(rule, "fixable"));
     const summary = services.templates.markdown("check-run", { review: view, isMendable });
-    await reportCheck(repository, pull.head, {
+    await forge.checks.report(pull.head, {
       id: shortDigest(summary),
-      conclusion: findings.some(isError) ? "failure" : "success",
+      hasPassed: !findings.some(isError),
       title: services.templates.plain("check-run-title", view),
       summary,
       annotations: findings.flatMap((found) => annotation(found, change)),
@@ -59,15 +59,9 @@ export async function checkPull(
 }
 
 /** Told without a clone, since most pull requests of an organisation have nothing to do with charts. */
-async function mayConcernUs({ repository }: RepoServices, { number }: Pull): Promise<boolean> {
-  const { octokit, at } = repository;
-  const files = await octokit.paginate(octokit.rest.pulls.listFiles, {
-    ...at,
-    pull_number: number,
-    per_page: 100,
-  });
-  const touched = files.map(({ filename }) => filename);
-  const paths = await repository.paths();
+async function mayConcernUs({ forge }: RepoServices, { number }: Pull): Promise<boolean> {
+  const touched = await forge.pulls.changedPaths(number);
+  const paths = await forge.paths();
   if (!paths) return true;
   const known = new Set([...paths, ...touched]);
   const isConfigured = CONFIG_PATHS.some((path) => known.has(path));
@@ -102,14 +96,5 @@ function annotation(
   { after }: Change,
 ): Annotation[] {
   if (!file || !after.paths().includes(file)) return [];
-  return [
-    {
-      path: file,
-      start_line: line,
-      end_line: line,
-      annotation_level: LEVELS[severity],
-      title: rule,
-      message,
-    },
-  ];
+  return [{ path: file, line, severity, title: rule, message }];
 }

@@ -1,8 +1,7 @@
 import { CONFIG_PATHS } from "../config/load.ts";
-import { Issues } from "../forge/github/issues.ts";
 import { finding, messageOf } from "../model/finding.ts";
-import type { RepoServices } from "./repo/context.ts";
 import { DASHBOARD, sameBody } from "./repo/markers.ts";
+import type { RepoServices } from "./repo/services.ts";
 
 const END = "<!-- as last seen -->";
 
@@ -11,11 +10,11 @@ const END = "<!-- as last seen -->";
  * may be what failed. The next job that gets through writes the dashboard afresh.
  */
 export async function showJobFailure(
-  { repository, botUser, templates }: RepoServices,
+  { forge, templates }: RepoServices,
   error: unknown,
   pull?: number,
 ): Promise<void> {
-  const issues = new Issues(repository, botUser);
+  const { issues } = forge;
   const issue = await issues.findOurs((body) => DASHBOARD.isIn(body));
   const old = issue?.body ?? "";
   const failures = [finding("failed", "error", messageOf(error))];
@@ -26,7 +25,7 @@ export async function showJobFailure(
     if (!sameBody(body, old) && !DASHBOARD.isNewer(old)) await issues.edit(issue.number, body);
     return;
   }
-  const paths = await repository.paths();
+  const paths = await forge.paths();
   if (CONFIG_PATHS.some((path) => paths?.includes(path)))
     await issues.create({ title: templates.plain("dashboard-title", {}), body });
 }

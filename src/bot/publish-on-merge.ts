@@ -1,15 +1,14 @@
 import { distinct, type Finding, messageOf } from "../model/finding.ts";
-import type { Origin } from "../model/origin.ts";
 import { RetryLater } from "../model/retry-later.ts";
-import { mergedBy } from "../publish/notes.ts";
-import { type PublishResult, publishBranch } from "../publish/publish.ts";
-import { indexUrl, type PublishServices } from "../publish/services.ts";
+import { publishBranch } from "../publish/publish.ts";
+import { isOut, type PublishResult, publishedView, publishFindings } from "../publish/result.ts";
+import type { PublishServices } from "../publish/services.ts";
 import type { Fact } from "../queue/fact-store.ts";
-import type { JobContext } from "./commands/inbox.ts";
 import { invalidate } from "./repo/cache-epochs.ts";
 import type { BaseBranch, RepoContext } from "./repo/context.ts";
 import { FOLLOWS, factKey, PRODUCED, SETTLED } from "./repo/facts.ts";
 import { SAID, sameBody, shortDigest } from "./repo/markers.ts";
+import type { JobContext } from "./repo/services.ts";
 
 const MAX_REMEMBERED = 200;
 
@@ -23,8 +22,8 @@ export class Publisher {
   /** For the fact store: how far each branch is dealt with, and which pull request produced what. */
   readonly facts: Fact[] = [];
   readonly #produced: Fact[] = [];
-  /** The names of the charts that followers may not have seen yet. */
-  readonly #news = new Set<string>();
+  /** The origins, by `factKey`, at which followers may find something new. */
+  readonly #changed = new Set<string>();
 
   constructor(
     private readonly repo: RepoContext,
@@ -49,8 +48,8 @@ export class Publisher {
 
   /** Wakes the repositories that follow what was published. Their jobs read this job's facts. */
   async tellFollowers(): Promise<void> {
-    if (this.#news.size === 0) return;
-    const keys = new Set([...this.#news].flatMap((name) => this.#origins(name).map(factKey)));
+    const keys = this.#changed;
+    if (keys.size === 0) return;
     await invalidate(this.repo.services.factStore, keys);
     const followers = await FOLLOWS.byTopic(this.repo.services.factStore, "");
     await this.jobContext.wake(
@@ -70,17 +69,17 @@ export class Publisher {
     const publishServices: PublishServices = {
       ...services,
       pages: services.clone,
-      helm: services.reviews.helm,
+      botUser: services.forge.botUser,
     };
-    const line = {
+    const branch = {
       clone: services.clone,
       tip: base.tip,
       config: base.planContext.config,
-      isMainLine: base.name === defaultBranch,
+      isDefaultBranch: base.name === defaultBranch,
     };
     try {
       const since = done && (await services.clone.treeId(done.tip)) ? done.tip : undefined;
-      const { results, findings } = await publishBranch(publishServices, line, { done: since });
+      const { results, findings } = await publishBranch(publishServices, branch, { done: since });
       this.results.push(...results);
       const failed = results.filter(({ state }) => state === "failed");
       this.failures.push(
@@ -89,11 +88,12 @@ export class Publisher {
         ),
       );
       // What is present may have been put there by a try that was cut off before it could tell.
-      const news = results.filter(
+      const recent = results.filter(
         ({ state, chart }) => !!since || state !== "present" || chart.commit === base.tip,
       );
-      for (const { chart } of news.filter(isOut)) this.#news.add(chart.name);
-      await this.#report(results, news);
+      for (const origin of recent.filter(isOut).flatMap(({ origins }) => origins))
+        this.#changed.add(factKey(origin));
+      await this.#report(results, recent);
       if (failed.length > 0) return undefined;
       const isOutdated = ({ resource }: Finding): boolean =>
         results.some(({ chart }) => chart.name === resource);
@@ -116,23 +116,23 @@ export class Publisher {
   }
 
   /** Each merged pull request gets one comment, which a later try rewrites. */
-  async #report(results: PublishResult[], news: PublishResult[]): Promise<void> {
+  async #report(results: PublishResult[], recent: PublishResult[]): Promise<void> {
     const { issues, services } = this.repo;
-    const { repository, templates } = services;
-    for (const commit of new Set(news.map(({ chart }) => chart.commit))) {
+    const { forge, templates } = services;
+    for (const commit of new Set(recent.map(({ chart }) => chart.commit))) {
       const own = results.filter(
         ({ chart, state }) => chart.commit === commit && !(chart.predates && state === "present"),
       );
-      const pull = own.length > 0 && (await mergedBy(repository, commit));
+      const pull = own.length > 0 && (await forge.pulls.mergedBy(commit));
       if (!pull) continue;
-      for (const { chart } of own.filter(isOut)) {
+      for (const { chart, origins } of own.filter(isOut)) {
         const producer = {
-          repository: repository.fullName,
-          private: repository.data.private,
+          repository: forge.repo.fullName,
+          private: forge.repo.isPrivate,
           number: pull.number,
         };
         // A GitHub release's tag leads to its pull request by itself.
-        for (const origin of this.#origins(chart.name).filter(({ kind }) => kind !== "github"))
+        for (const origin of origins.filter(({ kind }) => kind !== "github"))
           this.#produced.push(
             PRODUCED.fact(`${factKey(origin)}@${chart.version.replace(/^v/, "")}`, producer),
           );
@@ -145,26 +145,11 @@ export class Publisher {
           hasFailed: !own.every(isOut),
         }),
       );
-      await issues.keepComment(
-        pull.number,
-        body,
-        (old) => SAID.read(old)?.id === "published",
-        sameBody,
-      );
+      const comments = await issues.ourComments(pull.number);
+      const old = comments.find((comment) => SAID.read(comment.body)?.id === "published");
+      if (!old) await issues.comment(pull.number, body);
+      else if (!sameBody(old.body, body)) await issues.editComment(old.id, body);
     }
-  }
-
-  /** The names under which others may follow one of our charts. */
-  #origins(chart: string): Origin[] {
-    const { repository } = this.repo.services;
-    const { index, oci } = this.repo.config.publish ?? {};
-    const url = index && indexUrl(repository, index);
-    const origins: (Origin | false)[] = [
-      { kind: "github", repository: repository.fullName },
-      !!url && { kind: "helm", repository: url, chart },
-      !!oci && { kind: "oci", repository: `${oci}/${chart}` },
-    ];
-    return origins.filter((origin) => origin !== false);
   }
 }
 
@@ -175,34 +160,4 @@ export function newestProduced(known: readonly Fact[], fresh: readonly Fact[]): 
     .sort((a, b) => b.number - a.number)
     .slice(0, MAX_REMEMBERED)
     .map(({ key, ...producer }) => PRODUCED.fact(key, producer));
-}
-
-function isOut({ state }: PublishResult): boolean {
-  return state === "published" || state === "present";
-}
-
-/** A version's findings, worded to stand alone. A refusal that a newer version has overtaken warns. */
-export function publishFindings({
-  chart: { name, version, isCurrent },
-  state,
-  findings,
-}: PublishResult): Finding[] {
-  return findings.map((found) => ({
-    ...found,
-    severity: state === "refused" && !isCurrent ? "warning" : found.severity,
-    resource: name,
-    message: `${name} ${version} was not published: ${found.message}`,
-  }));
-}
-
-export function publishedView(result: PublishResult): object {
-  const { chart, install, lacking, findings } = result;
-  return {
-    name: chart.name,
-    version: chart.version,
-    isOut: isOut(result),
-    lacking: lacking.join(", "),
-    install: install.join("\n"),
-    findings,
-  };
 }

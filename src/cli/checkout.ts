@@ -1,14 +1,9 @@
 import { resolve } from "node:path";
-import {
-  createClient,
-  RateLimiter,
-  type TokenSource,
-  unlessStatus,
-} from "../forge/github/client.ts";
-import { type Identity, Repository } from "../forge/github/repository.ts";
+import type { Forge } from "../forge/forge.ts";
+import { connectWithToken } from "../forge/github/forge.ts";
+import type { Identity, TokenSource } from "../git/credentials.ts";
 import { git } from "../git/git.ts";
 import type { Http } from "../net/http.ts";
-import { whoIs } from "../server/run-once.ts";
 import { githubApiUrl } from "../upstreams/network.ts";
 import { type CliContext, UsageError } from "./context.ts";
 import { writeInterval } from "./workspace.ts";
@@ -23,14 +18,14 @@ export interface Checkout {
   hasOrigin: boolean;
   /** Whether this branch of `origin` is known to have the head. */
   isPushed: boolean;
-  repository: Repository | undefined;
+  forge: Forge | undefined;
   botUser: Identity;
   /** Gives an empty token where the remote is not GitHub's. */
   token: TokenSource;
 }
 
 export async function readCheckout(cli: CliContext, http: Http): Promise<Checkout> {
-  const { cwd, env } = cli;
+  const { cwd } = cli;
   const ask = async (...args: string[]): Promise<string> => {
     const { out, status } = await git(cwd, args, { tolerate: [1, 2, 128] });
     return status === 0 ? out.trim() : "";
@@ -43,26 +38,7 @@ export async function readCheckout(cli: CliContext, http: Http): Promise<Checkou
       "The checkout is shallow, so it cannot show which commit introduced a version; run `git fetch --unshallow`.",
     );
   const origin = await ask("remote", "get-url", "origin");
-  const apiUrl = githubApiUrl(env);
-  const secret = (env.GITHUB_TOKEN || env.GH_TOKEN)?.trim() ?? "";
-  const [, host, owner, repo] =
-    /^(?:\w+:\/\/)?(?:[^@/]+@)?([^/:]+)(?::\d+)?[:/]([\w-]+)\/([\w.-]+?)(?:\.git)?\/?$/.exec(
-      origin,
-    ) ?? [];
-  const token = async (): Promise<string> => secret;
-  const octokit = createClient({
-    apiUrl,
-    http,
-    token,
-    rateLimiter: new RateLimiter(writeInterval(cli)),
-  });
-  const isGitHub = !!secret && host === new URL(apiUrl).hostname.replace(/^api\./, "");
-  const found =
-    isGitHub && owner && repo
-      ? await unlessStatus([401, 403, 404], octokit.rest.repos.get({ owner, repo }))
-      : undefined;
-  if (isGitHub && !found)
-    throw new UsageError(`${owner}/${repo} does not exist, or the token is not valid for it.`);
+  const forge = await forgeOf(origin, cli, http);
   const originHead = (await ask("symbolic-ref", "--short", "refs/remotes/origin/HEAD")).replace(
     /^origin\//,
     "",
@@ -71,14 +47,28 @@ export async function readCheckout(cli: CliContext, http: Http): Promise<Checkou
   return {
     head,
     branch,
-    defaultBranch: found?.data.default_branch ?? (originHead || undefined),
-    remote: found?.data.clone_url ?? (origin.includes(":") ? origin : resolve(cwd, origin)),
+    defaultBranch: forge?.repo.defaultBranch ?? (originHead || undefined),
+    remote: forge?.repo.cloneUrl ?? (origin.includes(":") ? origin : resolve(cwd, origin)),
     hasOrigin: !!origin,
     isPushed: head === (await ask("merge-base", head, `refs/remotes/origin/${branch}`)),
-    repository: found && new Repository(octokit, found.data),
-    botUser: found
-      ? await whoIs(octokit)
-      : { login: "chartwright", email: "chartwright@localhost" },
-    token: found ? token : async () => "",
+    forge,
+    botUser: forge?.botUser ?? { login: "chartwright", email: "chartwright@localhost" },
+    token: forge?.gitToken ?? (async () => ""),
   };
+}
+
+/** Nothing, with no token or where the remote is not GitHub's. */
+async function forgeOf(remote: string, cli: CliContext, http: Http): Promise<Forge | undefined> {
+  const apiUrl = githubApiUrl(cli.env);
+  const token = (cli.env.GITHUB_TOKEN || cli.env.GH_TOKEN)?.trim();
+  const writeIntervalMs = writeInterval(cli);
+  const [, host, owner, repo] =
+    /^(?:\w+:\/\/)?(?:[^@/]+@)?([^/:]+)(?::\d+)?[:/]([\w-]+)\/([\w.-]+?)(?:\.git)?\/?$/.exec(
+      remote,
+    ) ?? [];
+  if (!token || !owner || !repo || host !== new URL(apiUrl).hostname.replace(/^api\./, ""))
+    return undefined;
+  const forge = await connectWithToken({ apiUrl, http, token, writeIntervalMs }, { owner, repo });
+  if (forge) return forge;
+  throw new UsageError(`${owner}/${repo} does not exist, or the token is not valid for it.`);
 }

@@ -1,14 +1,14 @@
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
-import { publishFindings } from "../bot/publish-on-merge.ts";
 import { CONFIG_PATH } from "../config/load.ts";
 import { Clone } from "../git/clone.ts";
 import { Templates } from "../messages/templates.ts";
 import { isError } from "../model/finding.ts";
 import { Http } from "../net/http.ts";
 import { Registry } from "../net/registry.ts";
-import { type PublishReport, publishBranch } from "../publish/publish.ts";
+import { publishBranch } from "../publish/publish.ts";
+import { type PublishReport, publishFindings } from "../publish/result.ts";
 import { nameMatcher } from "../text/glob.ts";
 import { type Checkout, readCheckout } from "./checkout.ts";
 import { type CliContext, type CommandResult, EXIT, printable, UsageError } from "./context.ts";
@@ -18,7 +18,7 @@ export async function publish(cli: CliContext, { dryRun = false }): Promise<Comm
   const { cwd, env } = cli;
   const http = new Http();
   const checkout = await readCheckout(cli, http);
-  const { head, branch, defaultBranch, remote, repository, botUser, token } = checkout;
+  const { head, branch, defaultBranch, remote, forge, botUser, token } = checkout;
   const clone = new Clone(cwd, remote, token);
   const folder = await mkdtemp(join(tmpdir(), "chartwright-"));
   // The index is written in a clone of its own, so the checkout is only ever read.
@@ -29,7 +29,7 @@ export async function publish(cli: CliContext, { dryRun = false }): Promise<Comm
       throw new UsageError(`Publishing is off: the committed ${CONFIG_PATH} has no \`publish\`.`);
     if (!dryRun) requireMerged(checkout, config.branches);
     const publishServices = {
-      repository,
+      forge,
       pages,
       botUser,
       http,
@@ -40,8 +40,13 @@ export async function publish(cli: CliContext, { dryRun = false }): Promise<Comm
       ),
       helm: env.CHARTWRIGHT_HELM || "helm",
     };
-    const line = { clone, tip: head, config, isMainLine: branch === (defaultBranch ?? branch) };
-    return resultOf(await publishBranch(publishServices, line, { dryRun }));
+    const releaseBranch = {
+      clone,
+      tip: head,
+      config,
+      isDefaultBranch: branch === (defaultBranch ?? branch),
+    };
+    return resultOf(await publishBranch(publishServices, releaseBranch, { dryRun }));
   } finally {
     await Promise.all([clone.close(), pages.close()]);
     await rm(folder, { recursive: true, force: true });

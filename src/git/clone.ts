@@ -1,10 +1,9 @@
 import { existsSync } from "node:fs";
 import { mkdir, rename, rm } from "node:fs/promises";
-import type { TokenSource } from "../forge/github/client.ts";
-import type { Identity } from "../forge/github/repository.ts";
 import { memo } from "../model/memo.ts";
 import type { FileChange } from "../model/plan.ts";
 import { type Commit, LOG_OPTIONS, parseLog } from "./commit-log.ts";
+import type { Identity, TokenSource } from "./credentials.ts";
 import { type GitOptions, git } from "./git.ts";
 import { GitTree } from "./git-tree.ts";
 import { ObjectReader } from "./objects.ts";
@@ -16,6 +15,12 @@ export interface NewCommit {
   changes: readonly Pick<FileChange, "path" | "after">[];
   message: string;
   author: Identity;
+}
+
+export interface ChangedPaths {
+  id: string;
+  parent?: string;
+  paths: string[];
 }
 
 /** Someone pushed to the branch after we had looked at it. */
@@ -86,10 +91,7 @@ export class Clone {
   }
 
   /** The first-parent commits that change what the pathspecs name, newest first. */
-  async firstParents(
-    range: string,
-    pathspecs: string[],
-  ): Promise<{ id: string; parent?: string; paths: string[] }[]> {
+  async firstParents(range: string, pathspecs: string[]): Promise<ChangedPaths[]> {
     const shown = ["-z", "--name-only", "--no-renames", "--format=%x01%H %P"];
     const args = [
       "log",

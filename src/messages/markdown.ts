@@ -55,3 +55,8 @@ export function link(label: string, url: string | undefined): string {
 function longestRun(text: string): number {
   return (text.match(/`+/g) ?? []).reduce((longest, run) => Math.max(longest, run.length), 0);
 }
+
+/** A reference to an issue or pull request of the same repository. */
+export function issueLink(number: number): Markdown {
+  return new Markdown(`#${number}`);
+}

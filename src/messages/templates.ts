@@ -14,10 +14,11 @@ import {
   oneLine,
   sentence,
 } from "./markdown.ts";
+import type { MarkdownViews, PlainViews } from "./views.ts";
 
 const SHIPPED = fileURLToPath(new URL("../../templates", import.meta.url));
 /** GitHub takes 65,536 characters; the rest is room for our marker. */
-export const MAX_BODY = 56_000;
+const MAX_BODY = 56_000;
 
 /** A string in a Markdown template. Inserted, it is escaped; helpers can still get at the original. */
 class Text {
@@ -57,7 +58,7 @@ export class Templates {
     handlebars.registerPartial(Object.fromEntries(this.#compiled));
   }
 
-  markdown(name: string, view: object): string {
+  markdown<Name extends keyof MarkdownViews>(name: Name, view: MarkdownViews[Name]): string {
     return shorten(
       this.#fill(
         name,
@@ -68,7 +69,7 @@ export class Templates {
   }
 
   /** For titles and commit messages. No value can start a line of its own. */
-  plain(name: string, view: object): string {
+  plain<Name extends keyof PlainViews>(name: Name, view: PlainViews[Name]): string {
     return this.#fill(name, mapStrings(view, oneLine)).trim();
   }
 

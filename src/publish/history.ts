@@ -4,7 +4,7 @@ import { isPlaceholder } from "../charts/chart-version.ts";
 import { fillKnownMacros } from "../charts/macros.ts";
 import { CONFIG_PATHS, loadConfig } from "../config/load.ts";
 import type { Config } from "../config/schema.ts";
-import type { Clone } from "../git/clone.ts";
+import type { ChangedPaths, Clone } from "../git/clone.ts";
 import { type Finding, findingOf } from "../model/finding.ts";
 import { memo } from "../model/memo.ts";
 import { type FileTree, foldersAbove, readYaml, withoutPaths } from "../model/tree.ts";
@@ -14,6 +14,7 @@ import { CHART_NAME } from "./metadata.ts";
 
 /** With no commit that turned publishing on, history is read this far back. */
 const MAX_COMMITS_WITHOUT_START = 100;
+const WATCHED = [":(glob)**/Chart.yaml", ...CONFIG_PATHS];
 
 /** A chart version, at the first-parent commit that introduced it. */
 export interface CommittedVersion extends ChartId {
@@ -41,7 +42,7 @@ export interface ReleaseBranch {
   tip: string;
   config: Config;
   /** Whether it is the default branch. */
-  isMainLine: boolean;
+  isDefaultBranch: boolean;
 }
 
 export interface History {
@@ -52,87 +53,128 @@ export interface History {
   findings: Finding[];
 }
 
+/** `null` where the config has a mistake. */
+type ConfigAt = (commit: string) => Promise<Config | undefined | null>;
+
+interface VersionLog {
+  /** By name and version. */
+  found: Map<string, CommittedVersion>;
+  /** By folder, as are `faults`. */
+  latest: Map<string, CommittedVersion>;
+  faults: Map<string, Finding>;
+  /** Only today's settings give these their number, or select them. */
+  hindsight: Set<CommittedVersion>;
+}
+
 /** The chart versions of a branch since publishing was turned on or, if given, since `done`. */
-export async function versionsOf(line: ReleaseBranch, done?: string): Promise<History> {
-  const { clone, tip, config } = line;
+export async function versionsOf(branch: ReleaseBranch, done?: string): Promise<History> {
+  const { clone, tip, config } = branch;
   const configAt = memo(async (commit) => loadConfig(await clone.tree(commit)).catch(() => null));
-  const all = await clone.firstParents(tip, [":(glob)**/Chart.yaml", ...CONFIG_PATHS]);
-  const edits = all.filter(({ paths }) => paths.some((path) => CONFIG_PATHS.includes(path)));
-  let start: (typeof all)[number] | undefined;
-  for (const commit of edits) {
+  const all = await clone.firstParents(tip, WATCHED);
+  const start = await startOfPublishing(all, configAt);
+  const commits = all
+    .slice(0, start ? all.indexOf(start) + 1 : MAX_COMMITS_WITHOUT_START)
+    .reverse();
+  const log = await readVersions(branch, commits, configAt);
+  const current = new Set(publishedFolders(await clone.tree(tip), config));
+  markCurrent(log, current);
+  const past = new Set((done ? await clone.firstParents(done, WATCHED) : []).map(({ id }) => id));
+  return {
+    versions: [...log.found.values()]
+      // Without `done` the settings may be new, and must not bring old commits out.
+      .filter(
+        (chart) => chart.isCurrent || !(done ? past.has(chart.commit) : log.hindsight.has(chart)),
+      )
+      .map((version) => ({ ...version, isSettled: past.has(version.commit) })),
+    hasStart: !!start,
+    findings: [...current].flatMap((folder) => log.faults.get(folder) ?? []),
+  };
+}
+
+function editsConfig({ paths }: ChangedPaths): boolean {
+  return paths.some((path) => CONFIG_PATHS.includes(path));
+}
+
+/** The commit since which publishing has been on. `commits` are newest first. */
+async function startOfPublishing(
+  commits: ChangedPaths[],
+  configAt: ConfigAt,
+): Promise<ChangedPaths | undefined> {
+  let start: ChangedPaths | undefined;
+  for (const commit of commits.filter(editsConfig)) {
     const own = await configAt(commit.id);
     // A config with a mistake turned publishing neither on nor off.
     if (own === null) continue;
     if (!own?.publish) break;
     start = commit;
   }
-  const commits = all
-    .slice(0, start ? all.indexOf(start) + 1 : MAX_COMMITS_WITHOUT_START)
-    .reverse();
-  const found = new Map<string, CommittedVersion>();
-  const latest = new Map<string, CommittedVersion>();
-  const faults = new Map<string, Finding>();
-  /** Only today's settings give these their number, or select them. */
-  const hindsight = new Set<CommittedVersion>();
+  return start;
+}
+
+/** `commits` are oldest first. */
+async function readVersions(
+  { clone, config }: ReleaseBranch,
+  commits: ChangedPaths[],
+  configAt: ConfigAt,
+): Promise<VersionLog> {
+  const log: VersionLog = {
+    found: new Map(),
+    latest: new Map(),
+    faults: new Map(),
+    hindsight: new Set(),
+  };
   let own: Config | undefined;
-  for (const [index, { id, parent, paths }] of commits.entries()) {
-    const isWhole = index === 0 || paths.some((path) => CONFIG_PATHS.includes(path));
-    if (isWhole) own = (await configAt(id)) ?? own;
+  for (const [index, commit] of commits.entries()) {
+    const isWhole = index === 0 || editsConfig(commit);
+    if (isWhole) own = (await configAt(commit.id)) ?? own;
     const macros = { ...config.macros, ...own?.macros };
-    const whole = await clone.tree(id);
-    const selectedThen = own?.publish && new Set(publishedFolders(whole, own));
-    for (const folder of publishedFolders(whole, config)) {
-      if (!isWhole && !paths.includes(chartFile(folder))) continue;
-      faults.delete(folder);
-      const written = await idOf(whole, folder, macros).catch(
-        (error) => void faults.set(folder, findingOf(error)),
+    const tree = await clone.tree(commit.id);
+    const selectedThen = own?.publish && new Set(publishedFolders(tree, own));
+    for (const folder of publishedFolders(tree, config)) {
+      const isChanged = commit.paths.includes(chartFile(folder));
+      if (!isWhole && !isChanged) continue;
+      log.faults.delete(folder);
+      const written = await idOf(tree, folder, macros).catch(
+        (error) => void log.faults.set(folder, findingOf(error)),
       );
       if (!written) continue;
       const version = fillKnownMacros(written.version, macros);
       if (isPlaceholder(version)) continue;
-      const key = `${written.name} ${version}`;
-      const first = found.get(key) ?? {
+      const first = record(log, {
         name: written.name,
         version,
         folder,
-        commit: id,
+        commit: commit.id,
         macros,
         config: own,
-        previous: latest.get(folder)?.commit ?? parent,
-        predates: index === 0 && !paths.includes(chartFile(folder)),
+        previous: log.latest.get(folder)?.commit ?? commit.parent,
+        predates: index === 0 && !isChanged,
         isCurrent: false,
-      };
-      if (first.commit === id && first.folder !== folder) first.twin = folder;
+      });
       const isBorrowed = version !== fillKnownMacros(written.version, own?.macros ?? {});
-      if (isBorrowed || (selectedThen && !selectedThen.has(folder))) hindsight.add(first);
-      else hindsight.delete(first);
-      found.set(key, first);
-      latest.set(folder, first);
+      if (isBorrowed || (selectedThen && !selectedThen.has(folder))) log.hindsight.add(first);
+      else log.hindsight.delete(first);
     }
   }
-  const current = new Set(publishedFolders(await clone.tree(tip), config));
-  for (const folder of current) {
+  return log;
+}
+
+/** Gives the first appearance of this version, which may be this one. */
+function record({ found, latest }: VersionLog, chart: CommittedVersion): CommittedVersion {
+  const key = `${chart.name} ${chart.version}`;
+  const first = found.get(key) ?? chart;
+  if (first.commit === chart.commit && first.folder !== chart.folder) first.twin = chart.folder;
+  found.set(key, first);
+  latest.set(chart.folder, first);
+  return first;
+}
+
+function markCurrent({ latest }: VersionLog, folders: ReadonlySet<string>): void {
+  for (const folder of folders) {
     const chart = latest.get(folder);
     if (chart) chart.isCurrent = true;
-    if (chart && !current.has(chart.folder)) chart.movedTo = folder;
+    if (chart && !folders.has(chart.folder)) chart.movedTo = folder;
   }
-  const isPast = new Set(
-    done
-      ? (await clone.firstParents(done, [":(glob)**/Chart.yaml", ...CONFIG_PATHS])).map(
-          ({ id }) => id,
-        )
-      : [],
-  );
-  return {
-    versions: [...found.values()]
-      // Without `done` the settings may be new, and must not bring old commits out.
-      .filter(
-        (chart) => chart.isCurrent || !(done ? isPast.has(chart.commit) : hindsight.has(chart)),
-      )
-      .map((version) => ({ ...version, isSettled: isPast.has(version.commit) })),
-    hasStart: !!start,
-    findings: [...current].flatMap((folder) => faults.get(folder) ?? []),
-  };
 }
 
 /** Not a subchart, which goes out inside its parent, nor a package, which charts-build-scripts builds. */

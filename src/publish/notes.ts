@@ -1,8 +1,7 @@
-import { issueLink } from "../bot/dashboard.ts";
-import { reviewView } from "../bot/repo/reviews.ts";
 import { chartFile } from "../charts/chart.ts";
-import { unlessStatus } from "../forge/github/client.ts";
-import type { Repository } from "../forge/github/repository.ts";
+import { issueLink, type Markdown } from "../messages/markdown.ts";
+import { reviewView } from "../messages/review-view.ts";
+import type { MoveView } from "../messages/views.ts";
 import { ifReadable } from "../model/finding.ts";
 import { isWithin } from "../model/tree.ts";
 import { formatVersion, highest } from "../model/version.ts";
@@ -14,25 +13,9 @@ import type { PublishServices } from "./services.ts";
 
 const MAX_PULLS = 20;
 
-export interface MergedPull {
-  number: number;
-  title: string;
-}
-
-/** The pull request whose merge put a commit on its branch. */
-export async function mergedBy(
-  { octokit, at }: Repository,
-  commit_sha: string,
-): Promise<MergedPull | undefined> {
-  const request = octokit.rest.repos.listPullRequestsAssociatedWithCommit({ ...at, commit_sha });
-  const merged =
-    (await unlessStatus([404, 422], request))?.data.filter(({ merged_at }) => merged_at) ?? [];
-  return merged.find(({ merge_commit_sha }) => merge_commit_sha === commit_sha) ?? merged[0];
-}
-
 /** What has happened to a chart since its version before: upstream moves, pull requests, the review. */
 export async function releaseNotes(
-  publishServices: PublishServices,
+  services: PublishServices,
   { clone, config }: ReleaseBranch,
   chart: CommittedVersion,
 ): Promise<string> {
@@ -41,26 +24,26 @@ export async function releaseNotes(
   const before = previous ? await clone.tree(previous) : undefined;
   const view = { name: chart.name, version: chart.version };
   if (!previous || !(await before?.read(chartFile(folder))) || !before)
-    return publishServices.templates.markdown("release", view);
+    return services.templates.markdown("release", view);
   const [was, is] = [
-    new PlanContext(before, config, publishServices.upstreamClient),
-    new PlanContext(after, config, publishServices.upstreamClient),
+    new PlanContext(before, config, services.upstreamClient),
+    new PlanContext(after, config, services.upstreamClient),
   ];
-  const moves: object[] = [];
+  const moves: MoveView[] = [];
   for (const name of config.upstreams.keys()) {
     const [from, to] = [await heldIn(was.get(name), folder), await heldIn(is.get(name), folder)];
     if (to && from !== to) moves.push({ upstream: name, from, to });
   }
-  const pulls = new Map<number, object>();
+  const pulls = new Map<number, { title: string; link: Markdown }>();
   for (const { id } of (
     await clone.firstParents(`${previous}..${commit}`, [`:(literal)${folder}`])
   ).slice(0, MAX_PULLS)) {
-    const pull = publishServices.repository && (await mergedBy(publishServices.repository, id));
+    const pull = await services.forge?.pulls.mergedBy(id);
     if (pull) pulls.set(pull.number, { title: pull.title, link: issueLink(pull.number) });
   }
   const paths = after.differences(before).filter((path) => isWithin(path, folder));
-  const review = await reviewChange({ base: was, after: is.tree, paths }, publishServices.helm);
-  return publishServices.templates.markdown("release", {
+  const review = await reviewChange({ base: was, after: is.tree, paths }, services.helm);
+  return services.templates.markdown("release", {
     ...view,
     moves,
     pulls: [...pulls.values()].reverse(),
@@ -70,9 +53,9 @@ export async function releaseNotes(
 
 async function heldIn(followed: FollowedUpstream, folder: string): Promise<string | undefined> {
   // Today's config may name what an older commit did not have.
-  const sites = (await ifReadable(() => followed.references())) ?? [];
+  const references = (await ifReadable(() => followed.references())) ?? [];
   const held = highest(
-    sites.flatMap(({ file, version, isAdvisory }) =>
+    references.flatMap(({ file, version, isAdvisory }) =>
       version && !isAdvisory && isWithin(file, folder) ? version : [],
     ),
   );

@@ -21,54 +21,39 @@ import { FileError } from "../text/file-error.ts";
 import { shellWord } from "../text/sops.ts";
 import { Upstream } from "../upstreams/upstream.ts";
 import type { Destination } from "./destinations/destination.ts";
+import { destinationsOf } from "./destinations/kinds.ts";
 import { type CommittedVersion, type ReleaseBranch, versionsOf } from "./history.ts";
 import { firstDifference } from "./metadata.ts";
 import { releaseNotes } from "./notes.ts";
 import { type Packing, packageChart } from "./package.ts";
-import { destinationsOf, type PublishServices } from "./services.ts";
-
-export interface PublishResult {
-  chart: CommittedVersion;
-  /** `present` was there before, `due` is a dry run's, and `failed` is worth another try. */
-  state: "published" | "present" | "due" | "refused" | "failed";
-  /** The destinations that it was, or would be, added to. */
-  added: string[];
-  /** Those that lack it, where others have it. */
-  lacking: string[];
-  install: string[];
-  findings: Finding[];
-}
-
-export interface PublishReport {
-  results: PublishResult[];
-  /** Those that belong to no one version. */
-  findings: Finding[];
-}
+import type { PublishReport, PublishResult } from "./result.ts";
+import type { PublishServices } from "./services.ts";
 
 /** Publishes each version of a branch that some destination lacks. One that fails holds up no other. */
 export async function publishBranch(
   services: PublishServices,
-  line: ReleaseBranch,
+  branch: ReleaseBranch,
   options: { dryRun?: boolean; done?: string } = {},
 ): Promise<PublishReport> {
-  if (!line.config.publish) return { results: [], findings: [] };
-  const destinations = destinationsOf(services, line.config.publish);
-  const { versions, hasStart, findings } = await versionsOf(line, options.done);
+  if (!branch.config.publish) return { results: [], findings: [] };
+  const destinations = destinationsOf(services, branch.config.publish);
+  const { versions, hasStart, findings } = await versionsOf(branch, options.done);
   const open = versions.filter(({ isSettled }) => !isSettled);
   const due = hasStart || options.done ? open : await sinceLastPublished(open, destinations);
   const results: PublishResult[] = [];
-  for (const chart of await inDependencyOrder(line, due)) {
+  for (const chart of await inDependencyOrder(branch, due)) {
     const result: PublishResult = {
       chart,
       state: "present",
       added: [],
       lacking: [],
       install: [],
+      origins: destinations.flatMap((place) => place.origin(chart.name) ?? []),
       findings: [],
     };
     results.push(result);
     try {
-      await publishVersion({ services, line, destinations, dryRun: options.dryRun }, result);
+      await publishVersion({ services, branch, destinations, dryRun: options.dryRun }, result);
     } catch (error) {
       if (error instanceof RetryLater) throw error;
       const isExpected = error instanceof Refusal || error instanceof FileError;
@@ -79,7 +64,7 @@ export async function publishBranch(
     }
   }
   for (const chart of versions.filter(({ isCurrent }) => isCurrent))
-    findings.push(...(await laterEdits(line, chart)));
+    findings.push(...(await laterEdits(branch, chart)));
   return { results, findings };
 }
 
@@ -111,7 +96,7 @@ async function inDependencyOrder(
 ): Promise<CommittedVersion[]> {
   const ordered: CommittedVersion[] = [];
   const entered = new Set<CommittedVersion>();
-  const visit = async (chart: CommittedVersion): Promise<void> => {
+  const add = async (chart: CommittedVersion): Promise<void> => {
     if (entered.has(chart)) return;
     entered.add(chart);
     const beside = versions.filter((other) => other !== chart && other.commit === chart.commit);
@@ -123,22 +108,22 @@ async function inDependencyOrder(
           )
         : undefined;
     for (const other of beside)
-      if (declared?.dependencies.some(({ name }) => name === other.name)) await visit(other);
+      if (declared?.dependencies.some(({ name }) => name === other.name)) await add(other);
     ordered.push(chart);
   };
-  for (const chart of versions) await visit(chart);
+  for (const chart of versions) await add(chart);
   return ordered;
 }
 
 interface Run {
   services: PublishServices;
-  line: ReleaseBranch;
+  branch: ReleaseBranch;
   destinations: Destination[];
   dryRun: boolean | undefined;
 }
 
 async function publishVersion(
-  { services, line, destinations, dryRun }: Run,
+  { services, branch, destinations, dryRun }: Run,
   result: PublishResult,
 ): Promise<void> {
   const { chart } = result;
@@ -147,20 +132,20 @@ async function publishVersion(
   // An old version that is everywhere is not packed again only to be compared.
   if (missing.length > 0 || (chart.isCurrent && !chart.predates)) {
     // What `ignore` hides is not checked, but is still part of the chart.
-    const whole = await line.clone.tree(chart.commit);
-    const faults = missing.length > 0 ? await faultsOf(chart, whole, line.config) : [];
+    const whole = await branch.clone.tree(chart.commit);
+    const faults = missing.length > 0 ? await faultsOf(chart, whole, branch.config) : [];
     if (faults.length > 0)
       return void Object.assign(result, { state: "refused", findings: faults });
     const packed = await packageChart(
-      { tree: whole, links: whole.links(), macros: chart.macros, fetch: fetcher(services, line) },
+      { tree: whole, links: whole.links(), macros: chart.macros, fetch: fetcher(services, branch) },
       chart.folder,
     );
     const archive = await agreedArchive(packed, chart, destinations);
     const artifact = {
       ...chart,
       archive,
-      isMainLine: line.isMainLine,
-      notes: () => releaseNotes(services, line, chart),
+      isDefaultBranch: branch.isDefaultBranch,
+      notes: () => releaseNotes(services, branch, chart),
     };
     for (const place of missing) {
       if (missing.length < destinations.length || result.added.length > 0)

@@ -11,7 +11,7 @@ const SPACING_MS = 25;
 /** BullMQ's own retries serve only where Redis failed or a replica died, so they never run out. */
 const ENDLESS = 1_000_000;
 
-const storedNote = z.object({ job: z.string(), data: z.unknown() });
+const storedMessage = z.object({ job: z.string(), data: z.unknown() });
 
 export interface BullOptions {
   prefix: string;
@@ -80,14 +80,14 @@ export class BullQueue implements Queue {
     const stored = ids.length > 0 ? await this.redis.hmget(this.#messages, ...ids) : [];
     return ids.flatMap((id, index) => {
       const text = stored[index];
-      return text ? { id, data: storedNote.parse(JSON.parse(text)).data } : [];
+      return text ? { id, data: storedMessage.parse(JSON.parse(text)).data } : [];
     });
   }
 
   async ack(messageId: string): Promise<void> {
     const text = await this.redis.hget(this.#messages, messageId);
     if (!text) return;
-    const { job } = storedNote.parse(JSON.parse(text));
+    const { job } = storedMessage.parse(JSON.parse(text));
     await commit(
       this.redis
         .multi()

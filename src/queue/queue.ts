@@ -19,7 +19,7 @@ export type Handler = (job: string, attempt: number) => Promise<void>;
  */
 export interface Queue {
   add(jobs: readonly string[], delayMs?: number): Promise<void>;
-  /** Adds the job with a note, which stays until it is settled. */
+  /** Adds the job with a message, which stays until `ack`. */
   addMessage(job: string, message: JobMessage): Promise<void>;
   messages(job: string): Promise<JobMessage[]>;
   ack(messageId: string): Promise<void>;

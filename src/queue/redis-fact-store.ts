@@ -10,7 +10,7 @@ export async function commit(transaction: ChainableCommander): Promise<void> {
 }
 
 /** The fact store that replicas share. Each fact is kept twice: by its job, and by its topic. */
-export class RedisDirectory implements FactStore {
+export class RedisFactStore implements FactStore {
   constructor(
     private readonly redis: Redis,
     private readonly prefix: string,

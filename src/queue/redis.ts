@@ -3,7 +3,7 @@ import { messageOf, Refusal } from "../model/finding.ts";
 import { type BullOptions, BullQueue } from "./bull.ts";
 import type { FactStore } from "./fact-store.ts";
 import type { Queue } from "./queue.ts";
-import { RedisDirectory } from "./redis-fact-store.ts";
+import { RedisFactStore } from "./redis-fact-store.ts";
 
 /** In every key, so that releases which store things differently never read each other's. */
 const FORMAT = 1;
@@ -36,6 +36,6 @@ export async function openRedis(
   const prefix = `chartwright:v${FORMAT}:${name}`;
   return {
     queue: new BullQueue(redis, { ...options, prefix }),
-    factStore: new RedisDirectory(redis, prefix),
+    factStore: new RedisFactStore(redis, prefix),
   };
 }

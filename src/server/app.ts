@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import type { Server } from "node:http";
 import { Probot } from "probot";
-import { Reviews } from "../bot/repo/reviews.ts";
+import { memoryReviewCache } from "../bot/repo/review-cache.ts";
 import { Templates } from "../messages/templates.ts";
 import { messageOf, Refusal } from "../model/finding.ts";
 import { Http } from "../net/http.ts";
@@ -42,7 +42,7 @@ export async function startApp(settings: Settings): Promise<RunningApp> {
   );
   const http = new Http({ cacheBytes: CACHE_BYTES });
   const installations = new Installations(probot, settings, http, factStore);
-  const reviews = new Reviews(settings.CHARTWRIGHT_HELM);
+  const reviews = memoryReviewCache();
   const [trace, metrics] = [new DeliveryTrace(), new Metrics()];
   const worker = new Worker({
     trace,

@@ -1,5 +1,5 @@
 import { LRUCache } from "lru-cache";
-import { cacheEpoch, lastListed, noteListed } from "../bot/repo/cache-epochs.ts";
+import { cacheEpoch, lastListed, recordListed } from "../bot/repo/cache-epochs.ts";
 import { factKey, fingerprint } from "../bot/repo/facts.ts";
 import { memo, once } from "../model/memo.ts";
 import { type Origin, originId } from "../model/origin.ts";
@@ -129,7 +129,7 @@ export class UpstreamCache {
   ): Promise<ListedRelease[]> {
     const load = async (): Promise<ListedRelease[]> => {
       const releases = await own.list();
-      await noteListed(this.factStore, upstream, fingerprint(releases));
+      await recordListed(this.factStore, upstream, fingerprint(releases));
       return releases;
     };
     const isLatest = async (kept: ListedRelease[]): Promise<boolean> =>

@@ -6,10 +6,9 @@ import { checkPull } from "../bot/check-pull.ts";
 import { showJobFailure } from "../bot/job-failure.ts";
 import { type Report, reconcile } from "../bot/reconcile.ts";
 import { invalidate } from "../bot/repo/cache-epochs.ts";
-import type { RepoServices } from "../bot/repo/context.ts";
 import { FOLLOWS, factKey, INSTALLED } from "../bot/repo/facts.ts";
-import type { Reviews } from "../bot/repo/reviews.ts";
-import { Issues } from "../forge/github/issues.ts";
+import type { ReviewCache } from "../bot/repo/review-cache.ts";
+import type { RepoServices } from "../bot/repo/services.ts";
 import { Clone } from "../git/clone.ts";
 import type { Templates } from "../messages/templates.ts";
 import { isWaiting, messageOf } from "../model/finding.ts";
@@ -36,7 +35,7 @@ export interface Services {
   factStore: FactStore;
   installations: Installations;
   templates: Templates;
-  reviews: Reviews;
+  reviews: ReviewCache;
   log: Logger;
   trace: DeliveryTrace;
 }
@@ -77,9 +76,7 @@ export class Worker {
   async acknowledge(job: string, comment: number): Promise<void> {
     const { installations } = this.services;
     const { installation, repository: id } = idsOf(job);
-    const repository = (await installations.connect(installation, id))?.repository;
-    if (!repository) return;
-    await new Issues(repository, await installations.identity(repository)).acknowledge(comment);
+    await (await installations.connect(installation, id))?.forge.issues.acknowledge(comment);
   }
 
   async #sweep(): Promise<void> {
@@ -150,14 +147,13 @@ export class Worker {
       await rm(folder, { recursive: true, force: true });
       return undefined;
     }
-    const { repository, token } = connection;
-    log.setBindings({ repository: repository.fullName });
-    const clone = new Clone(folder, repository.data.clone_url, token);
-    const botUser = await installations.identity(repository);
+    const { repo, gitToken } = connection.forge;
+    log.setBindings({ repository: repo.fullName });
+    const clone = new Clone(folder, repo.cloneUrl, gitToken);
     return {
       ...connection,
       job: JOBS.repository(installation, id),
-      botUser,
+      helm: settings.CHARTWRIGHT_HELM,
       clone,
       templates,
       reviews,

@@ -1,6 +1,5 @@
 import * as z from "zod";
-import { pauseAfter } from "../forge/github/rate-limit.ts";
-import type { RateLimiter } from "../forge/github/rate-limiter.ts";
+import { pauseAfter, type RateLimit, sendWithToken } from "../forge/github/request.ts";
 import { Refusal } from "../model/finding.ts";
 import { memo, once } from "../model/memo.ts";
 import type { ListedRelease } from "../model/release.ts";
@@ -17,7 +16,7 @@ export interface GitHubAccess {
   /** A token to read `owner/repo` with. `fresh` asks for a new one, after GitHub turned it away. */
   token(repository: string, fresh?: boolean): Promise<string | undefined>;
   /** Of the installation whose rate limit the tokens spend. */
-  rateLimiter?: RateLimiter;
+  rateLimiter?: RateLimit;
 }
 
 const asset = z.object({
@@ -196,21 +195,32 @@ export class GitHubSource implements Source {
       this.http.get(url, {
         headers: { accept, ...(token && { authorization: `Bearer ${token}` }) },
       });
-    const { rateLimiter } = this.access;
-    // As a failure, since a job of another installation may be waiting for this very answer.
-    await rateLimiter?.wait(false).catch(() => {
-      throw lookupFailure(url, "is past GitHub's rate limit", "try again later");
+    let hasToken = false;
+    const { answer } = await sendWithToken({
+      isWrite: false,
+      token: (fresh) => this.access.token(this.repository, fresh),
+      rateLimiter: this.access.rateLimiter && asLookupFailure(this.access.rateLimiter, url),
+      send(token) {
+        hasToken ||= !!token;
+        return ask(token);
+      },
+      pauseOf,
     });
-    const token = await this.access.token(this.repository, false);
-    let response = await ask(token);
-    if (response.status === 401)
-      response = await ask(await this.access.token(this.repository, true));
-    const pauseMs = pauseOf(response);
-    if (pauseMs) rateLimiter?.pause(pauseMs);
     // An owner's IP allow list turns tokens away from repositories that anyone may read without.
-    const fencedOff = response.status === 403 && response.body.includes("IP allow list");
-    return requireAccess(fencedOff ? await ask() : response, url, !!token);
+    const fencedOff = answer.status === 403 && answer.body.includes("IP allow list");
+    return requireAccess(fencedOff ? await ask() : answer, url, hasToken);
   }
+}
+
+/** Not `RetryLater`, since a job of another installation may be waiting for this very answer. */
+function asLookupFailure(limit: RateLimit, url: string): RateLimit {
+  return {
+    wait: (isWrite) =>
+      limit.wait(isWrite).catch(() => {
+        throw lookupFailure(url, "is past GitHub's rate limit", "try again later");
+      }),
+    pause: (delayMs) => limit.pause(delayMs),
+  };
 }
 
 function pauseOf(response: HttpResponse): number | undefined {

@@ -2,8 +2,8 @@ import { createHash } from "node:crypto";
 import type { Commit } from "../../git/commit-log.ts";
 import type { FileChange, Plan } from "../../model/plan.ts";
 import type { TreeFile } from "../../model/tree.ts";
-import type { RepoServices } from "../repo/context.ts";
 import { shortDigest } from "../repo/markers.ts";
+import type { RepoServices } from "../repo/services.ts";
 
 const TRAILER = "Chartwright-Digest: v1";
 const GITHUB = /^noreply@/;
@@ -71,7 +71,7 @@ export async function authorship(
   const commits = (await services.clone.commitsBetween(base, head)).reverse();
   // GitHub Enterprise gives the commits that it signs an address of its own domain.
   const isBotUser = (email: string): boolean =>
-    email.split("@")[0] === services.botUser.email.split("@")[0];
+    email.split("@")[0] === services.forge.botUser.email.split("@")[0];
   for (const commit of commits) {
     const byGitHub = GITHUB.test(commit.committerEmail);
     const isOurs =

@@ -10,16 +10,18 @@ type Content = Omit<NewCommit, "author">;
 
 /** Makes a commit of ours, without moving any branch. */
 export async function makeCommit(repo: RepoContext, content: Content): Promise<string> {
-  const { clone, repository, botUser } = repo.services;
+  const { clone, forge } = repo.services;
+  const { botUser } = forge;
   const { signOff, verified } = repo.config.pullRequests;
   const signature = signOff ? `Signed-off-by: ${botUser.login} <${botUser.email}>\n` : "";
   const trailer = trailerFor(`${content.message}\n${signature}`, content.changes);
   const message = `${content.message}\n\n${trailer}\n${signature}`;
   const local = await clone.commit({ ...content, message, author: botUser });
-  if (!verified) return local;
+  const sign = verified && forge.signCommit?.bind(forge);
+  if (!sign) return local;
   const tree = (await clone.treeId(local)) ?? "";
   const signed = await clone.withUploaded(local, () =>
-    repository.signedCommit(tree, content.parents, message),
+    sign({ tree, parents: content.parents, message }),
   );
   await clone.fetchCommit(signed);
   return signed;

@@ -1,37 +1,28 @@
-import type { Pull } from "../../forge/github/pulls.ts";
+import type { Pull } from "../../forge/pulls.ts";
 import { type Finding, finding, findingOf, Refusal } from "../../model/finding.ts";
 import { failedPlan, hasFailed, type Plan } from "../../model/plan.ts";
 import { compareVersions } from "../../model/version.ts";
 import type { Choice } from "../../plan/choose.ts";
 import type { PlanContext } from "../../plan/context.ts";
 import { planOnBranch } from "../../plan/on-branch.ts";
-import type { ChangeReview } from "../../review/repository/review.ts";
-import { commitMessage } from "../pulls/text.ts";
-import type { BaseBranch, RepoContext } from "../repo/context.ts";
-import type { Chore } from "../updates/chores.ts";
+import type { RepoContext } from "../repo/context.ts";
+import type { BranchPlan } from "../updates/branch-plan.ts";
 import type { UpdateBranch } from "../updates/update-branch.ts";
 import { skipUsedVersions } from "../updates/used-versions.ts";
 import { type Authorship, authorship, planDigest } from "./authorship.ts";
+import { commitMessage } from "./commit-message.ts";
 import { addOnTop, makeCommit, mergesAs, pushBranch } from "./commits.ts";
-
-/** A plan on a base's tip, with the choices that it came from. */
-export interface BranchPlan {
-  base: BaseBranch;
-  choices: Choice[];
-  plan: Plan;
-  chore?: Chore;
-  /** Of the branch, once it holds the plan. */
-  review?: ChangeReview;
-}
 
 export interface BranchResult {
   /** People have worked on the branch. */
   isShared: boolean;
   /** Why the branch could not be given the plan. */
   obstacles: Finding[];
+  /** Why a `recreate` was not carried out. */
+  refusal?: Finding;
 }
 
-/** Makes the update branch's branch hold a plan. It is rewritten only while it has no work of people's. */
+/** Makes an update branch hold a plan. It is rewritten only while it has no work of people's. */
 export async function syncBranch(
   repo: RepoContext,
   update: UpdateBranch,
@@ -47,8 +38,11 @@ export async function syncBranch(
   if (!isSpent) {
     const authors = await authorship(repo.services, base.tip, head);
     const isShared = authors.theirs.length > 0;
-    if (isShared && !mayDiscard(update, authors))
-      return { isShared, obstacles: await addToSharedBranch(repo, update, branchPlan, authors) };
+    const refusal = refuseRecreate(update, authors);
+    if (isShared && (update.order?.verb !== "recreate" || refusal)) {
+      const obstacles = await addToSharedBranch(repo, update, branchPlan, authors);
+      return { isShared, obstacles, refusal };
+    }
     const isBehind = !!update.order && (await clone.mergeBase(head, base.tip)) !== base.tip;
     if (!isShared && !isBehind && (await mergesAs(repo, base, head, plan)))
       return { isShared, obstacles: [] };
@@ -59,13 +53,12 @@ export async function syncBranch(
   return { isShared: false, obstacles: [] };
 }
 
-function mayDiscard({ order, problems }: UpdateBranch, { theirs }: Authorship): boolean {
-  if (order?.verb !== "recreate") return false;
-  if (theirs.every(({ committedAt }) => committedAt <= order.at)) return true;
+function refuseRecreate({ order }: UpdateBranch, { theirs }: Authorship): Finding | undefined {
+  if (order?.verb !== "recreate") return undefined;
+  if (theirs.every(({ committedAt }) => committedAt <= order.at)) return undefined;
   const reason =
     "Someone has committed to the branch since `recreate` was asked for, so nothing was discarded. Ask again if that commit is to go too.";
-  problems.push(finding("branch-moved", "error", reason));
-  return false;
+  return finding("branch-moved", "error", reason);
 }
 
 /** We gave the branch a newer release, since ignored or withdrawn, which is ours to lower again. */

@@ -1,4 +1,5 @@
-import type { Pull } from "../../forge/github/pulls.ts";
+import type { Pull } from "../../forge/pulls.ts";
+import { planView } from "../../messages/plan-view.ts";
 import { Refusal } from "../../model/finding.ts";
 import { hasFailed, type Plan } from "../../model/plan.ts";
 import { compareVersions, type Level } from "../../model/version.ts";
@@ -7,8 +8,8 @@ import { type Choice, choose, parseRequest, type Request, wouldMove } from "../.
 import type { PlanContext } from "../../plan/context.ts";
 import { planOnBranch, planVersions } from "../../plan/on-branch.ts";
 import { didYouMean } from "../../text/nearest.ts";
+import { commitMessage } from "../branches/commit-message.ts";
 import { addOnTop } from "../branches/commits.ts";
-import { commitMessage, planView } from "../pulls/text.ts";
 import type { BaseBranch } from "../repo/context.ts";
 import { type KeptChoice, stateOf } from "../repo/markers.ts";
 import { slugFor } from "../updates/find.ts";
@@ -25,19 +26,19 @@ export async function bump(call: CommandCall): Promise<Reply> {
   if (update?.state.chore)
     throw refusal("This pull request is no release's; `bump` on the dashboard.");
   if (update && requests.length === 0) {
-    update.state.choices = [];
+    call.updates.amend(update, { state: { choices: [] } });
     return { says: "following", updates: [update] };
   }
   const [first = repo.defaultBranch] = repo.bases.keys();
   const base = await baseOf(call, update?.base ?? first);
   if (requests.length > 0)
     return { says: "chosen", updates: [await keep(call, base, requests, update)] };
-  const updates = new Set<UpdateBranch>();
+  const updates: UpdateBranch[] = [];
   for (const choice of await choose(base.planContext, [])) {
     if (!choice.pinnedBy && (await wouldMove(choice)))
-      updates.add(await keep(call, base, [{ name: choice.followed.name }]));
+      updates.push(await keep(call, base, [{ name: choice.followed.name }]));
   }
-  return { says: updates.size > 0 ? "chosen" : "current", updates: [...updates] };
+  return { says: updates.length > 0 ? "chosen" : "current", updates };
 }
 
 export async function backport(call: CommandCall): Promise<Reply> {
@@ -86,7 +87,7 @@ async function keep(
   if (update.state.hold) throw refusal("Its pull request is on hold; `unhold` it first.");
   const kept = await Promise.all(named.map((choice) => keptChoice(choice)));
   const others = update.state.choices.filter(({ name }) => !kept.some((own) => own.name === name));
-  update.state.choices = [...others, ...kept];
+  call.updates.amend(update, { state: { choices: [...others, ...kept] } });
   return update;
 }
 

@@ -1,4 +1,5 @@
-import type { Pull } from "../../forge/github/pulls.ts";
+import type { Pull } from "../../forge/pulls.ts";
+import type { ReplyDetails } from "../../messages/views.ts";
 import { Refusal } from "../../model/finding.ts";
 import type { Dashboard } from "../dashboard.ts";
 import type { Publisher } from "../publish-on-merge.ts";
@@ -29,9 +30,9 @@ export interface CommandCall extends CommandContext {
 export interface Reply {
   /** The part of the `answer` template that words it. */
   says: string;
-  view?: object;
+  view?: ReplyDetails;
   /** More of the view, which is known only once the job's work is done. */
-  later?(): object;
+  later?(): ReplyDetails;
   /** The update branches to report on. */
   updates?: UpdateBranch[];
 }
@@ -64,9 +65,9 @@ export function oneOf<Word extends string>(
 }
 
 /** Words after a verb that takes none may be a condition, which we would not keep. */
-export function plain(verb: CommandHandler): CommandHandler {
+export function plain(handler: CommandHandler): CommandHandler {
   return (call) => {
-    if (call.args.length === 0) return verb(call);
+    if (call.args.length === 0) return handler(call);
     throw refusal(`\`${call.verb}\` takes nothing after it; put it on a line of its own.`);
   };
 }

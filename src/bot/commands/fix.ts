@@ -22,6 +22,6 @@ export async function fix(call: CommandCall): Promise<Reply> {
   });
   if (changes.length === 0) return { says: "current", view: { findings } };
   const own = updates.get(base.name, ENSURE);
-  own.isAsked = true;
+  updates.amend(own, { isAsked: true });
   return { says: "done", updates: [own] };
 }

@@ -1,6 +1,8 @@
+import type { ReplyDetails } from "../../messages/views.ts";
 import { finding, messageOf } from "../../model/finding.ts";
-import { publishedView } from "../publish-on-merge.ts";
+import { publishedView } from "../../publish/result.ts";
 import { movesKey } from "../repo/markers.ts";
+import { hasOpenPull } from "../updates/update-branch.ts";
 import { addCommit, backport, bump } from "./bump.ts";
 import {
   type CommandCall,
@@ -19,14 +21,14 @@ function level(call: CommandCall): Reply | Promise<Reply> {
   const chosen = oneOf(call, ["patch", "minor", "major"]);
   if (call.pull && !call.update) return addCommit(call, call.pull, [], chosen);
   const update = ourUpdate(call);
-  update.state.level = chosen;
+  call.updates.amend(update, { state: { level: chosen } });
   return { says: "level", view: { level: chosen }, updates: [update] };
 }
 
 function order(verb: "rebase" | "recreate"): CommandHandler {
   return plain((call) => {
     const update = ourUpdate(call);
-    update.order = { verb, at: call.at };
+    call.updates.amend(update, { order: { verb, at: call.at } });
     return { says: verb, updates: [update] };
   });
 }
@@ -34,7 +36,7 @@ function order(verb: "rebase" | "recreate"): CommandHandler {
 function hold(isOn: boolean): CommandHandler {
   return plain((call) => {
     const update = ourUpdate(call);
-    update.state.hold = isOn || undefined;
+    call.updates.amend(update, { state: { hold: isOn || undefined } });
     return { says: call.verb, updates: [update] };
   });
 }
@@ -45,7 +47,7 @@ function approval(field: "accepted" | "merge"): CommandHandler {
     const update = ourUpdate(call);
     if (call.saw !== movesKey(update.state))
       throw refusal("A newer release has changed this pull request since. Look again, and repeat.");
-    update.state[field] = call.saw;
+    call.updates.amend(update, { state: { [field]: call.saw } });
     return { says: call.verb, updates: [update] };
   });
 }
@@ -53,7 +55,7 @@ function approval(field: "accepted" | "merge"): CommandHandler {
 const publish: CommandHandler = ({ repo, publisher }) => {
   if (!repo.config.publish) throw refusal("Publishing is off, since the config has no `publish`.");
   publisher.isAsked = true;
-  const later = (): object => ({
+  const later = (): ReplyDetails => ({
     charts: publisher.results.filter(({ state }) => state !== "present").map(publishedView),
     findings:
       publisher.results.length > 0
@@ -65,7 +67,7 @@ const publish: CommandHandler = ({ repo, publisher }) => {
 
 const status: CommandHandler = ({ update, updates }) => ({
   says: "status",
-  updates: update ? [update] : updates.open(),
+  updates: update ? [update] : updates.all().filter(hasOpenPull),
 });
 
 export const COMMAND_HANDLERS: ReadonlyMap<string, CommandHandler> = new Map<

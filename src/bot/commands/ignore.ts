@@ -19,10 +19,12 @@ export async function ignore(call: CommandCall): Promise<Reply> {
     throw refusal("What is ignored is kept on the dashboard, so turn this repository's issues on.");
   }
   // A person's later word outweighs their earlier one.
-  for (const { state } of updates.all()) {
-    const hit = state.moves.filter((move) => isReplaced({ ...move, scope }));
-    state.choices = state.choices.filter(({ name }) => !hit.some((move) => move.name === name));
-    if (hit.length > 0) state.hold = undefined;
+  for (const other of updates.all()) {
+    const hit = other.state.moves.filter((move) => isReplaced({ ...move, scope }));
+    const choices = other.state.choices.filter(
+      ({ name }) => !hit.some((move) => move.name === name),
+    );
+    if (hit.length > 0) updates.amend(other, { state: { choices, hold: undefined } });
   }
   return { says: "ignored", view: { ignores: added }, updates: update && [update] };
 }

@@ -1,21 +1,23 @@
-import { unlessStatus } from "../../forge/github/client.ts";
-import type { Pull } from "../../forge/github/pulls.ts";
-import { sameLogin } from "../../forge/github/repository.ts";
+import { sameLogin } from "../../forge/forge.ts";
+import type { Pull } from "../../forge/pulls.ts";
 import { Markdown } from "../../messages/markdown.ts";
+import type { SiblingView } from "../../messages/views.ts";
 import type { Origin } from "../../model/origin.ts";
 import type { Move, Plan } from "../../model/plan.ts";
 import { bareVersion } from "../../model/version.ts";
 import type { Fact } from "../../queue/fact-store.ts";
-import type { BaseBranch, RepoContext, RepoServices } from "../repo/context.ts";
+import type { BaseBranch, RepoContext } from "../repo/context.ts";
 import { CAME_FROM, factKey, HOLDS_CHARTS, PRODUCED } from "../repo/facts.ts";
 import { stateOf } from "../repo/markers.ts";
-import type { UpdateBranches } from "../updates/update-branch.ts";
+import type { RepoServices } from "../repo/services.ts";
+import type { UpdateResult } from "../updates/result.ts";
+import { hasOpenPull } from "../updates/update-branch.ts";
 
 const MAX_SIBLINGS = 20;
 const MAX_ENDED_REMEMBERED = 50;
 
-function releaseKey({ repository }: RepoServices, origin: Origin, tag: string): string {
-  return `${repository.at.owner}/${factKey(origin)}@${tag}`;
+function releaseKey({ forge }: RepoServices, origin: Origin, tag: string): string {
+  return `${forge.repo.owner}/${factKey(origin)}@${tag}`;
 }
 
 /** A reference that GitHub turns into a link. Repository names hold no markup. */
@@ -41,8 +43,8 @@ export async function alignedPulls(
   { planContext }: BaseBranch,
   { moves }: Plan,
   branch: string,
-): Promise<{ siblings: object[]; alignsWith: Markdown[] }> {
-  const siblings = new Map<string, object>();
+): Promise<{ siblings: SiblingView[]; alignsWith: Markdown[] }> {
+  const siblings = new Map<string, SiblingView>();
   const alignsWith: Markdown[] = [];
   for (const move of moves) {
     const { origin } = planContext.get(move.upstream).config;
@@ -72,7 +74,7 @@ async function producers(
     `${factKey(origin)}@${bareVersion(release.version)}`,
   );
   const isOwnOwner = (name: string): boolean =>
-    sameLogin(name.split("/")[0], services.repository.at.owner);
+    sameLogin(name.split("/")[0], services.forge.repo.owner);
   // Another owner could claim to publish at this address. Several charts share a GitHub repository.
   const known = published.find(
     (fact) => isOwnOwner(fact.repository) && (!fact.private || services.mayShow(fact.repository)),
@@ -80,35 +82,24 @@ async function producers(
   if (known && origin.kind !== "github") return [reference(known.repository, known.number)];
   if (origin.kind !== "github" || origin.host) return [];
   if ((await HOLDS_CHARTS.byTopic(services.factStore, origin.repository)).length === 0) return [];
-  const [owner = "", name = ""] = origin.repository.split("/");
-  const { git, repos } = (await services.reader(origin.repository)).rest;
-  const ref = await unlessStatus(
-    [404],
-    git.getRef({ owner, repo: name, ref: `tags/${release.tag}` }),
-  );
-  if (!ref) return [];
-  const { type, sha } = ref.data.object;
-  const commit_sha =
-    type === "tag" ? (await git.getTag({ owner, repo: name, tag_sha: sha })).data.object.sha : sha;
-  const request = repos.listPullRequestsAssociatedWithCommit({ owner, repo: name, commit_sha });
-  const pull = (await unlessStatus([403, 404], request))?.data.find(({ merged_at }) => merged_at);
-  return pull ? [reference(pull.base.repo.full_name, pull.number)] : [];
+  const pull = await (await services.forge.other(origin.repository)).pullOfTag(release.tag);
+  return pull ? [reference(pull.repository, pull.number)] : [];
 }
 
 /** What this repository's pull requests came from. Those that have ended stay known for a while. */
 export async function pullFacts(
   repo: RepoContext,
-  updates: UpdateBranches,
+  results: readonly UpdateResult[],
   before: Fact[],
 ): Promise<Fact[]> {
   const { services } = repo;
   const here = {
-    repository: services.repository.fullName,
-    private: services.repository.data.private,
+    repository: services.forge.repo.fullName,
+    private: services.forge.repo.isPrivate,
   };
   const shown = ({ state, draft }: Pull): "draft" | Pull["state"] =>
     state === "open" && draft ? "draft" : state;
-  const current = updates.open().filter(({ base }) => repo.bases.has(base));
+  const current = results.filter(hasOpenPull).filter(({ base }) => repo.bases.has(base));
   const facts = current.flatMap(({ pull, base, branch }) =>
     stateOf(pull.body).moves.flatMap(({ name, tag }) => {
       const origin = repo.bases.get(base)?.planContext.followed.get(name)?.config.origin;

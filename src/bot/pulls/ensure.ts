@@ -1,116 +1,86 @@
-import type { Pull, PullText } from "../../forge/github/pulls.ts";
+import type { Pull, PullText } from "../../forge/pulls.ts";
 import type { Finding } from "../../model/finding.ts";
-import { authorship, planDigest } from "../branches/authorship.ts";
-import { pushBranch } from "../branches/commits.ts";
-import type { BranchPlan } from "../branches/sync.ts";
+import type { ChangeReview } from "../../review/repository/review.ts";
+import { planDigest } from "../branches/authorship.ts";
 import type { RepoContext } from "../repo/context.ts";
-import { movesKey, PULL, sameBody, shortDigest } from "../repo/markers.ts";
-import type { UpdateBranch } from "../updates/update-branch.ts";
+import { movesKey, type PullState, shortDigest } from "../repo/markers.ts";
+import type { BranchPlan } from "../updates/branch-plan.ts";
+import type { ManagedPull } from "./managed-pull.ts";
 import { awaitsPerson, pullText } from "./text.ts";
 
 /** Opens or updates the pull request of a branch that holds the plan. */
 export async function ensurePullRequest(
   repo: RepoContext,
-  update: UpdateBranch,
+  managed: ManagedPull,
   branchPlan: BranchPlan,
+  review: ChangeReview | undefined,
 ): Promise<void> {
-  const { base, plan, chore } = branchPlan;
-  const { state } = update;
-  const { labels, reviewers } = repo.config.pullRequests;
-  state.moves = plan.moves.map(({ upstream, release, pinnedBy }) => ({
-    name: upstream,
-    tag: release.tag,
-    pinnedBy,
-  }));
-  state.plan = planDigest(plan);
-  state.chore = chore?.subject;
-  state.retired = undefined;
+  managed.setState(stateFor(branchPlan, managed.update.state));
+  const { state } = managed.update;
+  const draft = awaitsPerson(branchPlan.plan, state) ? movesKey(state) : undefined;
+  const text = await pullText(repo, branchPlan, review, managed.update);
+  const pull = managed.update.pull ?? (await openPullRequest(repo, managed, text, draft));
+  await managed.setDraft(draft);
+  if (managed.update.state.undressed) {
+    await addLabelsAndReviewers(repo, pull);
+    managed.setState({ undressed: undefined });
+  }
+  const isRetitled = managed.update.state.title !== text.title;
+  managed.setState({ title: text.title });
+  await managed.save(isRetitled ? text : { body: text.body });
+}
+
+/** `accept` and `merge` hold only while the releases stay the same. */
+function stateFor({ plan, chore }: BranchPlan, old: PullState): PullState {
+  const state = {
+    ...old,
+    moves: plan.moves.map(({ upstream, release, pinnedBy }) => ({
+      name: upstream,
+      tag: release.tag,
+      pinnedBy,
+    })),
+    plan: planDigest(plan),
+    chore: chore?.subject,
+    retired: undefined,
+  };
   const key = movesKey(state);
-  if (state.accepted !== key) state.accepted = undefined;
-  if (state.merge !== key) state.merge = undefined;
-  const draft = awaitsPerson(plan, state) ? key : undefined;
-  const { title, body } = await pullText(repo, branchPlan, update);
-  if (!update.pull) {
-    Object.assign(state, { title, draft });
-    // Noted first, so that a crash cannot leave the pull request without them.
-    if (labels.length + reviewers.length > 0) state.undressed = true;
-    const fields = { title, body: PULL.write(state, body), base: base.name, head: update.branch };
-    update.pull = await repo.pulls.create({ ...fields, draft: !!draft });
-  }
-  await setDraft(repo, update, draft);
-  if (state.undressed) {
-    await repo.pulls.label(update.pull.number, labels);
-    if (!(await repo.pulls.requestReview(update.pull.number, reviewers)))
-      await repo.commentOnce(update.pull.number, "reviewers", "notice", { reviewers });
-    state.undressed = undefined;
-  }
-  const isRetitled = state.title !== title;
-  state.title = title;
-  await savePullRequest(repo, update, isRetitled ? { title, body } : { body });
+  return {
+    ...state,
+    accepted: old.accepted === key ? key : undefined,
+    merge: old.merge === key ? key : undefined,
+  };
+}
+
+function openPullRequest(
+  repo: RepoContext,
+  managed: ManagedPull,
+  text: PullText,
+  draft: string | undefined,
+): Promise<Pull> {
+  const { labels, reviewers } = repo.config.pullRequests;
+  managed.setState({ title: text.title, draft });
+  // In the first marker, so that a crash cannot leave the pull request without them.
+  if (labels.length + reviewers.length > 0) managed.setState({ undressed: true });
+  return managed.create(text, !!draft);
+}
+
+async function addLabelsAndReviewers(repo: RepoContext, { number }: Pull): Promise<void> {
+  const { labels, reviewers } = repo.config.pullRequests;
+  await repo.pulls.label(number, labels);
+  if (!(await repo.pulls.requestReview(number, reviewers)))
+    await repo.commentOnce(number, "reviewers", "notice", { reviewers });
 }
 
 /** Keeps a pull request that cannot be made right from being merged on sight, and says why. */
 export async function markBlocked(
   repo: RepoContext,
-  update: UpdateBranch,
+  managed: ManagedPull,
   obstacles: Finding[],
 ): Promise<void> {
-  update.problems.push(...obstacles);
-  if (!update.pull) return;
+  const { pull } = managed.update;
+  if (!pull) return;
   const cause = shortDigest(obstacles.map(({ message }) => message).join());
-  await setDraft(repo, update, cause);
-  await repo.commentOnce(update.pull.number, `blocked ${cause}`, "notice", { obstacles });
-  await savePullRequest(repo, update);
-}
-
-async function setDraft(
-  repo: RepoContext,
-  { pull, state }: UpdateBranch,
-  cause?: string,
-): Promise<void> {
-  // A draft that a person made is theirs to end.
-  if (!pull || state.draft === cause || (pull.draft && !state.draft)) return;
-  if (pull.draft !== !!cause && (await repo.pulls.setDraft(pull, !!cause))) pull.draft = !!cause;
-  state.draft = cause;
-}
-
-/** Writes the update branch's state, and any new wording, if that changes anything. */
-export async function savePullRequest(
-  repo: RepoContext,
-  update: UpdateBranch,
-  text: Partial<PullText> = {},
-): Promise<void> {
-  const { pull } = update;
-  if (pull?.state !== "open") return;
-  const body = PULL.write(update.state, text.body ?? pull.body);
-  if (sameBody(body, pull.body) && (text.title ?? pull.title) === pull.title) return;
-  update.pull = await repo.pulls.update(pull.number, { ...text, body });
-  // It ended while we worked. Its marker must go on saying what was merged or declined.
-  if (update.pull.state !== "open")
-    update.pull = await repo.pulls.update(pull.number, { title: pull.title, body: pull.body });
-}
-
-export type CloseReason = "done" | "held" | "carried" | "ignored" | "unfollowed" | "withdrawn";
-
-/** Closes a pull request that is no longer needed. A branch with people's work on it stays. */
-export async function closePullRequest(
-  repo: RepoContext,
-  update: UpdateBranch,
-  reason: CloseReason,
-): Promise<void> {
-  if (!update.pull) return;
-  // The list of open pull requests may lag behind a merge.
-  const pull: Pull = await repo.pulls.get(update.pull.number);
-  update.pull = pull;
-  if (pull.state !== "open") return;
-  const [base, head] = [repo.tips.get(update.base), repo.tips.get(update.branch)];
-  // Its commits are in the base, so GitHub is about to show it as merged.
-  if (base && head && (await repo.services.clone.mergeBase(base, head)) === head) return;
-  const isShared =
-    !base || !head || (await authorship(repo.services, base, head)).theirs.length > 0;
-  const view = { closed: reason, base: update.base, isShared };
-  await repo.commentOnce(pull.number, `closed ${pull.head}`, "notice", view);
-  const body = PULL.write({ ...update.state, retired: true }, pull.body);
-  update.pull = await repo.pulls.update(pull.number, { body, state: "closed" });
-  if (!isShared) await pushBranch(repo, update.branch, undefined);
+  await managed.setDraft(cause);
+  await repo.commentOnce(pull.number, `blocked ${cause}`, "notice", { obstacles });
+  await managed.save();
 }

@@ -11,7 +11,7 @@ export async function invalidate(factStore: FactStore, upstreams: Iterable<strin
     await setMark(factStore, `news/${upstream}`, randomUUID());
 }
 
-/** Changes with each announcement. */
+/** Changes at each `invalidate`. */
 export function cacheEpoch(factStore: FactStore, upstream: string): Promise<string | undefined> {
   return markOf(factStore, `news/${upstream}`);
 }
@@ -21,7 +21,7 @@ export function lastListed(factStore: FactStore, upstream: string): Promise<stri
   return markOf(factStore, `listed/${upstream}`);
 }
 
-export async function noteListed(
+export async function recordListed(
   factStore: FactStore,
   upstream: string,
   seen: string,

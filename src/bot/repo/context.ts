@@ -1,45 +1,18 @@
-import type { Octokit } from "octokit";
 import type { LockTime } from "../../charts/lock.ts";
 import { CONFIG_PATHS, ConfigError, type ConfigFile, loadConfig } from "../../config/load.ts";
 import { type Config, configSchema, onBranch } from "../../config/schema.ts";
-import { unlessStatus } from "../../forge/github/client.ts";
-import { Issues } from "../../forge/github/issues.ts";
-import { type Pull, Pulls } from "../../forge/github/pulls.ts";
-import { type Identity, type Repository, sameLogin } from "../../forge/github/repository.ts";
-import type { Clone } from "../../git/clone.ts";
-import type { Templates } from "../../messages/templates.ts";
+import { sameLogin } from "../../forge/forge.ts";
+import type { Issues } from "../../forge/issues.ts";
+import type { Pull, Pulls } from "../../forge/pulls.ts";
+import type { MarkdownViews } from "../../messages/views.ts";
 import type { Finding } from "../../model/finding.ts";
 import type { FileTree } from "../../model/tree.ts";
-import type { Http } from "../../net/http.ts";
-import type { Registry } from "../../net/registry.ts";
 import { PlanContext } from "../../plan/context.ts";
-import type { FactStore } from "../../queue/fact-store.ts";
 import { nameMatcher } from "../../text/glob.ts";
-import type { UpstreamClient } from "../../upstreams/source.ts";
 import { SAID } from "./markers.ts";
-import type { Reviews } from "./reviews.ts";
+import type { RepoServices } from "./services.ts";
 
 export const BRANCH_PREFIX = "chartwright/";
-
-/** All that one repository's job may use. The App and `chartwright run` each make their own. */
-export interface RepoServices {
-  /** The job's name in the fact store. */
-  job: string;
-  repository: Repository;
-  botUser: Identity;
-  clone: Clone;
-  upstreamClient: UpstreamClient;
-  /** For hosts that the config names. The registry client has this repository's logins. */
-  http: Http;
-  registry: Registry;
-  /** A client for another repository, which sees only what this one may see. */
-  reader(fullName: string): Promise<Octokit>;
-  /** Whether this repository may show the files and links of that private one. */
-  mayShow(fullName: string): boolean;
-  templates: Templates;
-  reviews: Reviews;
-  factStore: FactStore;
-}
 
 /** A branch that we keep up to date, at the tip that was fetched. */
 export interface BaseBranch {
@@ -67,8 +40,8 @@ export class RepoContext {
   readonly configProblems: ConfigProblem[] = [];
 
   private constructor(readonly services: RepoServices) {
-    this.pulls = new Pulls(services.repository);
-    this.issues = new Issues(services.repository, services.botUser);
+    this.pulls = services.forge.pulls;
+    this.issues = services.forge.issues;
   }
 
   static async begin(services: RepoServices): Promise<RepoContext> {
@@ -82,12 +55,12 @@ export class RepoContext {
   }
 
   get defaultBranch(): string {
-    return this.services.repository.data.default_branch;
+    return this.services.forge.repo.defaultBranch;
   }
 
   isOurs({ author, isFromFork, branch }: Pull): boolean {
     return (
-      sameLogin(author, this.services.botUser.login) &&
+      sameLogin(author, this.services.forge.botUser.login) &&
       !isFromFork &&
       branch.startsWith(BRANCH_PREFIX)
     );
@@ -126,10 +99,15 @@ export class RepoContext {
   }
 
   async hasCommented(number: number, id: string): Promise<boolean> {
-    return (await this.issues.ourComments(number)).some((body) => SAID.read(body)?.id === id);
+    return (await this.issues.ourComments(number)).some(({ body }) => SAID.read(body)?.id === id);
   }
 
-  async commentOnce(number: number, id: string, template: string, view: object): Promise<void> {
+  async commentOnce<Name extends keyof MarkdownViews>(
+    number: number,
+    id: string,
+    template: Name,
+    view: MarkdownViews[Name],
+  ): Promise<void> {
     if (await this.hasCommented(number, id)) return;
     const text = this.services.templates.markdown(template, view);
     await this.issues.comment(number, SAID.write({ id }, text));
@@ -142,7 +120,7 @@ export class RepoContext {
     const tree = await this.services.clone.tree(tip);
     this.isConfigured = CONFIG_PATHS.some((path) => tree.paths().includes(path));
     if (!this.isConfigured) return;
-    await this.#noting(defaultBranch, async () => {
+    await this.#collectingProblems(defaultBranch, async () => {
       this.config = (await loadConfig(tree, await this.#organisationConfig())) ?? this.config;
     });
     if (this.configProblems.length > 0) return;
@@ -150,14 +128,14 @@ export class RepoContext {
     const isWanted = branches ? nameMatcher(branches) : (name: string) => name === defaultBranch;
     for (const name of new Set([defaultBranch, ...this.tips.keys()])) {
       if (!isWanted(name) || name.startsWith(BRANCH_PREFIX)) continue;
-      await this.#noting(name, async () => {
+      await this.#collectingProblems(name, async () => {
         const base = await this.base(name);
         if (base) this.bases.set(name, base);
       });
     }
   }
 
-  async #noting(branch: string, read: () => Promise<void>): Promise<void> {
+  async #collectingProblems(branch: string, read: () => Promise<void>): Promise<void> {
     try {
       await read();
     } catch (error) {
@@ -167,16 +145,9 @@ export class RepoContext {
   }
 
   async #organisationConfig(): Promise<ConfigFile | undefined> {
-    const { owner } = this.services.repository.at;
-    const { rest } = await this.services.reader(`${owner}/.github`);
-    const at = { owner, repo: ".github" };
-    // The listing costs one request where there is no config, whichever way it may be spelled.
-    const folder = (await unlessStatus([404], rest.repos.getContent({ ...at, path: ".github" })))
-      ?.data;
-    const entry = [folder ?? []].flat().find(({ path }) => CONFIG_PATHS.includes(path));
-    if (!entry) return undefined;
-    const { content } = (await rest.git.getBlob({ ...at, file_sha: entry.sha })).data;
-    const text = Buffer.from(content, "base64").toString();
-    return { path: `${owner}/.github/${entry.path}`, text };
+    const { forge } = this.services;
+    const fullName = `${forge.repo.owner}/.github`;
+    const file = await (await forge.other(fullName)).findFile(".github", CONFIG_PATHS);
+    return file && { path: `${fullName}/${file.path}`, text: file.text };
   }
 }

@@ -1,8 +1,9 @@
-import type { Pull } from "../../forge/github/pulls.ts";
+import type { Pull } from "../../forge/pulls.ts";
 import { compareVersions, levelBetween } from "../../model/version.ts";
 import { type Choice, newest, withPins } from "../../plan/choose.ts";
 import type { PlanContext } from "../../plan/context.ts";
 import { type KeptChoice, type PullState, stateOf } from "../repo/markers.ts";
+import type { DeclinedRelease } from "./result.ts";
 import type { UpdateBranch } from "./update-branch.ts";
 
 /** What people chose, as it reads today. An upstream that has left the config is dropped. */
@@ -48,29 +49,30 @@ export async function currentChoices(
 
 export interface Candidates {
   offered: readonly Choice[];
-  /** The update branches of the same base. */
+  /** The other update branches of the same base. */
   neighbours: readonly UpdateBranch[];
   ended(): Promise<Pull[]>;
+  onDeclined(release: DeclinedRelease): void;
 }
 
 /** People's choices first; then what is on offer, unless it is carried elsewhere or was declined. */
 export async function branchChoices(
   planContext: PlanContext,
   update: UpdateBranch,
-  { offered, neighbours, ended }: Candidates,
+  { offered, neighbours, ended, onDeclined }: Candidates,
 ): Promise<Choice[]> {
   if (update.state.hold) return currentChoices(planContext, update.state);
   const choices = await keptChoices(planContext, update.state.choices);
   for (const choice of offered) {
     const { followed, release } = choice;
     const isChosen = choices.some((kept) => kept.followed === followed);
-    if (isChosen || (await isCarried(planContext, choice, update, neighbours))) continue;
+    if (isChosen || (await isCarried(planContext, choice, neighbours))) continue;
     const refused = (await ended()).find((pull) => declines(pull, choice));
     const isShown = update.state.moves.some(
       ({ name, tag }) => name === followed.name && tag === release.tag,
     );
     if (!refused || isShown) choices.push(choice);
-    else update.declined.push({ name: followed.name, tag: release.tag, number: refused.number });
+    else onDeclined({ name: followed.name, tag: release.tag, number: refused.number });
   }
   return withPins(planContext, choices);
 }
@@ -78,11 +80,10 @@ export async function branchChoices(
 async function isCarried(
   planContext: PlanContext,
   { followed, release }: Choice,
-  update: UpdateBranch,
   neighbours: readonly UpdateBranch[],
 ): Promise<boolean> {
   const kept = neighbours
-    .filter((other) => other !== update && (other.pull?.state ?? "open") === "open")
+    .filter((other) => (other.pull?.state ?? "open") === "open")
     .flatMap(({ state }) => state.choices.filter(({ name }) => name === followed.name));
   return (await keptChoices(planContext, kept)).some(
     ({ release: { version } }) =>

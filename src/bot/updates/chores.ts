@@ -1,6 +1,7 @@
 import { CONFIG_PATH, CONFIG_PATHS } from "../../config/load.ts";
 import { discoverConfig } from "../../discover/discover.ts";
-import type { Pull } from "../../forge/github/pulls.ts";
+import type { Pull } from "../../forge/pulls.ts";
+import type { OnboardingRow } from "../../messages/views.ts";
 import { Draft } from "../../model/draft.ts";
 import { findingOf } from "../../model/finding.ts";
 import { failedPlan, type Plan } from "../../model/plan.ts";
@@ -9,9 +10,9 @@ import { PlanContext } from "../../plan/context.ts";
 import { addEnsured, fieldNames, planEnsure } from "../../plan/ensure.ts";
 import type { FollowedUpstream } from "../../plan/followed.ts";
 import { CHART_READERS } from "../../targets/gitops/readers.ts";
-import type { BranchPlan } from "../branches/sync.ts";
 import type { BaseBranch, RepoContext } from "../repo/context.ts";
 import { shortDigest, stateOf } from "../repo/markers.ts";
+import type { BranchPlan, Chore } from "./branch-plan.ts";
 import type { UpdateBranch } from "./update-branch.ts";
 import { skipUsedVersions } from "./used-versions.ts";
 
@@ -19,16 +20,6 @@ import { skipUsedVersions } from "./used-versions.ts";
 export const ENSURE = "_ensure";
 export const ONBOARDING = "_onboarding";
 const MAX_ROWS = 100;
-
-/** A pull request that no release calls for. */
-export interface Chore {
-  kind: "ensure" | "onboarding";
-  /** What a person declines by closing it. */
-  subject: string;
-  view: object;
-  /** The same work, on a branch that people have worked on. */
-  onBranch(branch: PlanContext): Promise<Plan>;
-}
 
 /** The plan of an update branch that is a chore's, and nothing for any other. */
 export async function planChore(
@@ -100,7 +91,7 @@ async function onboarding(repo: RepoContext, base: BaseBranch): Promise<BranchPl
   return { base, choices: [], plan: await addTo(base.planContext), chore };
 }
 
-async function outlook(followed: FollowedUpstream): Promise<object> {
+async function outlook(followed: FollowedUpstream): Promise<OnboardingRow> {
   const { name } = followed;
   try {
     const held = lowest(await followed.held());

@@ -12,7 +12,7 @@ import { type Choice, newest, pinChoice, withPins, wouldMove } from "../../plan/
 import type { PlanContext } from "../../plan/context.ts";
 import type { FollowedUpstream } from "../../plan/followed.ts";
 import { heldPin } from "../../plan/pins.ts";
-import type { HeldBack, ReleaseFilter } from "./release-filter.ts";
+import { applyHolds, type HeldBack, isIgnoredRelease, type ReleaseFilter } from "./holds.ts";
 
 /** How one upstream stands on one base. */
 export interface UpstreamStatus {
@@ -52,7 +52,7 @@ export async function findUpdates(
 ): Promise<AvailableUpdates> {
   const available: AvailableUpdates = { bySlug: new Map(), unknown: new Map(), statuses: [] };
   const all = [...planContext.followed.values()];
-  // Looked up side by side; a failure is met again below, where it is noted.
+  // Looked up side by side; a failure is met again below, where it is reported.
   await Promise.allSettled(all.map((followed) => followed.candidates()));
   for (const followed of all.toSorted((a, b) => +!!a.config.pinnedBy - +!!b.config.pinnedBy)) {
     const status: UpstreamStatus = { name: followed.name, held: [], heldBack: [] };
@@ -94,8 +94,8 @@ async function offerOwn(
       (!pinned || compareVersions(version, pinned.version) > 0),
   );
   for (const major of [false, true]) {
-    const line = releases.filter(({ version }) => isMajor(top, version) === major);
-    const { passed, heldBack } = releaseFilter.filter(followed, top, line);
+    const series = releases.filter(({ version }) => isMajor(top, version) === major);
+    const { passed, heldBack } = await applyHolds(releaseFilter.holds, followed, top, series);
     status.heldBack.push(...heldBack);
     const release = major || pinned ? passed.at(-1) : await newest(followed, passed);
     const choice = release && { followed, release, byPerson: false };
@@ -116,7 +116,8 @@ async function offerPin(
   if (coming.some((choice) => choice.followed.name === followed.config.pinnedBy?.upstream))
     return coming.find((choice) => choice.followed === followed)?.release;
   const choice = await pinChoice(followed, await heldPin(planContext, followed));
-  if (choice && !releaseFilter.ignoring(followed, choice.release)) add(available, slug, choice);
+  if (choice && !isIgnoredRelease(releaseFilter.ignores, followed, choice.release))
+    add(available, slug, choice);
   return choice?.release;
 }
 

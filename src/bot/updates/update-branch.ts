@@ -1,80 +1,63 @@
-import type { Pull } from "../../forge/github/pulls.ts";
-import type { Finding } from "../../model/finding.ts";
+import type { Pull } from "../../forge/pulls.ts";
 import { BRANCH_PREFIX, type RepoContext } from "../repo/context.ts";
 import { PULL, type PullState, stateOf } from "../repo/markers.ts";
 
-/** One of our branches, with the pull request that it has or may get, as a job leaves it. */
+/** One of our branches, with the pull request that it has or may get. */
 export interface UpdateBranch {
-  base: string;
-  slug: string;
-  branch: string;
-  pull?: Pull;
-  /** What its marker is to say. Commands change it before the update branch is synced. */
-  state: PullState;
+  readonly base: string;
+  readonly slug: string;
+  readonly branch: string;
+  readonly pull?: Readonly<Pull>;
+  /** What its marker is to say. */
+  readonly state: Readonly<PullState>;
   /** A person's order for this job alone. `recreate` may discard commits made before `at`. */
-  order?: { verb: "rebase" | "recreate"; at: number };
+  readonly order?: { verb: "rebase" | "recreate"; at: number };
   /** A person has asked for it, so an earlier refusal no longer counts. */
-  isAsked?: boolean;
-  /** Why it is not as it should be. */
-  problems: Finding[];
-  /** Releases that were not offered: a person closed or reverted that pull request. */
-  declined: { name: string; tag: string; number: number }[];
-  /** Releases that wait for room under `pullRequests.limit`. */
-  limited: string[];
-  /** A command could not be carried out yet, and may be a `hold`. */
-  hasCommandsWaiting?: boolean;
-  /** This job merged it. */
-  didMerge?: boolean;
-  /** What went wrong on the way to GitHub, and is worth another try. */
-  failure?: unknown;
+  readonly isAsked?: boolean;
 }
 
+export function hasOpenPull<Update extends UpdateBranch>(
+  update: Update,
+): update is Update & { pull: Pull } {
+  return update.pull?.state === "open";
+}
+
+/** What a command may ask of an update branch before it is synced. */
+type Amendment = Pick<UpdateBranch, "order" | "isAsked"> & { state?: Partial<PullState> };
+
+/** The update branches as a job finds them, and as its commands want them. */
 export class UpdateBranches {
   readonly #byBranch = new Map<string, UpdateBranch>();
 
   constructor(repo: RepoContext) {
     for (const pull of repo.open) {
-      const prefix = `${BRANCH_PREFIX}${pull.base}/`;
+      const { base, branch, body } = pull;
+      const prefix = `${BRANCH_PREFIX}${base}/`;
       // One that a person gave another base is theirs now; its branch is left to them.
-      if (!repo.isOurs(pull) || !pull.branch.startsWith(prefix) || PULL.isNewer(pull.body))
-        continue;
-      Object.assign(this.get(pull.base, pull.branch.slice(prefix.length)), {
-        pull,
-        state: stateOf(pull.body),
-      });
+      if (!repo.isOurs(pull) || !branch.startsWith(prefix) || PULL.isNewer(body)) continue;
+      const slug = branch.slice(prefix.length);
+      this.#byBranch.set(branch, { base, slug, branch, pull, state: stateOf(body) });
     }
   }
 
+  /** Adds it, if it is new. */
   get(base: string, slug: string): UpdateBranch {
     const branch = `${BRANCH_PREFIX}${base}/${slug}`;
-    const update = this.#byBranch.get(branch) ?? {
-      base,
-      slug,
-      branch,
-      state: stateOf(""),
-      problems: [],
-      declined: [],
-      limited: [],
-    };
+    const update = this.#byBranch.get(branch) ?? { base, slug, branch, state: stateOf("") };
     this.#byBranch.set(branch, update);
     return update;
+  }
+
+  amend({ base, slug }: UpdateBranch, { state, ...rest }: Amendment): void {
+    const old = this.get(base, slug);
+    this.#byBranch.set(old.branch, { ...old, ...rest, state: { ...old.state, ...state } });
   }
 
   all(): UpdateBranch[] {
     return [...this.#byBranch.values()];
   }
 
-  on(base: string): UpdateBranch[] {
-    return this.all().filter((update) => update.base === base);
-  }
-
   of(number: number): UpdateBranch | undefined {
     return this.all().find(({ pull }) => pull?.number === number);
-  }
-
-  open(): (UpdateBranch & { pull: Pull })[] {
-    return this.all().filter(
-      (update): update is UpdateBranch & { pull: Pull } => update.pull?.state === "open",
-    );
   }
 }

@@ -1,20 +1,17 @@
 import { Octokit, RequestError } from "octokit";
+import type { TokenSource } from "../../git/credentials.ts";
 import type { Http } from "../../net/http.ts";
-import { pauseAfter } from "./rate-limit.ts";
-import { RateLimiter } from "./rate-limiter.ts";
-
-export { RateLimiter };
+import { pauseAfter, type RateLimit, sendWithToken } from "./request.ts";
 
 const WRITE_TIMEOUT_MS = 60_000;
 
-/** `fresh` asks for a new token, after GitHub has turned one away. */
-export type TokenSource = (fresh?: boolean) => Promise<string>;
+type Answer = Awaited<ReturnType<Octokit["request"]>>;
 
 export interface ClientOptions {
   apiUrl: string;
   http: Http;
   token: TokenSource;
-  rateLimiter: RateLimiter;
+  rateLimiter: RateLimit;
 }
 
 /**
@@ -31,17 +28,23 @@ export function createClient({ apiUrl, http, token, rateLimiter }: ClientOptions
     request: { fetch: fetchThrough(http) },
   });
   octokit.hook.wrap("request", async (request, options) => {
-    await rateLimiter.wait(options.method !== "GET");
-    for (let fresh = false; ; fresh = true) {
-      options.headers.authorization = `Bearer ${await token(fresh)}`;
-      try {
-        return await request(options);
-      } catch (error) {
-        const delayMs = rateLimitDelay(error);
-        if (delayMs !== undefined) throw rateLimiter.pause(delayMs);
-        if (fresh || statusOf(error) !== 401) throw error;
-      }
-    }
+    const { answer, retry } = await sendWithToken<Answer | RequestError>({
+      isWrite: options.method !== "GET",
+      token,
+      rateLimiter,
+      async send(secret) {
+        options.headers.authorization = `Bearer ${secret}`;
+        try {
+          return await request(options);
+        } catch (error) {
+          if (error instanceof RequestError) return error;
+          throw error;
+        }
+      },
+      pauseOf: rateLimitDelay,
+    });
+    if (answer instanceof RequestError) throw retry ?? answer;
+    return answer;
   });
   return octokit;
 }
@@ -59,7 +62,7 @@ function fetchThrough(http: Http): (url: string, init: RequestInit) => Promise<R
   };
 }
 
-export function rateLimitDelay(error: unknown): number | undefined {
+function rateLimitDelay(error: unknown): number | undefined {
   if (!(error instanceof RequestError)) return undefined;
   return pauseAfter(error.status, (name) => error.response?.headers[name], error.message);
 }
@@ -79,4 +82,10 @@ export async function unlessStatus<Value>(
     if (statuses.includes(statusOf(error) ?? 0)) return undefined;
     throw error;
   }
+}
+
+/** A client that may write to a repository, with the parameters that name it in a request. */
+export interface RepoClient {
+  octokit: Octokit;
+  at: { owner: string; repo: string };
 }

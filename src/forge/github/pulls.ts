@@ -1,21 +1,6 @@
 import { messageOf } from "../../model/finding.ts";
-import { statusOf, unlessStatus } from "./client.ts";
-import type { Repository } from "./repository.ts";
-
-export interface Pull {
-  number: number;
-  nodeId: string;
-  url: string;
-  author: string | undefined;
-  title: string;
-  body: string;
-  state: "open" | "merged" | "closed";
-  draft: boolean;
-  base: string;
-  branch: string;
-  head: string;
-  isFromFork: boolean;
-}
+import type { MergeResult, NewPull, Pull, Pulls, PullText } from "../pulls.ts";
+import { type RepoClient, statusOf, unlessStatus } from "./client.ts";
 
 interface PullData {
   number: number;
@@ -31,16 +16,17 @@ interface PullData {
   head: { ref: string; sha: string; repo: { id: number | bigint } | null };
 }
 
-export interface PullText {
-  title: string;
-  body: string;
-}
+export class GitHubPulls implements Pulls {
+  /** GraphQL knows a pull request only by this. */
+  readonly #nodeIds = new Map<number, string>();
 
-export class Pulls {
-  constructor(private readonly repository: Repository) {}
+  constructor(
+    private readonly client: RepoClient,
+    private readonly repositoryId: number | bigint,
+  ) {}
 
   async open(): Promise<Pull[]> {
-    const { octokit, at } = this.repository;
+    const { octokit, at } = this.client;
     const all = await octokit.paginate(octokit.rest.pulls.list, {
       ...at,
       state: "open",
@@ -49,9 +35,8 @@ export class Pulls {
     return all.map((data) => this.#read(data)).sort((a, b) => a.number - b.number);
   }
 
-  /** The latest that were merged or closed from a branch, newest first. */
   async endedFrom(branch: string): Promise<Pull[]> {
-    const { octokit, at } = this.repository;
+    const { octokit, at } = this.client;
     const { data } = await octokit.rest.pulls.list({
       ...at,
       state: "closed",
@@ -61,18 +46,35 @@ export class Pulls {
   }
 
   async get(pull_number: number): Promise<Pull> {
-    const { octokit, at } = this.repository;
+    const { octokit, at } = this.client;
     return this.#read((await octokit.rest.pulls.get({ ...at, pull_number })).data);
   }
 
-  async create(fields: PullText & { base: string; head: string; draft: boolean }): Promise<Pull> {
-    const { octokit, at } = this.repository;
+  async changedPaths(pull_number: number): Promise<string[]> {
+    const { octokit, at } = this.client;
+    const query = { ...at, pull_number, per_page: 100 };
+    const files = await octokit.paginate(octokit.rest.pulls.listFiles, query);
+    return files.map(({ filename }) => filename);
+  }
+
+  async mergedBy(commit_sha: string): Promise<Pick<Pull, "number" | "title"> | undefined> {
+    const { octokit, at } = this.client;
+    const request = octokit.rest.repos.listPullRequestsAssociatedWithCommit({ ...at, commit_sha });
+    const merged =
+      (await unlessStatus([404, 422], request))?.data.filter(({ merged_at }) => merged_at) ?? [];
+    const found =
+      merged.find(({ merge_commit_sha }) => merge_commit_sha === commit_sha) ?? merged[0];
+    return found && { number: found.number, title: found.title };
+  }
+
+  async create({ branch, ...fields }: NewPull): Promise<Pull> {
+    const { octokit, at } = this.client;
     try {
-      return this.#read((await octokit.rest.pulls.create({ ...at, ...fields })).data);
+      return this.#read((await octokit.rest.pulls.create({ ...at, ...fields, head: branch })).data);
     } catch (error) {
       // Some plans have no drafts in private repositories.
       if (!fields.draft || statusOf(error) !== 422 || !/draft/i.test(String(error))) throw error;
-      return this.create({ ...fields, draft: false });
+      return this.create({ ...fields, branch, draft: false });
     }
   }
 
@@ -80,16 +82,15 @@ export class Pulls {
     pull_number: number,
     fields: Partial<PullText> & { state?: "closed" },
   ): Promise<Pull> {
-    const { octokit, at } = this.repository;
+    const { octokit, at } = this.client;
     return this.#read((await octokit.rest.pulls.update({ ...at, pull_number, ...fields })).data);
   }
 
-  /** Returns whether it could be done: some plans have no drafts in private repositories. */
-  async setDraft({ nodeId }: Pull, draft: boolean): Promise<boolean> {
+  async setDraft({ number }: Pull, draft: boolean): Promise<boolean> {
     const mutation = draft ? "convertPullRequestToDraft" : "markPullRequestReadyForReview";
     const query = `mutation ($id: ID!) { ${mutation}(input: { pullRequestId: $id }) { clientMutationId } }`;
     try {
-      await this.repository.octokit.graphql(query, { id: nodeId });
+      await this.client.octokit.graphql(query, { id: this.#nodeIds.get(number) });
       return true;
     } catch (error) {
       if (/not supported/i.test(String(error))) return false;
@@ -98,14 +99,13 @@ export class Pulls {
   }
 
   async label(issue_number: number, labels: string[]): Promise<void> {
-    const { octokit, at } = this.repository;
+    const { octokit, at } = this.client;
     if (labels.length > 0) await octokit.rest.issues.addLabels({ ...at, issue_number, labels });
   }
 
-  /** `owner/slug` is a team. Returns whether GitHub accepted them. */
   async requestReview(pull_number: number, names: readonly string[]): Promise<boolean> {
     if (names.length === 0) return true;
-    const { octokit, at } = this.repository;
+    const { octokit, at } = this.client;
     const reviewers = names.filter((name) => !name.includes("/"));
     const team_reviewers = names.flatMap((name) => name.split("/").slice(1));
     return !!(await unlessStatus(
@@ -114,15 +114,14 @@ export class Pulls {
     ));
   }
 
-  /** Merges this very head, by the first method that the repository allows. */
-  async merge(pull_number: number, sha: string): Promise<{ merged: boolean; refusal?: string }> {
-    const { octokit, at } = this.repository;
+  async merge(pull_number: number, sha: string): Promise<MergeResult> {
+    const { octokit, at } = this.client;
     let refusal: string | undefined;
     for (const merge_method of ["squash", "merge", "rebase"] as const) {
       try {
-        return (await octokit.rest.pulls.merge({ ...at, pull_number, sha, merge_method })).data;
+        const { data } = await octokit.rest.pulls.merge({ ...at, pull_number, sha, merge_method });
+        return { merged: data.merged };
       } catch (error) {
-        // A branch has moved, and that push brings a job of its own.
         if (/branch was modified/i.test(messageOf(error))) return { merged: false };
         if (![403, 405, 409].includes(statusOf(error) ?? 0)) throw error;
         refusal = messageOf(error).replace(/ - https:\S+$/, "");
@@ -133,10 +132,10 @@ export class Pulls {
   }
 
   #read(data: PullData): Pull {
+    this.#nodeIds.set(data.number, data.node_id);
     const ended = data.merged_at ? "merged" : "closed";
     return {
       number: data.number,
-      nodeId: data.node_id,
       url: data.html_url,
       author: data.user?.login,
       title: data.title,
@@ -146,7 +145,7 @@ export class Pulls {
       base: data.base.ref,
       branch: data.head.ref,
       head: data.head.sha,
-      isFromFork: data.head.repo?.id !== this.repository.data.id,
+      isFromFork: data.head.repo?.id !== this.repositoryId,
     };
   }
 }

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { RetryLater } from "../../model/retry-later.ts";
+import type { RateLimit } from "./request.ts";
 
 /** GitHub's limits on requests that create content. */
 const LIMITS = [
@@ -7,11 +8,11 @@ const LIMITS = [
   { writes: 500, perMs: 3_600_000 },
 ];
 const MOST_WRITES = 500;
-/** A pull request and its line on the dashboard. */
+/** A pull request and its row on the dashboard. */
 const WRITES_PER_JOB = 2;
 
 /** The turn-taking of one installation, whose rate limits all its repositories share. */
-export class RateLimiter {
+export class RateLimiter implements RateLimit {
   /** The times of the latest writes, oldest first. */
   readonly #writes: number[] = [];
   #pausedUntil = 0;

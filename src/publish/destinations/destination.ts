@@ -1,3 +1,5 @@
+import type { Origin } from "../../model/origin.ts";
+
 export interface ChartId {
   name: string;
   version: string;
@@ -7,7 +9,7 @@ export interface ChartArtifact extends ChartId {
   archive: Buffer;
   commit: string;
   /** Whether it comes from the default branch. */
-  isMainLine: boolean;
+  isDefaultBranch: boolean;
   notes(): Promise<string>;
 }
 
@@ -15,6 +17,8 @@ export interface ChartArtifact extends ChartId {
 export interface Destination {
   /** As messages name it. */
   label: string;
+  /** Where others follow a chart that is published here, if that is known. */
+  origin(chart: string): Origin | undefined;
   /** Whether all of this version is there. */
   has(chart: ChartId): Promise<boolean>;
   /** The archive that it holds of this version, unless that is known to be `same`. */

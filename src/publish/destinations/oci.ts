@@ -1,10 +1,16 @@
-import type { Registry } from "../../net/registry.ts";
+import type { PublishConfig } from "../../config/publish.ts";
 import { metadataOf } from "../metadata.ts";
+import type { PublishServices } from "../services.ts";
 import type { Destination } from "./destination.ts";
 
-export function ociDestination(registry: Registry, place: string): Destination {
+export function ociDestination(
+  { oci: place }: PublishConfig,
+  { registry }: PublishServices,
+): Destination | undefined {
+  if (!place) return undefined;
   return {
     label: `oci://${place}`,
+    origin: (chart) => ({ kind: "oci", repository: `${place}/${chart}` }),
     has: async ({ name, version }) => !!(await registry.digest(`${place}/${name}`, version)),
     fetch: ({ name, version }) => registry.chart(`${place}/${name}`, version),
     async put({ name, version, archive }): Promise<void> {

@@ -2,16 +2,19 @@ import { posix } from "node:path";
 import { dump } from "js-yaml/browser";
 import * as z from "zod";
 import { compareChartVersions } from "../../charts/chart-version.ts";
-import type { Identity } from "../../forge/github/repository.ts";
+import type { PublishConfig } from "../../config/publish.ts";
 import { type Clone, LeaseBroken } from "../../git/clone.ts";
+import type { Identity } from "../../git/credentials.ts";
 import { Refusal } from "../../model/finding.ts";
+import type { Origin } from "../../model/origin.ts";
 import type { FileTree } from "../../model/tree.ts";
 import type { Http } from "../../net/http.ts";
 import { requireSuccess, sha256 } from "../../net/parse-answer.ts";
 import { loadDocuments } from "../../text/yaml/data.ts";
 import { metadataOf } from "../metadata.ts";
+import type { PublishServices } from "../services.ts";
 import { archiveName, type ChartArtifact, type ChartId, type Destination } from "./destination.ts";
-import type { GitHubReleases } from "./github-release.ts";
+import { ReleaseDestination } from "./github-release.ts";
 
 const MAX_PUSHES = 5;
 
@@ -31,7 +34,7 @@ interface Pages {
   index: z.infer<typeof indexFile>;
 }
 
-export interface IndexOptions {
+interface IndexOptions {
   branch: string;
   path: string;
   /** Where the branch is served. */
@@ -40,16 +43,33 @@ export interface IndexOptions {
   author: Identity;
   http: Http;
   /** Where the archives are. Without releases, they are committed beside the index. */
-  releases: GitHubReleases | undefined;
+  releases: ReleaseDestination | undefined;
+}
+
+export function indexDestination(
+  { index }: PublishConfig,
+  { forge, pages: clone, botUser: author, http }: PublishServices,
+  earlier: readonly Destination[],
+): Destination | undefined {
+  if (!index) return undefined;
+  const site = forge?.repo.pagesUrl;
+  const url = index.url || (site && [site, ...index.path.split("/").slice(0, -1)].join("/"));
+  const releases = earlier.find((other) => other instanceof ReleaseDestination);
+  return new PagesIndex({ ...index, url, clone, author, http, releases });
 }
 
 /** A Helm repository's index on a pages branch, laid out as helm/chart-releaser does. */
-export class PagesIndex implements Destination {
+class PagesIndex implements Destination {
   readonly label: string;
   #pages: Promise<Pages> | undefined;
 
   constructor(private readonly options: IndexOptions) {
     this.label = `${options.path} on ${options.branch}`;
+  }
+
+  origin(chart: string): Origin | undefined {
+    const { url } = this.options;
+    return url ? { kind: "helm", repository: url, chart } : undefined;
   }
 
   async has(chart: ChartId): Promise<boolean> {

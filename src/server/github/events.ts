@@ -1,5 +1,5 @@
 import type { Context, Probot } from "probot";
-import type { CommentMessage } from "../../bot/commands/inbox.ts";
+import type { CommentMessage } from "../../bot/commands/comment-message.ts";
 import { parseCommands } from "../../bot/commands/parse.ts";
 import { BRANCH_PREFIX } from "../../bot/repo/context.ts";
 import { DASHBOARD, movesKey, PULL } from "../../bot/repo/markers.ts";
@@ -75,7 +75,7 @@ export function listen(
   );
   probot.on("issue_comment.created", async ({ payload }) => {
     const [job] = jobOf(payload);
-    const message = commentNote(payload);
+    const message = commentMessageOf(payload);
     if (!job || !message) return;
     await queue.addMessage(job, { id: `comment/${message.id}`, data: message });
     acknowledge(job, message.id);
@@ -97,7 +97,7 @@ function pushJobs(payload: Context<"push">["payload"]): string[] {
   return changesDefaults && installation ? [JOBS.installation(installation.id)] : jobOf(payload);
 }
 
-function commentNote({
+function commentMessageOf({
   comment,
   issue,
 }: Context<"issue_comment.created">["payload"]): CommentMessage | undefined {

@@ -2,15 +2,13 @@ import { LRUCache } from "lru-cache";
 import type { Octokit } from "octokit";
 import type { Probot } from "probot";
 import * as z from "zod";
-import type { RepoServices } from "../../bot/repo/context.ts";
 import { INSTALLED } from "../../bot/repo/facts.ts";
-import {
-  createClient,
-  RateLimiter,
-  type TokenSource,
-  unlessStatus,
-} from "../../forge/github/client.ts";
-import { type Identity, identity, Repository, sameLogin } from "../../forge/github/repository.ts";
+import type { RepoServices } from "../../bot/repo/services.ts";
+import { sameLogin } from "../../forge/forge.ts";
+import { createClient, unlessStatus } from "../../forge/github/client.ts";
+import { githubForge, githubIdentity, type RepositoryData } from "../../forge/github/forge.ts";
+import { RateLimiter } from "../../forge/github/rate-limiter.ts";
+import type { Identity, TokenSource } from "../../git/credentials.ts";
 import { memo } from "../../model/memo.ts";
 import type { Origin } from "../../model/origin.ts";
 import { AddressGuard, hostsOfGitHub } from "../../net/address-guard.ts";
@@ -42,10 +40,8 @@ interface Follower {
 
 export type Connection = Pick<
   RepoServices,
-  "repository" | "upstreamClient" | "reader" | "http" | "registry" | "mayShow"
-> & {
-  token: TokenSource;
-};
+  "forge" | "upstreamClient" | "http" | "registry" | "mayShow"
+>;
 
 /** The App's ways into GitHub. Each token is narrowed to what one job needs. */
 export class Installations {
@@ -84,10 +80,10 @@ export class Installations {
     this.#shared = new UpstreamCache(factStore);
   }
 
-  async identity({ octokit }: Repository): Promise<Identity> {
+  async #identity(octokit: Octokit): Promise<Identity> {
     if (this.#botUser) return this.#botUser;
     const username = `${(await this.app.rest.apps.getAuthenticated()).data?.slug}[bot]`;
-    this.#botUser = identity(
+    this.#botUser = githubIdentity(
       username,
       (await octokit.rest.users.getByUsername({ username })).data.id,
     );
@@ -95,7 +91,7 @@ export class Installations {
   }
 
   /** Nothing, if the App has been uninstalled or suspended. */
-  async repositoriesOf(id: number): Promise<Repository["data"][]> {
+  async repositoriesOf(id: number): Promise<RepositoryData[]> {
     const octokit = this.#client(id, this.#token(id, { permissions: { metadata: "read" } }));
     const listing = octokit.paginate(octokit.rest.apps.listReposAccessibleToInstallation, {
       per_page: 100,
@@ -114,8 +110,7 @@ export class Installations {
     const listing = octokit.rest.apps.listReposAccessibleToInstallation();
     const [data] = (await unlessStatus([403, 404, 422], listing))?.data.repositories ?? [];
     if (!data || !this.#serves(data)) return undefined;
-    const repository = new Repository(octokit, data);
-    const follower = { id, fullName: repository.fullName, private: data.private };
+    const follower = { id, fullName: data.full_name, private: data.private };
     const { privateUpstream, tokenFor } = this.#reach(installation, follower);
     const loginAt = async (origin: Origin): Promise<string> => {
       if (origin.kind !== "github") return this.#loginsOf(follower);
@@ -126,18 +121,22 @@ export class Installations {
       return !data.private || (other && other !== id) ? "anyone" : `${installation} as ${id}`;
     };
     return {
-      repository,
-      token,
+      forge: githubForge({
+        octokit,
+        data,
+        botUser: await this.#identity(octokit),
+        gitToken: token,
+        clientFor: async (fullName) =>
+          (await privateUpstream(fullName))
+            ? this.#client(installation, await tokenFor(fullName))
+            : octokit,
+      }),
       mayShow: (fullName) => this.#mayShow(follower, fullName),
       http: this.http,
       registry: new Registry(
         this.http,
-        loginsFor(this.settings.CHARTWRIGHT_CREDENTIALS, repository.fullName),
+        loginsFor(this.settings.CHARTWRIGHT_CREDENTIALS, data.full_name),
       ),
-      reader: async (fullName) =>
-        (await privateUpstream(fullName))
-          ? this.#client(installation, await tokenFor(fullName))
-          : octokit,
       upstreamClient: this.#shared.over(
         this.#upstreamClient(installation, data.full_name, tokenFor),
         {
@@ -193,7 +192,7 @@ export class Installations {
     return `logins ${loginsFor(all, fullName).map((login) => all.indexOf(login))}`;
   }
 
-  #serves({ owner }: Repository["data"]): boolean {
+  #serves({ owner }: RepositoryData): boolean {
     const owners = this.settings.CHARTWRIGHT_OWNERS;
     return !owners || isAmong(owners, owner.login);
   }

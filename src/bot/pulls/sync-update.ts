@@ -1,0 +1,225 @@
+import type { Pull } from "../../forge/pulls.ts";
+import { type Finding, finding } from "../../model/finding.ts";
+import { once } from "../../model/memo.ts";
+import { failedPlan, hasFailed, type Plan } from "../../model/plan.ts";
+import { RetryLater } from "../../model/retry-later.ts";
+import { foldersAbove } from "../../model/tree.ts";
+import type { Choice } from "../../plan/choose.ts";
+import type { ChangeReview } from "../../review/repository/review.ts";
+import { planDigest } from "../branches/authorship.ts";
+import { syncBranch } from "../branches/sync.ts";
+import type { BaseBranch, RepoContext } from "../repo/context.ts";
+import type { Ignore } from "../repo/markers.ts";
+import { reviewBranch } from "../repo/reviews.ts";
+import { type BranchPlan, planBranch } from "../updates/branch-plan.ts";
+import { branchChoices, type Candidates, currentChoices } from "../updates/choices.ts";
+import { declinesChore, ONBOARDING, planChore } from "../updates/chores.ts";
+import type { AvailableUpdates } from "../updates/find.ts";
+import type { DeclinedRelease, UpdateOutcome, UpdateResult } from "../updates/result.ts";
+import { takenVersions, type VersionClaims } from "../updates/taken-versions.ts";
+import { hasOpenPull, type UpdateBranch } from "../updates/update-branch.ts";
+import { mergeIfDue } from "./auto-merge.ts";
+import { closePullRequest, closeReason } from "./close.ts";
+import { ensurePullRequest, markBlocked } from "./ensure.ts";
+import { ManagedPull } from "./managed-pull.ts";
+
+/** What the syncs of one job share. */
+export interface SyncContext {
+  repo: RepoContext;
+  claims: VersionClaims;
+  ignores: readonly Ignore[];
+  /** Not while a command waits that could not be carried out, since it may be a `hold`. */
+  mayMerge: boolean;
+  /** All update branches as they are now: the result of each that has been synced. */
+  current(): (UpdateBranch | UpdateResult)[];
+}
+
+/** One sync under way, with what it has found so far. */
+interface Sync extends SyncContext {
+  managed: ManagedPull;
+  findings: Finding[];
+  declined: DeclinedRelease[];
+  /** Our pull requests from this branch that were merged or closed. */
+  ended(): Promise<Pull[]>;
+}
+
+const SKIPPED: UpdateOutcome = { kind: "skipped" };
+
+/** Makes one update branch and its pull request right. */
+export function syncUpdate(
+  context: SyncContext,
+  update: UpdateBranch,
+  base: BaseBranch,
+  available?: AvailableUpdates,
+): Promise<UpdateResult> {
+  return resultOf(context, update, async (sync) => {
+    const obstacle = !update.pull && inTheWay(sync.repo, update);
+    if (obstacle) return block(sync, [finding("branch-taken", "warning", obstacle)]);
+    if (update.slug === ONBOARDING && (await isDeclined(sync, ONBOARDING))) return SKIPPED;
+
+    const offered = available?.bySlug.get(update.slug) ?? [];
+    const branchPlan = await planUpdate(sync, base, offered, available?.unknown.get(update.slug));
+    if (!branchPlan) return keepAsIs(sync);
+    const { plan, chore } = branchPlan;
+    if (plan.changes.length === 0) {
+      // An update that only a person can make, as in a file that SOPS has encrypted.
+      sync.findings.push(...plan.findings);
+      const reason = await closeReason(update, base, offered, sync.ignores);
+      return closePullRequest(sync.repo, sync.managed, reason);
+    }
+
+    if (chore && (await isDeclined(sync, chore.subject))) return SKIPPED;
+    if (!chore && lacksRoom(sync)) {
+      const releases = plan.moves.map(({ upstream, release }) => `${upstream} ${release.tag}`);
+      return { kind: "waiting", releases };
+    }
+    const clashes = await sync.claims.claim(base, plan);
+    if (clashes.length > 0) return block(sync, clashes);
+    return (await hasJustEnded(sync, plan)) ? SKIPPED : pushAndOpen(sync, branchPlan);
+  });
+}
+
+/** For a pull request whose base is no longer kept up to date, or has a config with a mistake. */
+export function syncWithoutBase(context: SyncContext, update: UpdateBranch): Promise<UpdateResult> {
+  return resultOf(context, update, (sync) =>
+    sync.repo.isUnreadable(update.base)
+      ? keepAsIs(sync)
+      : closePullRequest(sync.repo, sync.managed, "unfollowed"),
+  );
+}
+
+/** A failure becomes a result, so that it keeps no other update branch from being synced. */
+async function resultOf(
+  context: SyncContext,
+  update: UpdateBranch,
+  steps: (sync: Sync) => Promise<UpdateOutcome>,
+): Promise<UpdateResult> {
+  const { repo } = context;
+  const managed = new ManagedPull(repo.pulls, update);
+  const ended = once(async () =>
+    (await repo.pulls.endedFrom(update.branch)).filter((pull) => repo.isOurs(pull)),
+  );
+  const sync: Sync = { ...context, managed, ended, findings: [], declined: [] };
+  const outcome = await steps(sync).catch((error): UpdateOutcome => {
+    if (error instanceof RetryLater) throw error;
+    return { kind: "failed", error };
+  });
+  return { ...managed.update, ...outcome, findings: sync.findings, declined: sync.declined };
+}
+
+/** Nothing, if neither what is wanted nor what the branch has now can be planned. */
+async function planUpdate(
+  sync: Sync,
+  base: BaseBranch,
+  offered: readonly Choice[],
+  unknown: Finding | undefined,
+): Promise<BranchPlan | undefined> {
+  const { repo, ended } = sync;
+  const { update } = sync.managed;
+  const candidates: Candidates = {
+    offered,
+    neighbours: neighboursOf(sync),
+    ended,
+    onDeclined: (release) => sync.declined.push(release),
+  };
+  const wanted = unknown
+    ? { base, choices: [], plan: failedPlan([unknown]) }
+    : ((await planChore(repo, base, update)) ??
+      (await planBranch(repo, base, update, () =>
+        branchChoices(base.planContext, update, candidates),
+      )));
+  if (!hasFailed(wanted.plan)) return wanted;
+  sync.findings.push(...wanted.plan.findings);
+  // What it has now must still not ship a chart version that the base has taken since.
+  const current = await planBranch(repo, base, update, () =>
+    currentChoices(base.planContext, update.state),
+  );
+  return current.plan.changes.length > 0 ? current : undefined;
+}
+
+async function pushAndOpen(sync: Sync, branchPlan: BranchPlan): Promise<UpdateOutcome> {
+  const { repo, managed, ended } = sync;
+  const { isShared, obstacles, refusal } = await syncBranch(
+    repo,
+    managed.update,
+    branchPlan,
+    ended,
+  );
+  if (refusal) sync.findings.push(refusal);
+  if (obstacles.length > 0) return block(sync, obstacles);
+  const review = await reviewUpdate(sync, branchPlan.base);
+  await ensurePullRequest(repo, managed, branchPlan, review);
+  const { pull } = managed.update;
+  if (isShared && pull?.state === "open")
+    await repo.commentOnce(pull.number, "shared", "notice", { shared: true });
+  // A merge moves the base, and so outdates every other plan of this job.
+  const isOutdated = neighboursOf(sync).some((other) => "kind" in other && other.kind === "merged");
+  const isMerged =
+    sync.mayMerge &&
+    !isOutdated &&
+    (await mergeIfDue(repo, managed, branchPlan, { review, isShared }));
+  return { kind: isMerged ? "merged" : "open" };
+}
+
+async function reviewUpdate(
+  { repo, managed, findings }: Sync,
+  base: BaseBranch,
+): Promise<ChangeReview | undefined> {
+  const { slug, branch } = managed.update;
+  if (slug === ONBOARDING) return undefined;
+  const review = await reviewBranch(repo, base, repo.tips.get(branch) ?? "");
+  const reason = `The review of ${branch} lacks an upstream's chart, and will be tried again.`;
+  if (review.isIncomplete) findings.push(finding("lookup-failed", "warning", reason));
+  return review;
+}
+
+/** Leaves a pull request that cannot be planned as it is, unless it would ship a version twice. */
+async function keepAsIs(sync: Sync): Promise<UpdateOutcome> {
+  const { update } = sync.managed;
+  const taken = update.pull ? await takenVersions(sync.repo, update) : [];
+  if (taken.length > 0) return block(sync, taken);
+  await sync.managed.save();
+  return SKIPPED;
+}
+
+async function block(
+  { repo, managed, findings }: Sync,
+  obstacles: Finding[],
+): Promise<UpdateOutcome> {
+  findings.push(...obstacles);
+  await markBlocked(repo, managed, obstacles);
+  return { kind: "blocked" };
+}
+
+function neighboursOf({ current, managed: { update } }: Sync): (UpdateBranch | UpdateResult)[] {
+  return current().filter(({ base, branch }) => base === update.base && branch !== update.branch);
+}
+
+async function isDeclined({ managed: { update }, ended }: Sync, subject: string): Promise<boolean> {
+  if (update.pull || update.isAsked) return false;
+  return (await ended()).some((pull) => declinesChore(pull, subject));
+}
+
+/** The limit holds back only a new pull request that nobody has asked for. */
+function lacksRoom({ repo, current, managed: { update } }: Sync): boolean {
+  if (update.pull || update.state.choices.length > 0) return false;
+  return current().filter(hasOpenPull).length >= repo.config.pullRequests.limit;
+}
+
+/** Before a push, asks once more whether the pull request is still open. */
+async function hasJustEnded({ managed }: Sync, plan: Plan): Promise<boolean> {
+  const { pull, state } = managed.update;
+  return !!pull && state.plan !== planDigest(plan) && (await managed.refresh())?.state !== "open";
+}
+
+/** Why an update branch with no pull request cannot have its branch. */
+function inTheWay({ open, tips }: RepoContext, { branch }: UpdateBranch): string | undefined {
+  // A person's pull request, or one that a later release looks after.
+  const user = open.find((pull) => !pull.isFromFork && pull.branch === branch);
+  if (user)
+    return `Pull request ${user.number} uses the branch \`${branch}\`, so it is left alone.`;
+  const above = foldersAbove(branch).find((name) => tips.has(name));
+  return (
+    above && `git cannot make \`${branch}\` beside the branch \`${above}\`; rename or delete that.`
+  );
+}

@@ -1,0 +1,32 @@
+import type { Finding } from "../../model/finding.ts";
+import type { UpdateBranch } from "./update-branch.ts";
+
+export type CloseReason = "done" | "held" | "carried" | "ignored" | "unfollowed" | "withdrawn";
+
+/** A release that is not offered: a person closed or reverted the pull request with this number. */
+export interface DeclinedRelease {
+  name: string;
+  tag: string;
+  number: number;
+}
+
+export type UpdateOutcome =
+  /** Its pull request holds the plan; `merged`, if this job then merged it. */
+  | { kind: "open" | "merged" }
+  | { kind: "closed"; reason: CloseReason }
+  /** It could not be given the plan, and the findings say why. */
+  | { kind: "blocked" }
+  /** These releases wait for room under `pullRequests.limit`. */
+  | { kind: "waiting"; releases: string[] }
+  /** Nothing was called for, or could be planned. */
+  | { kind: "skipped" }
+  /** Something went wrong on the way to the forge, and is worth another try. */
+  | { kind: "failed"; error: unknown };
+
+/** An update branch as a job has left it, and how it came to that. */
+export type UpdateResult = UpdateBranch &
+  UpdateOutcome & {
+    /** Why it is not as it should be. */
+    findings: Finding[];
+    declined: DeclinedRelease[];
+  };

@@ -1,0 +1,118 @@
+import { Refusal } from "../../model/finding.ts";
+import type { ForgeRelease, NewRelease, ReleaseAsset, Releases } from "../releases.ts";
+import { type RepoClient, unlessStatus } from "./client.ts";
+
+const PAGE_SIZE = 100;
+/** GitHub lists no more than 1,000 releases. */
+const MAX_PAGES = 10;
+
+interface ReleaseData {
+  id: number | bigint;
+  tag_name: string;
+  draft: boolean;
+  body?: string | null;
+  upload_url: string;
+  assets: {
+    id: number | bigint;
+    name: string;
+    state: string;
+    digest?: string | null;
+    browser_download_url: string;
+  }[];
+}
+
+export class GitHubReleases implements Releases {
+  readonly #uploadUrls = new Map<number, string>();
+
+  constructor(private readonly client: RepoClient) {}
+
+  async list(): Promise<ForgeRelease[]> {
+    const { octokit, at } = this.client;
+    const all: ReleaseData[] = [];
+    for (let page = 1; page <= MAX_PAGES && all.length === (page - 1) * PAGE_SIZE; page += 1)
+      all.push(
+        ...(await octokit.rest.repos.listReleases({ ...at, per_page: PAGE_SIZE, page })).data,
+      );
+    return all.map((data) => this.#read(data));
+  }
+
+  async byTag(tag: string): Promise<ForgeRelease | undefined> {
+    const { octokit, at } = this.client;
+    const answer = await unlessStatus([404], octokit.rest.repos.getReleaseByTag({ ...at, tag }));
+    return answer && this.#read(answer.data);
+  }
+
+  async latest(): Promise<ForgeRelease | undefined> {
+    const { octokit, at } = this.client;
+    const answer = await unlessStatus([404], octokit.rest.repos.getLatestRelease(at));
+    return answer && this.#read(answer.data);
+  }
+
+  async reread({ id }: ForgeRelease): Promise<ForgeRelease> {
+    const { octokit, at } = this.client;
+    return this.#read((await octokit.rest.repos.getRelease({ ...at, release_id: id })).data);
+  }
+
+  async createDraft({ tag, commit, body, isPrerelease }: NewRelease): Promise<ForgeRelease> {
+    const { octokit, at } = this.client;
+    const made = octokit.rest.repos.createRelease({
+      ...at,
+      tag_name: tag,
+      name: tag,
+      target_commitish: commit,
+      body,
+      draft: true,
+      prerelease: isPrerelease,
+      make_latest: "false",
+    });
+    const answer = await unlessStatus([403, 404], made);
+    if (answer) return this.#read(answer.data);
+    const reason = `GitHub refuses the release ${tag}. If the workflows of ${commit.slice(0, 7)} differ from the default branch's, it needs the \`workflows\` permission.`;
+    throw new Refusal("publish-refused", reason);
+  }
+
+  async publish({ id }: ForgeRelease, isLatest: boolean): Promise<ForgeRelease> {
+    const { octokit, at } = this.client;
+    const { data } = await octokit.rest.repos.updateRelease({
+      ...at,
+      release_id: id,
+      draft: false,
+      make_latest: isLatest ? "true" : "false",
+    });
+    return this.#read(data);
+  }
+
+  async uploadArchive({ id }: ForgeRelease, name: string, data: Buffer): Promise<void> {
+    const headers = { "content-type": "application/gzip" };
+    await this.client.octokit.request(`POST ${this.#uploadUrls.get(id)}`, { name, data, headers });
+  }
+
+  async download({ id }: ReleaseAsset): Promise<Buffer> {
+    const { octokit, at } = this.client;
+    const headers = { accept: "application/octet-stream" };
+    const { data } = await octokit.rest.repos.getReleaseAsset({ ...at, asset_id: id, headers });
+    return data instanceof ArrayBuffer ? Buffer.from(data) : Buffer.from(String(data));
+  }
+
+  async removeAsset({ id }: ReleaseAsset): Promise<void> {
+    const { octokit, at } = this.client;
+    await octokit.rest.repos.deleteReleaseAsset({ ...at, asset_id: id });
+  }
+
+  #read(data: ReleaseData): ForgeRelease {
+    this.#uploadUrls.set(Number(data.id), data.upload_url);
+    return {
+      id: Number(data.id),
+      tag: data.tag_name,
+      isDraft: data.draft,
+      body: data.body ?? "",
+      assets: data.assets.map(({ id, name, state, digest, browser_download_url }) => ({
+        id: Number(id),
+        name,
+        isComplete: state === "uploaded",
+        digest: digest ?? undefined,
+        url: browser_download_url,
+      })),
+    };
+  }
+}

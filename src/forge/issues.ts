@@ -1,0 +1,28 @@
+export interface Issue {
+  number: number;
+  body: string;
+}
+
+export interface IssueComment {
+  id: number;
+  body: string;
+}
+
+/** The issue or pull request has been deleted. */
+export class IssueGone extends Error {}
+
+/** Issues, and the comments of issues and pull requests alike. */
+export interface Issues {
+  /** The first issue of ours whose body fits, open or not. */
+  findOurs(fits: (body: string) => boolean): Promise<Issue | undefined>;
+  /** Nothing is made where the repository has issues turned off. */
+  create(text: { title: string; body: string }): Promise<Issue | undefined>;
+  edit(number: number, body: string): Promise<void>;
+  /** Oldest first. It may throw `IssueGone`. */
+  ourComments(number: number): Promise<IssueComment[]>;
+  /** A locked conversation takes no comment or edit, and that must not hold up the work. */
+  comment(number: number, body: string): Promise<void>;
+  editComment(id: number, body: string): Promise<void>;
+  /** Shows that a comment has been seen, unless it is gone or its conversation is locked. */
+  acknowledge(id: number): Promise<void>;
+}

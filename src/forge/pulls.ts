@@ -1,0 +1,51 @@
+export interface Pull {
+  number: number;
+  url: string;
+  author: string | undefined;
+  title: string;
+  body: string;
+  state: "open" | "merged" | "closed";
+  draft: boolean;
+  base: string;
+  branch: string;
+  head: string;
+  isFromFork: boolean;
+}
+
+export interface PullText {
+  title: string;
+  body: string;
+}
+
+export interface NewPull extends PullText {
+  base: string;
+  branch: string;
+  draft: boolean;
+}
+
+/** With neither a merge nor a refusal, a branch has moved, and that push brings a job of its own. */
+export interface MergeResult {
+  merged: boolean;
+  refusal?: string;
+}
+
+export interface Pulls {
+  /** Oldest first. The list may lag behind `get`. */
+  open(): Promise<Pull[]>;
+  /** The latest that were merged or closed from a branch, newest first. */
+  endedFrom(branch: string): Promise<Pull[]>;
+  get(number: number): Promise<Pull>;
+  changedPaths(number: number): Promise<string[]>;
+  /** The pull request whose merge put a commit on its branch. */
+  mergedBy(commit: string): Promise<Pick<Pull, "number" | "title"> | undefined>;
+  /** Where the repository can have no drafts, it is opened as ready. */
+  create(pull: NewPull): Promise<Pull>;
+  update(number: number, fields: Partial<PullText> & { state?: "closed" }): Promise<Pull>;
+  /** Of a pull request that was read here. Returns whether the repository can have drafts. */
+  setDraft(pull: Pull, draft: boolean): Promise<boolean>;
+  label(number: number, labels: string[]): Promise<void>;
+  /** `owner/slug` is a team. Returns whether the names were accepted. */
+  requestReview(number: number, names: readonly string[]): Promise<boolean>;
+  /** Merges this very head, by the first method that the repository allows. */
+  merge(number: number, head: string): Promise<MergeResult>;
+}

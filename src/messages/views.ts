@@ -1,0 +1,192 @@
+import type { Finding } from "../model/finding.ts";
+import type { ChartChange, LocalChange } from "../model/plan.ts";
+import type { Markdown } from "./markdown.ts";
+
+// The values that each template is given. Operators' own templates read them, so a name may be
+// added here but never changed or taken away.
+
+export interface MoveView {
+  upstream: string;
+  from: string | undefined;
+  to: string;
+  url?: string;
+  pinnedBy?: string;
+}
+
+export interface PlanView {
+  moves: MoveView[];
+  charts: ChartChange[];
+  moreCharts: number;
+}
+
+export interface ReviewView {
+  errors: number;
+  warnings: number;
+  counts: string;
+  shown: Finding[];
+  folded: Finding[];
+  more: number;
+  leftOut: number;
+  images: string;
+  isMerged?: boolean;
+}
+
+export interface IgnoreView {
+  name: string;
+  tag: string;
+  scope: string;
+}
+
+export interface OnboardingRow {
+  name: string;
+  held?: string;
+  update?: string | false;
+  problem?: string;
+}
+
+export interface ChoreView {
+  added?: { file: string; resource: string; fields: string }[];
+  upstreams?: OnboardingRow[];
+  more: number;
+}
+
+export interface SiblingView {
+  link: Markdown;
+  base: string;
+  state: "open" | "draft" | "merged" | "closed";
+}
+
+export interface PullRequestView extends PlanView {
+  carried: LocalChange[];
+  carriedCount: number;
+  moreCarried: number;
+  siblings: SiblingView[];
+  alignsWith: Markdown[];
+  base: string;
+  chore: ChoreView | undefined;
+  review: ReviewView | undefined;
+  isBlocked: boolean | undefined;
+  findings: Finding[];
+  needsPerson: boolean;
+  notes: (MoveView & { text: Markdown; isCut: boolean })[];
+  hold: boolean | undefined;
+  level: string | undefined;
+  choices: { name: string; tag?: string; major?: number; lowers?: boolean }[];
+  merge: boolean;
+}
+
+export interface UpstreamRow {
+  name: string;
+  held: string;
+  latest: string | undefined;
+  isCurrent: boolean | undefined;
+  hasProblem: boolean;
+  isWaiting: boolean;
+  isIgnored: boolean;
+  isDeclined: boolean;
+  pulls: { link: Markdown; tag?: string; draft: boolean; hold?: boolean }[];
+}
+
+export interface BaseView {
+  name: string;
+  upstreams: UpstreamRow[];
+  problems: Finding[];
+  waits:
+    | false
+    | {
+        incomplete: Finding[];
+        young: { name: string; tag: string; until: string }[];
+        limited: string[];
+      };
+  declined: { name: string; tag: string; link: Markdown }[];
+}
+
+export interface PublishedView {
+  name: string;
+  version: string;
+  isOut: boolean;
+  lacking: string;
+  install: string;
+  findings: Finding[];
+}
+
+/** One pull request, in the answer to a command. */
+export interface UpdateView {
+  link: Markdown | undefined;
+  state: "open" | "merged" | "closed" | undefined;
+  draft: boolean | undefined;
+  base: string;
+  moves: { name: string; tag: string; pinnedBy?: string }[];
+  hold: boolean | undefined;
+  merge: boolean;
+  findings: Finding[];
+}
+
+/** What a command adds to its part of the answer. */
+export interface ReplyDetails {
+  findings?: Finding[];
+  moves?: MoveView[];
+  charts?: ChartChange[] | PublishedView[];
+  moreCharts?: number;
+  review?: ReviewView;
+  level?: string;
+  ignores?: IgnoreView[];
+}
+
+export interface ReplyView extends ReplyDetails {
+  command: string;
+  /** Has one key, which picks the sentence. */
+  says: Record<string, boolean>;
+  hasFailed: boolean;
+  pulls: UpdateView[];
+}
+
+/** The templates that are Markdown. Those in neither table are only included by others. */
+export interface MarkdownViews {
+  answer: { author: Markdown; replies: ReplyView[] };
+  "check-run": { review: ReviewView; isMendable: boolean };
+  dashboard: {
+    isConfigured: boolean;
+    configProblems: { branch: string; findings: Finding[] }[];
+    failures: Finding[];
+    bases: BaseView[];
+    publishing: Finding[];
+    ignores: IgnoreView[];
+    limit: number;
+  };
+  notice:
+    | { shared: true }
+    | { reviewers: string[] }
+    | { refusal: string }
+    | { obstacles: Finding[] }
+    | { closed: string; base: string; isShared: boolean };
+  published: { charts: PublishedView[]; hasFailed: boolean };
+  "pull-request": PullRequestView;
+  release: {
+    name: string;
+    version: string;
+    moves?: MoveView[];
+    pulls?: { title: string; link: Markdown }[];
+    review?: ReviewView;
+  };
+  stoppage: { failures: Finding[]; pull: number | undefined };
+}
+
+/** The templates of titles and commit messages. */
+export interface PlainViews {
+  "check-run-title": ReviewView;
+  commit: PlanView & { title: string };
+  "dashboard-title": Record<string, never>;
+  merge: { base: string; branch: string };
+  title: {
+    charts: string;
+    upstream: string;
+    tag: string;
+    version: string;
+    branch: string;
+    configured: string | false | undefined;
+    moves: MoveView[];
+    chore: string | undefined;
+    isDefaultBranch: boolean;
+  };
+}
