@@ -1,5 +1,5 @@
 import { Refusal } from "../model/finding.ts";
-import { compareVersions, type Level, parseVersion, type Version } from "../model/version.ts";
+import { compareVersions, type Level, parseSemver, type Version } from "../model/version.ts";
 
 const MACRO = /%%\w+%%/g;
 const PART = String.raw`(?:\d+|%%\w+%%)`;
@@ -89,7 +89,7 @@ export function followUpSuffix(
 export function comparable(version: string): Version | undefined {
   const [, core = "", prerelease = ""] =
     /^([^-+]*)(-[^+]*)?/.exec(version.replace(MACRO, "0")) ?? [];
-  const parsed = parseVersion(core);
+  const parsed = parseSemver(core);
   return parsed && { ...parsed, prerelease };
 }
 

@@ -1,6 +1,6 @@
 import { Refusal } from "../model/finding.ts";
 import { restyleRange, VersionRange } from "../model/range.ts";
-import { highest, parseVersion, type Version } from "../model/version.ts";
+import { highest, parseSemver, type Version } from "../model/version.ts";
 import { comparable } from "./chart-version.ts";
 import type { Dependency } from "./dependencies.ts";
 import { fits } from "./lock.ts";
@@ -19,7 +19,7 @@ export function rangeStart(range: string): Version | undefined {
     const [, major, minor = 0, patch = 0, prerelease = ""] =
       /(?:^|[>~^]=?|[\s,]=)\s*=?v?(\d+)(?:\.(\d+))?(?:\.(\d+))?(-(?!0\b)[\w.-]+)?/.exec(group) ??
       [];
-    return (major && parseVersion(`${major}.${minor}.${patch}${prerelease}`)) || [];
+    return (major && parseSemver(`${major}.${minor}.${patch}${prerelease}`)) || [];
   });
   return highest(starts);
 }

@@ -5,7 +5,7 @@ import { Packages } from "../targets/package/packages.ts";
 import { didYouMean } from "../text/nearest.ts";
 import type { UpstreamClient } from "../upstreams/source.ts";
 import { Upstream } from "../upstreams/upstream.ts";
-import { FollowedUpstream } from "./followed.ts";
+import { FollowedUpstream, versioningFor } from "./followed.ts";
 
 /** A repository's tree beside its upstreams. Each thing is looked at once, when first needed. */
 export class PlanContext {
@@ -25,7 +25,7 @@ export class PlanContext {
         new FollowedUpstream(
           this.tree,
           entry,
-          new Upstream(name, entry.origin, entry.tag, upstreamClient),
+          new Upstream(name, entry.origin, entry.tag, upstreamClient, versioningFor(entry)),
           this.packages,
         ),
       ]),

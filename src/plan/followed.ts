@@ -3,6 +3,7 @@ import { once } from "../model/memo.ts";
 import type { Release } from "../model/release.ts";
 import type { FileTree } from "../model/tree.ts";
 import type { Version } from "../model/version.ts";
+import { type Versioning, versioningOf } from "../model/versioning.ts";
 import type { Packages } from "../targets/package/packages.ts";
 import { heldVersions } from "../targets/references.ts";
 import type { Reference } from "../targets/target.ts";
@@ -41,4 +42,13 @@ export class FollowedUpstream {
       isRegistry: this.config.origin.kind === "oci",
     });
   }
+}
+
+/** On GitHub, only a copy is surely of a chart; and a range that names a prerelease asks for SemVer. */
+export function versioningFor({ origin, updates, versions }: UpstreamConfig): Versioning {
+  const isSemver =
+    origin.kind === "github"
+      ? versions?.namesPrerelease || updates.some(({ isChart, isCopy }) => isChart && isCopy)
+      : updates.some(({ isChart }) => isChart);
+  return versioningOf(origin, isSemver);
 }

@@ -17,6 +17,7 @@ import {
 import { describeOrigin, originId } from "../model/origin.ts";
 import { RetryLater } from "../model/retry-later.ts";
 import { type FileTree, withoutPaths } from "../model/tree.ts";
+import { versioningOf } from "../model/versioning.ts";
 import { FileError } from "../text/file-error.ts";
 import { shellWord } from "../text/sops.ts";
 import { Upstream } from "../upstreams/upstream.ts";
@@ -222,7 +223,13 @@ function fetcher({ upstreamClient }: PublishServices, { config }: ReleaseBranch)
     // A mirror knows a chart by the name that the config gives it.
     const [known = name] =
       [...config.upstreams].find(([, own]) => originId(own.origin) === originId(origin)) ?? [];
-    const upstream = new Upstream(known, origin, undefined, upstreamClient);
+    const upstream = new Upstream(
+      known,
+      origin,
+      undefined,
+      upstreamClient,
+      versioningOf(origin, true),
+    );
     const release = await upstream.find(version);
     if (release) return upstream.requireChart(release);
     throw new Refusal("asset-missing", `${describeOrigin(origin)} has no version ${version} yet.`);

@@ -1,5 +1,5 @@
 import { VersionRange } from "../model/range.ts";
-import { compareVersions, parseVersion } from "../model/version.ts";
+import { compareVersions, parseSemver } from "../model/version.ts";
 import { type Expression, parseExpression } from "../text/go-expression.ts";
 import { actionsOf } from "../text/go-template.ts";
 import { valueAt } from "./manifest-data.ts";
@@ -102,7 +102,7 @@ class Evaluation {
 
   #inRange(constraint: Expression, operand: Expression): Omit<Gate, "offset">[] {
     const [bound, version] = [this.#value(constraint)?.text, this.#value(operand)];
-    const [range, parsed] = [VersionRange.parse(bound ?? ""), parseVersion(version?.text ?? "")];
+    const [range, parsed] = [VersionRange.parse(bound ?? ""), parseSemver(version?.text ?? "")];
     if (!bound || !range || !version || !parsed) return [];
     return [{ version, bound, outcome: range.admits(parsed) }];
   }
@@ -110,7 +110,7 @@ class Evaluation {
   #compare(left: Expression, right: Expression): Omit<Gate, "offset">[] {
     const [a, b] = [this.#value(left), this.#value(right)];
     // Build metadata does not count in a template.
-    const [x, y] = [a, b].map((known) => parseVersion(known?.text.replace(/\+.*/, "") ?? ""));
+    const [x, y] = [a, b].map((known) => parseSemver(known?.text.replace(/\+.*/, "") ?? ""));
     if (!a || !b || !x || !y) return [];
     const [version, bound] = a.source ? [a, b] : [b, a];
     return [{ version, bound: bound.text, outcome: Math.sign(compareVersions(x, y)) }];

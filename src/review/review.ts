@@ -5,7 +5,7 @@ import { fillMacros } from "../charts/macros.ts";
 import type { RenderOptions } from "../charts/render.ts";
 import { distinct, type Finding } from "../model/finding.ts";
 import { VersionRange } from "../model/range.ts";
-import { parseVersion } from "../model/version.ts";
+import { parseSemver } from "../model/version.ts";
 import { nameMatcher } from "../text/glob.ts";
 import { containersOf } from "./containers.ts";
 import { added, pairUp, removed } from "./pairs.ts";
@@ -84,7 +84,7 @@ function installationOf(
   );
   const known = Array.from({ length: 25 }, (_, back) => `1.${KUBERNETES_MINOR - back}.0`);
   const allowed = known.find((text) => {
-    const version = parseVersion(text);
+    const version = parseSemver(text);
     return version && ranges.every((range) => range?.admits(version) ?? true);
   });
   return {

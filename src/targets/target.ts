@@ -44,6 +44,8 @@ export interface Target {
   label: string;
   /** It merges copies of the upstream's files, and so runs before the other targets. */
   isCopy?: boolean;
+  /** It holds a chart, whose versions are SemVer's. */
+  isChart?: boolean;
   /** The folder of the chart that it keeps a copy of. */
   vendors?: string;
   references(context: TargetContext): Promise<Reference[]>;
@@ -70,6 +72,10 @@ export interface Reference {
   managedBy?: "sops" | "flux";
   /** Its target's `isCopy`. `findReferences` fills it in. */
   isCopy?: boolean;
+  /** The image or artifact, in full, whose tag the version is. */
+  image?: string;
+  /** It has a digest too, which moves when its tag is pushed again. A comment only quotes one. */
+  digest?: "held" | "quoted";
   /** The other images whose tag this very text is, as through a YAML anchor. */
   sharedWith?: readonly string[];
   /** A range that nothing locks: it starts at `version`, but takes these without an edit. */

@@ -3,13 +3,8 @@ import { fromRegistryTag } from "../model/image.ts";
 import { once } from "../model/memo.ts";
 import { describeOrigin, type Origin } from "../model/origin.ts";
 import { type ListedRelease, placeholdersOf, type Release } from "../model/release.ts";
-import {
-  compareVersions,
-  formatVersion,
-  parseTag,
-  parseVersion,
-  type Version,
-} from "../model/version.ts";
+import { compareVersions, formatVersion, parseTag, type Version } from "../model/version.ts";
+import { type Versioning, versioningOf } from "../model/versioning.ts";
 import { fillPattern } from "../text/pattern.ts";
 import type { Source, UpstreamClient } from "./source.ts";
 
@@ -22,6 +17,7 @@ export class Upstream {
     readonly origin: Origin,
     readonly tagPattern: string | undefined,
     private readonly upstreamClient: UpstreamClient,
+    readonly versioning: Versioning = versioningOf(origin),
   ) {
     this.source = upstreamClient.source(name, origin);
   }
@@ -31,15 +27,13 @@ export class Upstream {
     async (): Promise<Release[]> =>
       (await this.source.list())
         .flatMap((published) => this.#asRelease(published) ?? [])
-        .sort(
-          (a, b) =>
-            compareVersions(a.version, b.version) || a.version.core.length - b.version.core.length,
-        ),
+        .sort((a, b) => this.versioning.compare(a.version, b.version)),
   );
 
   /** Reads what a file of the repository holds: a version, or one of this upstream's tags. */
   readVersion(text: string): Version | undefined {
-    return parseTag(text, this.tagPattern) ?? parseVersion(text);
+    const { parse } = this.versioning;
+    return parseTag(text, this.tagPattern, parse) ?? parse(text);
   }
 
   /** The release of this tag or version, with or without its `v`. */
@@ -116,7 +110,7 @@ export class Upstream {
 
   #asRelease(published: ListedRelease): Release | undefined {
     const tag = this.origin.kind === "oci" ? fromRegistryTag(published.tag) : published.tag;
-    const version = parseTag(tag, this.tagPattern);
+    const version = parseTag(tag, this.tagPattern, this.versioning.parse);
     return version && { ...published, version };
   }
 }

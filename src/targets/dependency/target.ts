@@ -9,7 +9,7 @@ import { describeOrigin } from "../../model/origin.ts";
 import type { Release } from "../../model/release.ts";
 import { repositoryPath, section } from "../../model/schema.ts";
 import type { TreeFile } from "../../model/tree.ts";
-import { bareVersion, parseVersion } from "../../model/version.ts";
+import { bareVersion, parseSemver } from "../../model/version.ts";
 import { setScalar } from "../../text/yaml/splice.ts";
 import {
   type Reference,
@@ -24,6 +24,7 @@ export const dependency: TargetKind = {
   key: "dependency",
   schema: section({ dependency: repositoryPath }).transform(({ dependency: folder }) => ({
     label: `dependency ${folder}`,
+    isChart: true,
     references: async (context) =>
       references({
         ...context,
@@ -72,7 +73,7 @@ async function isOnUpstream(user: User, entry: Dependency): Promise<boolean> {
 async function referenceOf(user: User, entry: Dependency): Promise<Reference> {
   const place = { file: user.declared.file, line: (entry.node.get("version") ?? entry.node).line };
   const held = await heldVersion(user, entry);
-  const version = held ? parseVersion(held) : rangeStart(entry.version);
+  const version = held ? parseSemver(held) : rangeStart(entry.version);
   if (held ? !version : !isPin(entry.version)) {
     const reason = `${entry.name} has the version ${JSON.stringify(entry.version)}, which is neither a version nor a range.`;
     throw new Refusal("target-unmatched", reason, place);

@@ -73,6 +73,8 @@ export function pinReference(pin: Pin, reading: Movable, upstream: Upstream): Re
     line: (automatedPart(pin) ?? node).line,
     version,
     isAdvisory: reading.form === "digest",
+    image: pin.isTag && reading.form !== "range" ? upstream.origin.repository : undefined,
+    digest: needsDigest && reading.form !== "range" ? "held" : undefined,
     floatsTo:
       reading.form === "range" && !needsDigest ? (next) => reading.range.admits(next) : undefined,
     async rewrite({ release, formatLike }: RewriteInput) {

@@ -11,6 +11,7 @@ function kindOf({ key, resources, read }: ChartReader): TargetKind {
     key,
     schema: section({ [key]: repositoryPath }).transform(({ [key]: glob = "" }) => ({
       label: `${key} ${glob}`,
+      isChart: true,
       references: async (context) =>
         gitOpsReferences({ key, glob, resources }, await read(context.tree), context),
     })),

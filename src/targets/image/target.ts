@@ -118,6 +118,8 @@ function referenceOf(use: ImageReference, file: string, upstream: Upstream): Ref
       line,
       version,
       isAdvisory: use.inComment || tag === undefined,
+      image: repository,
+      digest: hasDigest ? (use.inComment ? "quoted" : "held") : undefined,
       async rewrite({ release, formatLike }) {
         const next = toRegistryTag(formatLike(version));
         const digest = await upstream.confirmImage(release, repository, next, hasDigest);

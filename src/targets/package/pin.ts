@@ -67,7 +67,8 @@ async function pinById(
   const commits = await upstream.source.commits();
   const [held] = [...commits]
     .flatMap(([tag, commit]) => {
-      const version = commit === id && parseTag(tag, upstream.tagPattern);
+      const version =
+        commit === id && parseTag(tag, upstream.tagPattern, upstream.versioning.parse);
       return version ? { ref: tag, version } : [];
     })
     .sort((a, b) => compareVersions(b.version, a.version));

@@ -16,6 +16,7 @@ export const chartPackage: TargetKind = {
   schema: section({ package: repositoryPath }).transform(
     ({ package: folder }): PackageTarget => ({
       label: `package ${folder}`,
+      isChart: true,
       isCopy: true,
       packageFolder: folder,
       async references(context): Promise<Reference[]> {
