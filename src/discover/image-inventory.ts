@@ -6,11 +6,8 @@ import { type Finding, findingOf, ifReadable } from "../model/finding.ts";
 import { fromRegistryTag } from "../model/image.ts";
 import { type FileTree, foldersAbove, perTree, readText } from "../model/tree.ts";
 import { isSameVersion, parseVersion, type Version } from "../model/version.ts";
-import {
-  type ImageReference,
-  imageReferences,
-  mayNameImages,
-} from "../targets/image/references.ts";
+import type { ImageReference } from "../targets/image/reference.ts";
+import { imageReferences, mayNameImages } from "../targets/image/references.ts";
 import { imagePolicyLines } from "../text/image-policy.ts";
 import { isSopsEncrypted } from "../text/sops.ts";
 

@@ -1,7 +1,7 @@
 import type { Edit } from "../../text/edits.ts";
 import { lineEnd, lineStart } from "../../text/lines.ts";
 import { escapeRegExp } from "../../text/pattern.ts";
-import type { ImageReference } from "./references.ts";
+import type { ImageReference } from "./reference.ts";
 
 /**
  * The tag as a comment names it: after the reference or, for a bare digest, on the line above.

@@ -1,14 +1,17 @@
 import { isUtf8 } from "node:buffer";
 import { discoverImages } from "../../discover/images.ts";
-import { Refusal } from "../../model/finding.ts";
+import { ifReadable, Refusal } from "../../model/finding.ts";
 import { fromRegistryTag, fullRepository, isRepository, toRegistryTag } from "../../model/image.ts";
 import { oneOrMany, parsedString, repositoryPath, section } from "../../model/schema.ts";
 import type { FileTree } from "../../model/tree.ts";
 import { nameMatcher, pathMatcher } from "../../text/glob.ts";
+import { isTemplatePath } from "../../text/go-template.ts";
 import type { Upstream } from "../../upstreams/upstream.ts";
 import type { Reference, TargetContext, TargetKind } from "../target.ts";
 import { namingComment } from "./comments.ts";
-import { type ImageReference, imageReferences, mayNameImages } from "./references.ts";
+import type { ImageReference } from "./reference.ts";
+import { imageReferences, mayNameImages } from "./references.ts";
+import { overridesValues } from "./value-files.ts";
 
 const repositoryGlob = parsedString(
   (glob) => (isRepository(glob.replace(/[*?{},]/g, "x")) ? glob : undefined),
@@ -41,16 +44,20 @@ async function references(
       .sort((a, b) => b.length - a.length)[0] ?? "";
   const found: Reference[] = [];
   let isNamed = false;
+  let skipped: string | undefined;
   const [narrow, wide] = [Buffer.from(clue), Buffer.from(clue, "utf16le")];
   const paths = given
     ? given.filter((path) => !within || within.includes(path) || pathMatcher(within)(path))
     : within && pathsIn(tree, within);
   const files = await (paths ? readSearched(tree, paths) : allSearched(tree));
-  for (const { path, bytes, mayBeWide } of files) {
-    if (!bytes.includes(narrow) && !(mayBeWide && bytes.includes(wide))) continue;
-    for (const use of await imageReferences(tree, path)) {
+  for (const { path, bytes, mayBeWide, isOverride } of files) {
+    const hasClue = bytes.includes(narrow) || (mayBeWide && bytes.includes(wide));
+    if (!hasClue && !isOverride) continue;
+    const read = (): Promise<ImageReference[]> => imageReferences(tree, path);
+    for (const use of hasClue ? await read() : ((await ifReadable(read)) ?? [])) {
       if (!isWanted(use.repository)) continue;
       isNamed ||= !!use.ignoreReason;
+      skipped ??= use.skipReason ? `${path}:${use.line}: ${use.skipReason}` : undefined;
       if (!use.ignoreReason && !use.skipReason) found.push(...referenceOf(use, path, upstream));
     }
   }
@@ -58,7 +65,19 @@ async function references(
   const where = within ? `in ${within.join(", ")}` : "in the repository";
   throw new Refusal(
     "target-unmatched",
-    `No file ${where} names the image ${glob} with a version or a digest; correct the \`image\` target.`,
+    `No file ${where} names the image ${glob} with a version or a digest; correct the \`image\` target.${skipped ? ` ${skipped}` : ""}`,
+  );
+}
+
+/** Values that are laid over a chart's need not name the image that they give a tag. */
+async function mayGiveTag(tree: FileTree, path: string, bytes: Buffer): Promise<boolean> {
+  const isApplication =
+    bytes.includes("argoproj.io/") && bytes.includes("path:") && bytes.includes("tag");
+  return (
+    isApplication ||
+    (/tag|version|digest/i.test(bytes.toString("latin1")) &&
+      !isTemplatePath(path) &&
+      (await overridesValues(tree, path)))
   );
 }
 
@@ -83,13 +102,17 @@ interface Searched {
   bytes: Buffer;
   /** It may be UTF-16, which is refused by name if it holds the image. */
   mayBeWide: boolean;
+  /** It may give a tag to an image that another file names. */
+  isOverride: boolean;
 }
 
 async function readSearched(tree: FileTree, paths: readonly string[]): Promise<Searched[]> {
   const files: Searched[] = [];
   for (const path of paths.filter(mayNameImages)) {
     const bytes = (await tree.read(path))?.bytes;
-    if (bytes) files.push({ path, bytes, mayBeWide: !isUtf8(bytes) });
+    if (!bytes) continue;
+    const isOverride = await mayGiveTag(tree, path, bytes);
+    files.push({ path, bytes, mayBeWide: !isUtf8(bytes), isOverride });
   }
   return files;
 }
@@ -117,6 +140,7 @@ function referenceOf(use: ImageReference, file: string, upstream: Upstream): Ref
       file,
       line,
       version,
+      sharedWith: use.sharedWith,
       isAdvisory: use.inComment || tag === undefined,
       image: repository,
       digest: hasDigest ? (use.inComment ? "quoted" : "held") : undefined,

@@ -1,0 +1,184 @@
+import { groupBy } from "../../model/group-by.ts";
+import { FileError } from "../../text/file-error.ts";
+import { isTemplatePath } from "../../text/go-template.ts";
+import { embeddedYaml } from "../../text/yaml/embedded.ts";
+import { YamlFile } from "../../text/yaml/file.ts";
+import type { YamlNode } from "../../text/yaml/node.ts";
+import { formatYamlPath, parseYamlPath, type YamlPath } from "../../text/yaml/path.ts";
+
+export const TAG_KEYS = ["tag", "imageTag", "newTag", "imageVersion", "version"];
+export const DIGEST_KEYS = ["digest", "imageDigest", "sha"];
+
+/** Keys that may spell an image together: a map's, or those of a list of `--set` parameters. */
+export interface ImageKeys {
+  /** The path to them from `values`. */
+  path: YamlPath;
+  /** The key that they stand under. */
+  under: string;
+  names: string[];
+  scalar(key: string): YamlNode | undefined;
+  /** The document, or the chart's values within it. */
+  values: YamlNode;
+  /** The source of an Argo CD Application, or the like, that gives those values to a chart. */
+  source?: YamlNode;
+  /** The string that holds them, where they cannot be edited in it. */
+  unreadable?: YamlNode;
+}
+
+/** What a scalar is known to hold: an image, a container's image, or Kustomize's `name`. */
+export type ImagePlace = "image" | "container" | "selector";
+
+interface Found {
+  maps: ImageKeys[];
+  /** By the offset at which the scalar's text ends. */
+  places: Map<number, ImagePlace>;
+}
+
+type Scope = Pick<ImageKeys, "values" | "source" | "unreadable">;
+
+const VALUES_KEY = /^(values|valuesObject|valuesInline|valuesContent)$/;
+const VERSION_KEYS = new Set([...TAG_KEYS, ...DIGEST_KEYS, "<<"]);
+const IMAGE_KEY = /image(_?(name|ref|reference|url|uri))?$/i;
+
+/** Where documents may name images, the YAML in their strings included. */
+export function imagePlaces(documents: readonly YamlNode[]): Found {
+  const found: Found = { maps: [], places: new Map() };
+  for (const values of documents) visit(values, [], [], { values }, found);
+  return found;
+}
+
+/** A scalar's text ends before its quote, which may be an escaped one. */
+export function endsOf({ end }: { end: number }): number[] {
+  return [end, end - 1];
+}
+
+function visit(
+  node: YamlNode,
+  path: YamlPath,
+  above: YamlNode[],
+  scope: Scope,
+  found: Found,
+): void {
+  if (node.style) {
+    const place = scope.unreadable ? undefined : placeOf(node, above);
+    if (place) for (const end of endsOf(node)) found.places.set(end, place);
+    else if (!node.isAlias) visitString(node, above, scope, found);
+    return;
+  }
+  if (node.isAlias) return;
+  const { values, items } = node;
+  const chain = [node, ...above];
+  if (node.isMap) found.maps.push(...keysIn(node, values, path, scope));
+  else if (/^(parameters|set|setString)$/.test(node.key?.text ?? ""))
+    found.maps.push(...parameters(items, { ...scope, source: above[1] }));
+  for (const [index, item] of items.entries()) visit(item, [...path, index], chain, scope, found);
+  for (const value of values) {
+    const key = value.key?.text ?? "";
+    if (value.isMap && VALUES_KEY.test(key) && (path.length > 0 || scope.values.get("kind")))
+      visit(value, [], chain, { ...scope, values: value, source: above[0] }, found);
+    else visit(value, [...path, key], chain, scope, found);
+  }
+}
+
+function visitString(node: YamlNode, above: YamlNode[], scope: Scope, found: Found): void {
+  // A Chart.yaml's strings are for catalogues.
+  if (node.style === "PLAIN" || node.file.path.endsWith("Chart.yaml")) return;
+  const text = node.text ?? "";
+  if (!/(tag|digest|version|sha|registry)["']?: /i.test(text) || !/image|repository/i.test(text))
+    return;
+  const embedded = embeddedYaml(node);
+  const unreadable = scope.unreadable ?? (embedded ? undefined : node);
+  for (const values of (embedded ?? parsedAlone(node))?.documents ?? []) {
+    if (!values.style) visit(values, [], [], { values, source: above[1], unreadable }, found);
+  }
+}
+
+function parsedAlone({ file, text = "" }: YamlNode): YamlFile | undefined {
+  try {
+    return new YamlFile(file.path, text);
+  } catch (error) {
+    if (error instanceof FileError) return undefined;
+    throw error;
+  }
+}
+
+function placeOf(node: YamlNode, [parent, list]: YamlNode[]): ImagePlace | undefined {
+  const key = node.key?.text;
+  const listKey = list?.isList ? list.key?.text : undefined;
+  if (key === undefined) return /images$/i.test(parent?.key?.text ?? "") ? "image" : undefined;
+  if (key === "image" && /^(containers|initContainers)$/.test(listKey ?? "")) return "container";
+  const sibling = (form: RegExp): YamlNode | undefined =>
+    parent?.values.find((other) => form.test(other.key?.text ?? ""));
+  if (key === "name" && listKey === "images" && sibling(/^(newTag|newName|digest)$/))
+    return "selector";
+  // A variable, a parameter or a JSON patch says beside its value what that is.
+  const label = key === "value" ? sibling(/^(name|path)$/)?.text : key;
+  const isOfImages =
+    /^(name|newName|ref|reference|repository)$/.test(key) &&
+    /image$/i.test(parent?.key?.text ?? "");
+  const isImage =
+    IMAGE_KEY.test(label ?? "") ||
+    label?.startsWith("RELATED_IMAGE_") ||
+    isOfImages ||
+    parent?.key?.text === "images";
+  return isImage && !node.text?.trim().includes("\n") ? "image" : undefined;
+}
+
+export function keysOf(map: YamlNode, values: YamlNode, path: YamlPath): ImageKeys {
+  const all = map.values;
+  // In a template, the branches of an `if` may each give the same key, and Helm takes a string's last.
+  const isLenient = isTemplatePath(map.file.path) || map.file.embedding !== undefined;
+  const own = new Map(isLenient ? all.map((node) => [node.key?.text, node]) : []);
+  return {
+    path,
+    under: map.key?.text ?? "",
+    names: all.map(({ key }) => key?.text ?? ""),
+    values,
+    scalar(key): YamlNode | undefined {
+      const node = own.get(key) ?? map.get(key);
+      return node?.text === undefined ? undefined : node;
+    },
+  };
+}
+
+function keysIn(map: YamlNode, values: YamlNode[], path: YamlPath, scope: Scope): ImageKeys[] {
+  const names = values.map(({ key }) => key?.text ?? "");
+  const mayHold = names.some(
+    (name) => VERSION_KEYS.has(name) || /^(image|repository)$|[a-z]Image(Tag|Version)$/.test(name),
+  );
+  if (!mayHold) return [];
+  const keys = { ...keysOf(map, scope.values, path), ...scope };
+  // `proxyImage` and `proxyImageTag` are an image of their own.
+  const prefixes = names.flatMap((name) => /^(\w+)Image(?:Tag|Version)$/.exec(name)?.[1] ?? []);
+  const prefixed = prefixes.map((prefix) => ({
+    ...keys,
+    under: "",
+    names: [],
+    scalar: (key: string) =>
+      key.startsWith("image") ? keys.scalar(`${prefix}I${key.slice(1)}`) : undefined,
+  }));
+  return [keys, ...prefixed];
+}
+
+/** Argo CD's `parameters` and helmfile's `set`, by the map that each name leads into. */
+function parameters(items: YamlNode[], scope: Scope): ImageKeys[] {
+  const given = items.flatMap((item) => {
+    const field = (name: string): YamlNode | undefined =>
+      item.values.find(({ key }) => key?.text === name);
+    const [path, node] = [parseYamlPath(field("name")?.text ?? ""), field("value")];
+    return path && path.length > 1 && node?.style
+      ? [{ path: path.slice(0, -1), name: String(path.at(-1)), node }]
+      : [];
+  });
+  return [...groupBy(given, ({ path }) => formatYamlPath(path)).values()].map((group) => {
+    const nodes = new Map(group.map(({ name, node }) => [name, node]));
+    const path = group[0]?.path ?? [];
+    return {
+      ...scope,
+      path,
+      under: String(path.at(-1)),
+      names: [...nodes.keys()],
+      scalar: (key) => nodes.get(key),
+    };
+  });
+}

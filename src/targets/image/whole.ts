@@ -1,0 +1,66 @@
+import { fullRepository } from "../../model/image.ts";
+import type { Edit } from "../../text/edits.ts";
+import { lineNumbers, lineStart } from "../../text/lines.ts";
+import type { ImagePlace } from "./places.ts";
+import { COMPUTED_TAG, hasRegistry, type ImageReference } from "./reference.ts";
+
+const WHOLE =
+  /(?<![\w./@%$]|[\w}%]-)(?:docker:\/\/|oci:\/\/)?((?:[a-zA-Z0-9.-]+(?::\d+)?\/)?[a-z0-9][a-z0-9._/-]*)(?::(\w(?:[\w.-]{0,126}\w)?))?(?:@(sha256:[0-9a-f]{64}))?/dg;
+/** What follows a reference goes on with it, unless it only closes a template's branch. */
+const UNFINISHED = /^(?!\{\{-? ?(?:end|else)\b)(\.?[$%{*]|[/:@]\S)/;
+const COMPUTED = /^[:@][\w.:-]*(?:\{\{.*?\}\}|\$\{.*?\}|\$\(.*?\)|\$\w+|%\w+%)[\w.-]*/;
+const PLACED = /(image\w*["']?\s*[:=]|FROM( --\S+)?|--from=)\s*["']?$/i;
+const SELECTS = "this tag only selects the image that Kustomize replaces.";
+
+/** The images that are written in one piece, wherever in the text. */
+export function wholeReferences(
+  text: string,
+  path: string,
+  places: ReadonlyMap<number, ImagePlace>,
+): ImageReference[] {
+  const lineAt = lineNumbers(text);
+  const references: ImageReference[] = [];
+  for (const match of text.matchAll(WHOLE)) {
+    const [whole, name = "", tag, digest] = match;
+    const end = match.index + whole.length;
+    const nameEnd = match.indices?.[1]?.[1] ?? end;
+    if (!":@".includes(text[nameEnd] ?? " ") || text[nameEnd + 1] === " ") continue;
+    const near = text.slice(Math.max(match.index - 500, 0), match.index);
+    const before = near.slice(lineStart(near, near.length));
+    const place = places.get(end);
+    const isPlaced =
+      place !== undefined || PLACED.test(before) || /^\s*FROM( +--\S+)* +$/i.test(before);
+    const isUnfinished =
+      UNFINISHED.test(text.slice(end, end + 12)) || /^-(\$|\{\{)/.test(text.slice(end, end + 3));
+    const [computed] =
+      (isPlaced && isUnfinished && COMPUTED.exec(text.slice(nameEnd, nameEnd + 300))) || [];
+    if (!computed && (isUnfinished || !(tag || digest))) continue;
+    // `redis:6379` is a host and its port, unless it stands where an image does.
+    const isAddress = !name.includes("/") && /^\d+$/.test(tag ?? "") && !isPlaced;
+    const isChartTag = path.endsWith("Chart.yaml") && before.includes("#!BuildTag");
+    // An action or a variable may give the start of a name, unless that has its registry.
+    const isTail = before.endsWith("}") && !hasRegistry(name);
+    if (isTail || isAddress || isChartTag || name === "sha256") continue;
+    const replace = (group: number, value: string): Edit[] => {
+      const [start, stop] = match.indices?.[group] ?? [];
+      return start === undefined || stop === undefined ? [] : [{ start, end: stop, text: value }];
+    };
+    // Argo CD writes Kustomize's entries as `old=new`.
+    const selects =
+      place === "selector" || (/(^|\s)- +["']?$|[[,] *["']?$/.test(before) && text[end] === "=");
+    references.push({
+      repository: fullRepository(name),
+      tag: computed?.slice(1) ?? tag,
+      hasDigest: digest !== undefined,
+      end,
+      line: lineAt(match.index),
+      inComment: !path.endsWith(".json") && /(^|\s)#|\/\*/.test(before),
+      isEvident: isPlaced || (/^[^/]+\.[^/]+\/.+\//.test(name) && !whole.startsWith("oci:")),
+      ignoreReason: selects ? SELECTS : undefined,
+      skipReason: computed && COMPUTED_TAG,
+      text,
+      edits: (newTag, newDigest) => [...replace(2, newTag), ...replace(3, newDigest)],
+    });
+  }
+  return references;
+}
