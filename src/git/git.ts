@@ -13,7 +13,7 @@ export interface GitOptions {
   tolerate?: number[];
 }
 
-/** git's surroundings: none of the operator's own settings, and nothing that could prompt. */
+/** git's environment: none of the operator's own settings, and nothing that could prompt. */
 export function gitEnvironment(): Record<string, string> {
   const passed = Object.entries(process.env).flatMap(([name, value]) =>
     value && PASSED_ON.test(name) ? [[name, value]] : [],

@@ -5,11 +5,16 @@ import { memoryReviewCache } from "../bot/repo/review-cache.ts";
 import { Templates } from "../messages/templates.ts";
 import { messageOf, Refusal } from "../model/finding.ts";
 import { Http } from "../net/http.ts";
+import { Clones, clonesFolder } from "./clones.ts";
 import { DeliveryTrace } from "./delivery-trace.ts";
+import { AppClients } from "./github/clients.ts";
 import { listen } from "./github/events.ts";
 import { Installations } from "./github/installations.ts";
-import { JOBS } from "./jobs.ts";
+import { AppTokens } from "./github/tokens.ts";
+import { UpstreamClients } from "./github/upstream-clients.ts";
+import { jobName, type RepositoryJob } from "./jobs.ts";
 import { Metrics } from "./metrics.ts";
+import { localRunner } from "./runner.ts";
 import type { Settings } from "./settings.ts";
 import { openStorage } from "./storage.ts";
 import { webhookServer } from "./webhook-server.ts";
@@ -27,37 +32,30 @@ export interface RunningApp {
 
 export async function startApp(settings: Settings): Promise<RunningApp> {
   const templates = new Templates(settings.CHARTWRIGHT_TEMPLATES);
-  const probot = await new Probot({
-    appId: settings.APP_ID,
-    privateKey: settings.PRIVATE_KEY,
-    secret: settings.WEBHOOK_SECRET,
-    baseUrl: settings.apiUrl,
-    logLevel: settings.LOG_LEVEL,
-    logFormat: "json",
-    logLevelInString: true,
-  }).ready();
+  const probot = await startProbot(settings);
   const { log } = probot;
   const { queue, factStore } = await openStorage(settings, (error) =>
     log.error({ cause: messageOf(error) }, "The queue failed"),
   );
-  const http = new Http({ cacheBytes: CACHE_BYTES });
-  const installations = new Installations(probot, settings, http, factStore);
-  const reviews = memoryReviewCache();
+  const clients = new AppClients(settings, new Http({ cacheBytes: CACHE_BYTES }));
+  const tokens = new AppTokens(probot, clients);
+  const upstreams = new UpstreamClients(clients, tokens, factStore);
   const [trace, metrics] = [new DeliveryTrace(), new Metrics()];
-  const worker = new Worker({
-    trace,
-    reviews,
-    settings,
+  const worker = new Worker(localRunner(clients, templates), {
     queue,
     factStore,
-    installations,
-    templates,
+    tokens,
+    reviews: memoryReviewCache(),
+    upstreams: async (follower, use) => upstreams.open(follower, use),
+    clones: new Clones(clonesFolder(settings), settings.CHARTWRIGHT_CLONES_MB * 1e6),
+    trace,
     log,
   });
+  const installations = new Installations(clients, { tokens, factStore });
   const reactions = new Set<Promise<unknown>>();
   listen(probot, trace.intake(queue), (job, comment) => {
     // If this fails, the job reacts in its turn.
-    const reaction = Promise.allSettled([worker.acknowledge(job, comment)]);
+    const reaction = Promise.allSettled([acknowledge(installations, job, comment)]);
     reactions.add(reaction);
     void reaction.then(() => reactions.delete(reaction));
   });
@@ -66,8 +64,8 @@ export async function startApp(settings: Settings): Promise<RunningApp> {
     await queue.close();
     throw error;
   });
-  await queue.add([JOBS.recover, JOBS.sweep]);
-  await queue.add([JOBS.poll], settings.CHARTWRIGHT_POLL_INTERVAL);
+  await queue.add([jobName({ kind: "recover" }), jobName({ kind: "sweep" })]);
+  await queue.add([jobName({ kind: "poll" })], settings.CHARTWRIGHT_POLL_INTERVAL);
   queue.work(metrics.counting((job, attempt) => worker.handle(job, attempt)));
   log.info({ port }, "Listening for webhooks");
   return {
@@ -79,6 +77,27 @@ export async function startApp(settings: Settings): Promise<RunningApp> {
       await queue.close();
     },
   };
+}
+
+function startProbot(settings: Settings): Promise<Probot> {
+  return new Probot({
+    appId: settings.APP_ID,
+    privateKey: settings.PRIVATE_KEY,
+    secret: settings.WEBHOOK_SECRET,
+    baseUrl: settings.apiUrl,
+    logLevel: settings.LOG_LEVEL,
+    logFormat: "json",
+    logLevelInString: true,
+  }).ready();
+}
+
+/** Reacts to a comment without waiting for its job's turn. */
+async function acknowledge(
+  installations: Installations,
+  { installation, id }: RepositoryJob,
+  comment: number,
+): Promise<void> {
+  await (await installations.connect(installation, id))?.forge.issues.acknowledge(comment);
 }
 
 export async function listenOn(

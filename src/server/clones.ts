@@ -3,9 +3,18 @@ import { existsSync, renameSync } from "node:fs";
 import { mkdir, readdir, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { once } from "../model/memo.ts";
+import type { Settings } from "./settings.ts";
 
 const BLOCK_BYTES = 512;
 const DISCARDED = "discarded-";
+
+export function clonesFolder({ CHARTWRIGHT_DATA }: Settings): string {
+  return join(CHARTWRIGHT_DATA, "clones");
+}
+
+export function cloneName({ installation, id }: { installation: number; id: number }): string {
+  return `${installation}-${id}`;
+}
 
 /** Keeps the folder of clones within its room, by deleting those that have been idle longest. */
 export class Clones {

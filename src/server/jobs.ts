@@ -1,22 +1,51 @@
-/** Jobs are stored by name, so these forms are part of the queue's format; `Slots` reads them too. */
-export const JOBS = {
-  /** Finds every installation. */
-  sweep: "sweep",
-  /** Looks for news at every upstream. */
-  poll: "poll",
-  /** Asks for the deliveries that were missed. */
-  recover: "recover",
-  installation: (id: number | bigint): string => `installation/${id}`,
-  repository: (installation: number, id: number): string => `repository/${installation}/${id}`,
-  /** Reports on a person's pull request. */
-  check: (installation: number, id: number, pull: number): string =>
-    `check/${installation}/${id}/${pull}`,
-  /** Tells the followers of `owner/repo` that it has news. */
-  release: (fullName: string): string => `release/${fullName.toLowerCase()}`,
-};
+export interface RepositoryJob {
+  kind: "repository";
+  installation: number;
+  id: number;
+}
 
-/** The installation, repository and pull request that a job is about. */
-export function idsOf(job: string): { installation: number; repository: number; pull: number } {
-  const [, installation, repository, pull] = job.split("/");
-  return { installation: Number(installation), repository: Number(repository), pull: Number(pull) };
+export type Job =
+  /** Finds every installation. */
+  | { kind: "sweep" }
+  /** Looks for new releases at every upstream. */
+  | { kind: "poll" }
+  /** Asks for the deliveries that were missed. */
+  | { kind: "recover" }
+  /** Wakes the followers of `owner/repo`. */
+  | { kind: "release"; fullName: string }
+  /** Finds an installation's repositories. */
+  | { kind: "installation"; installation: number }
+  | RepositoryJob
+  /** Reports on a person's pull request. */
+  | { kind: "check"; installation: number; id: number; pull: number };
+
+export type JobOf<Kind extends Job["kind"]> = Extract<Job, { kind: Kind }>;
+
+/** Jobs are stored by name, so these forms are part of the queue's format; `Slots` reads them too. */
+export function jobName(job: Job): string {
+  switch (job.kind) {
+    case "release":
+      return `release/${job.fullName.toLowerCase()}`;
+    case "installation":
+      return `installation/${job.installation}`;
+    case "repository":
+      return `repository/${job.installation}/${job.id}`;
+    case "check":
+      return `check/${job.installation}/${job.id}/${job.pull}`;
+    default:
+      return job.kind;
+  }
+}
+
+export function parseJob(name: string): Job {
+  const [kind, ...parts] = name.split("/");
+  if (kind === "release" && parts.length === 2 && parts.every(Boolean))
+    return { kind, fullName: parts.join("/") };
+  const [installation = 0, id = 0, pull = 0] = parts.map(Number);
+  const ids = parts.every((part) => /^\d+$/.test(part)) ? parts.length : undefined;
+  if ((kind === "sweep" || kind === "poll" || kind === "recover") && ids === 0) return { kind };
+  if (kind === "installation" && ids === 1) return { kind, installation };
+  if (kind === "repository" && ids === 2) return { kind, installation, id };
+  if (kind === "check" && ids === 3) return { kind, installation, id, pull };
+  throw new Error(`The job ${name} is unknown to this release of Chartwright`);
 }

@@ -1,68 +1,92 @@
 import pLimit from "p-limit";
-import type { Logger } from "probot";
 import { forgetEpochs, invalidate } from "../bot/repo/cache-epochs.ts";
-import { FOLLOWS, factKey, fingerprint } from "../bot/repo/facts.ts";
+import { FOLLOWS, factKey, fingerprint, INSTALLED } from "../bot/repo/facts.ts";
 import { messageOf } from "../model/finding.ts";
 import { groupBy } from "../model/group-by.ts";
+import type { Origin } from "../model/origin.ts";
 import type { FactStore } from "../queue/fact-store.ts";
-import type { Queue } from "../queue/queue.ts";
-import type { Installations } from "./github/installations.ts";
-import { idsOf } from "./jobs.ts";
+import type { UpstreamClient } from "../upstreams/source.ts";
+import type { JobServices } from "./job-services.ts";
+import { type Job, jobName, parseJob, type RepositoryJob } from "./jobs.ts";
 
 const INSTALLATIONS_AT_ONCE = 4;
 
-type Follower = Awaited<ReturnType<typeof FOLLOWS.byTopic>>[number];
-
-interface PollServices {
-  queue: Queue;
-  factStore: FactStore;
-  installations: Installations;
+/** A repository that follows an upstream, and the releases that it last saw there. */
+interface Subscriber {
+  job: RepositoryJob;
+  origin: Origin;
+  seen?: string;
 }
 
-/** Asks each upstream once, as one of its followers, and wakes those that have not seen its news. */
-export async function poll(services: PollServices, log: Logger): Promise<void> {
-  const all = await FOLLOWS.byTopic(services.factStore, "");
-  // In a fixed order, so that the same few tokens serve every upstream and every poll.
-  all.sort((a, b) => Number(a.job > b.job) - Number(a.job < b.job));
-  const byUpstream = groupBy(all, ({ origin }) => factKey(origin));
-  await forgetEpochs(services.factStore, new Set(byUpstream.keys()));
-  // Each installation has its own line, so one that hangs keeps only that line waiting.
-  const lines = groupBy(byUpstream.values(), (followers) => installationOf(askers(followers)[0]));
-  await pLimit(INSTALLATIONS_AT_ONCE).map(lines.values(), async (line) => {
-    for (const followers of line) await pollUpstream(services, followers, log);
+/** Asks each upstream once, as one of its followers, and wakes those that saw other releases. */
+export async function poll(services: JobServices, job: Job): Promise<void> {
+  const { queue, factStore } = services.host;
+  await queue.add([jobName(job)], services.settings.CHARTWRIGHT_POLL_INTERVAL);
+  const byUpstream = groupBy(await subscribers(factStore), ({ origin }) => factKey(origin));
+  await forgetEpochs(factStore, new Set(byUpstream.keys()));
+  // One installation's upstreams are asked in turn, so one that hangs keeps only those waiting.
+  const batches = groupBy(
+    byUpstream.values(),
+    (followers) => askers(followers)[0]?.job.installation,
+  );
+  await pLimit(INSTALLATIONS_AT_ONCE).map(batches.values(), async (batch) => {
+    for (const followers of batch) await pollUpstream(services, followers);
   });
 }
 
-async function pollUpstream(
-  { queue, factStore, installations }: PollServices,
-  followers: Follower[],
-  log: Logger,
-): Promise<void> {
+/** In a fixed order, so that the same few tokens serve every upstream and every poll. */
+async function subscribers(factStore: FactStore): Promise<Subscriber[]> {
+  const all = await FOLLOWS.byTopic(factStore, "");
+  return all
+    .sort((a, b) => Number(a.job > b.job) - Number(a.job < b.job))
+    .flatMap((fact) => {
+      const job = parseJob(fact.job);
+      return job.kind === "repository" ? { ...fact, job } : [];
+    });
+}
+
+async function pollUpstream(services: JobServices, followers: Subscriber[]): Promise<void> {
+  const { host } = services;
   for (const asker of askers(followers)) {
     const upstream = factKey(asker.origin);
     try {
-      const { installation, repository } = idsOf(asker.job);
-      const upstreamClient = await installations.pollClient(installation, repository);
+      const upstreamClient = await pollClient(services, asker.job);
       const releases = await upstreamClient?.source(upstream, asker.origin).list();
       const now = releases && fingerprint(releases);
       const behind = followers.filter(({ seen }) => seen !== now);
-      if (behind.length > 0) await invalidate(factStore, [upstream]);
-      await queue.add(behind.map(({ job }) => job));
+      if (behind.length > 0) await invalidate(host.factStore, [upstream]);
+      await host.queue.add(behind.map(({ job }) => jobName(job)));
       return;
     } catch (error) {
-      log.warn({ upstream, cause: messageOf(error) }, "An upstream could not be polled");
+      await host.log(
+        "warn",
+        { upstream, cause: messageOf(error) },
+        "An upstream could not be polled",
+      );
     }
   }
 }
 
-/** One that could read the upstream, if any could, and a spare from another installation. */
-function askers(followers: Follower[]): Follower[] {
-  const able = followers.filter(({ seen }) => seen);
-  const first = able[0] ?? followers[0];
-  const spare = able.find((other) => installationOf(other) !== installationOf(first));
-  return [first ?? [], spare ?? []].flat();
+/** The upstreams themselves, as a repository sees them. A known one costs no request of its own. */
+async function pollClient(
+  { host, installations }: JobServices,
+  { installation, id }: RepositoryJob,
+): Promise<UpstreamClient | undefined> {
+  const facts = await host.factStore.factsOf(jobName({ kind: "installation", installation }));
+  const known = INSTALLED.among(facts).find((other) => other.id === id);
+  if (known)
+    return host.upstreams(
+      { installation, id, fullName: known.key, private: known.private },
+      "direct",
+    );
+  const connection = await installations.connect(installation, id);
+  return connection && host.upstreams(connection.follower, "fresh");
 }
 
-function installationOf(follower: Follower | undefined): number | undefined {
-  return follower && idsOf(follower.job).installation;
+/** One that could read the upstream, if any could, and a spare from another installation. */
+function askers(followers: Subscriber[]): Subscriber[] {
+  const able = followers.filter(({ seen }) => seen);
+  const first = able[0] ?? followers[0];
+  const spare = able.find(({ job }) => job.installation !== first?.job.installation);
+  return [first ?? [], spare ?? []].flat();
 }

@@ -14,7 +14,7 @@ const ASSET_LIFE_MS = 24 * 3_600_000;
 const MIB = 1024 * 1024;
 
 /** One job's claim on the shared answers. */
-export interface Reader {
+export interface CacheReader {
   /** Equal for two jobs only if each may read there all that the other may. */
   loginAt(origin: Origin): Promise<string>;
   /** Takes no answer from another job. */
@@ -67,7 +67,7 @@ export class UpstreamCache {
   constructor(private readonly factStore: FactStore) {}
 
   /** `own` is asked for whatever no job with the same login has just been told. */
-  over(own: UpstreamClient, reader: Reader): UpstreamClient {
+  over(own: UpstreamClient, reader: CacheReader): UpstreamClient {
     const sources = new Map<string, Source>();
     return {
       source: (name, origin): Source => {
@@ -85,21 +85,21 @@ export class UpstreamCache {
     };
   }
 
-  /** News changes every key of its upstream, in all replicas at once. */
-  #keys(origin: Origin, reader: Reader): (...question: string[]) => Promise<string> {
+  /** A new epoch changes every key of its upstream, in all replicas at once. */
+  #keys(origin: Origin, reader: CacheReader): (...question: string[]) => Promise<string> {
     const status = once(() =>
       Promise.all([reader.loginAt(origin), cacheEpoch(this.factStore, factKey(origin))]),
     );
     return async (...question) => JSON.stringify([origin, await status(), question]);
   }
 
-  #source(own: Source, origin: Origin, reader: Reader): Source {
+  #source(own: Source, origin: Origin, reader: CacheReader): Source {
     const keyOf = this.#keys(origin, reader);
     const ask = async <Value extends {}, Loaded extends Value | undefined>(
-      shelf: LoadingCache<Value>,
+      cache: LoadingCache<Value>,
       question: string[],
       load: () => Promise<Loaded>,
-    ): Promise<Value | Loaded> => shelf.get(await keyOf(...question), load, () => !reader.isFresh);
+    ): Promise<Value | Loaded> => cache.get(await keyOf(...question), load, () => !reader.isFresh);
     const paths = memo((tag) => ask(this.#names, ["paths", tag], () => own.paths(tag)));
     return {
       list: once(async () => this.#list(own, factKey(origin), await keyOf(), reader)),
@@ -125,7 +125,7 @@ export class UpstreamCache {
     own: Source,
     upstream: string,
     key: string,
-    reader: Reader,
+    reader: CacheReader,
   ): Promise<ListedRelease[]> {
     const load = async (): Promise<ListedRelease[]> => {
       const releases = await own.list();

@@ -42,7 +42,7 @@ test("an interval of 0 counts no writes, but the longest Retry-After is still ob
   await expect(rateLimiter.wait(true)).resolves.toBeUndefined();
 });
 
-test("a replica drops its list on news, or once another has seen a different one", async () => {
+test("a replica drops its list when it is invalidated, or once another has seen a different one", async () => {
   const factStore = memoryFactStore();
   const [one, other] = [new UpstreamCache(factStore), new UpstreamCache(factStore)];
   const tags = ["1.0.0"];
@@ -64,12 +64,12 @@ test("a replica drops its list on news, or once another has seen a different one
   expect(await count(one)).toBe(3);
 });
 
-test("a shelf drops its oldest answer for room, and passes no failure on", async () => {
-  const shelf = new LoadingCache<string>(2500, () => 1000 - 256);
-  for (const key of ["a", "b", "c"]) await shelf.get(key, async () => "old");
-  expect(await shelf.get("c", async () => "new")).toBe("old");
-  const failing = shelf.get("a", () => Promise.reject(new Error("401")));
-  const waiting = shelf.get("a", async () => "new");
+test("a cache drops its oldest answer for room, and passes no failure on", async () => {
+  const cache = new LoadingCache<string>(2500, () => 1000 - 256);
+  for (const key of ["a", "b", "c"]) await cache.get(key, async () => "old");
+  expect(await cache.get("c", async () => "new")).toBe("old");
+  const failing = cache.get("a", () => Promise.reject(new Error("401")));
+  const waiting = cache.get("a", async () => "new");
   await expect(failing).rejects.toThrow("401");
   expect(await waiting).toBe("new");
 });

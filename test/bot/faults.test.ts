@@ -112,7 +112,7 @@ test("a renamed repository keeps its pull request and its dashboard", async () =
   expect(w.dashboard().body).toContain("v1.2.0");
 });
 
-test("an archived repository is not written to, and is tended again once it is back", async () => {
+test("an archived repository is not written to, and is synced again once it is back", async () => {
   const w = await world();
   w.charts.archived = true;
   expect(await w.writes(() => w.release(w.owl, "v1.1.0"))).toEqual([]);

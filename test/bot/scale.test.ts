@@ -52,7 +52,7 @@ test("a public upstream is listed and downloaded once for followers of every kin
     await follower(w, "acme/b", "acme/elk", true),
     await follower(w, "other/c", "acme/elk"),
   ];
-  // GitHub sends several events for a release, and each is news.
+  // GitHub sends several events for a release, and each outdates the cache.
   w.github.holdDeliveries();
   await upstream.release("v1.1.0", withAsset("v1.1.0"));
   const from = w.github.requests.length;

@@ -119,7 +119,7 @@ describe.each(Object.entries(STORES))("the %s queue", (_name, create) => {
     expect(runs).toEqual(["a 1", ...attempts, "a 1", "a 2"]);
   });
 
-  test("keeps jobs and unsettled notes over a restart, and a note once", async (context) => {
+  test("keeps jobs and unacknowledged messages over a restart, and a message once", async (context) => {
     const open = await create(context);
     const { queue: before } = await open();
     for (const id of ["x", "y", "y", "z"]) await before.addMessage("a", { id, data: [id] });
@@ -167,7 +167,7 @@ describe.each(Object.entries(STORES))("the %s queue", (_name, create) => {
     expect(runs).toEqual(["a 1", "ended"]);
   });
 
-  test("has a directory that replaces a job's facts, and finds them by topic", async (context) => {
+  test("has a fact store that replaces a job's facts, and finds them by topic", async (context) => {
     const { queue, factStore } = await fresh(context);
     const facts = ["1", "2"].map((data) => ({ topic: "new", data }));
     for (const job of ["a", "b", "c"]) await factStore.replace(job, [{ topic: "old", data: job }]);

@@ -5,15 +5,15 @@ import { BRANCH_PREFIX } from "../../bot/repo/context.ts";
 import { DASHBOARD, movesKey, PULL } from "../../bot/repo/markers.ts";
 import { CONFIG_PATHS } from "../../config/load.ts";
 import type { Intake } from "../delivery-trace.ts";
-import { JOBS } from "../jobs.ts";
+import { type Job, jobName, type RepositoryJob } from "../jobs.ts";
 
 interface About {
   installation?: { id: number } | null;
   repository: { id: number };
 }
 
-function jobOf({ installation, repository }: About): string[] {
-  return installation ? [JOBS.repository(installation.id, repository.id)] : [];
+function jobOf({ installation, repository: { id } }: About): RepositoryJob[] {
+  return installation ? [{ kind: "repository", installation: installation.id, id }] : [];
 }
 
 function isOurs(branch: string | null | undefined): boolean {
@@ -24,16 +24,19 @@ function isOurs(branch: string | null | undefined): boolean {
 export function listen(
   probot: Probot,
   queue: Intake,
-  acknowledge: (job: string, comment: number) => void,
+  acknowledge: (job: RepositoryJob, comment: number) => void,
 ): void {
+  const add = (jobs: Job[]): Promise<void> => queue.add(jobs.map(jobName));
   probot.on(["installation", "installation_repositories"], ({ payload }) =>
-    queue.add([JOBS.installation(payload.installation.id)]),
+    add([{ kind: "installation", installation: payload.installation.id }]),
   );
   probot.on("repository", ({ payload: { installation } }) =>
-    queue.add(installation ? [JOBS.installation(installation.id)] : []),
+    add(installation ? [{ kind: "installation", installation: installation.id }] : []),
   );
-  probot.on("release", ({ payload }) => queue.add([JOBS.release(payload.repository.full_name)]));
-  probot.on("push", ({ payload }) => queue.add(pushJobs(payload)));
+  probot.on("release", ({ payload }) =>
+    add([{ kind: "release", fullName: payload.repository.full_name }]),
+  );
+  probot.on("push", ({ payload }) => add(pushJobs(payload)));
   probot.on(
     [
       "pull_request.closed",
@@ -41,7 +44,7 @@ export function listen(
       "pull_request.ready_for_review",
       "pull_request.converted_to_draft",
     ],
-    ({ payload }) => queue.add(isOurs(payload.pull_request.head.ref) ? jobOf(payload) : []),
+    ({ payload }) => add(isOurs(payload.pull_request.head.ref) ? jobOf(payload) : []),
   );
   probot.on(
     [
@@ -52,39 +55,39 @@ export function listen(
     ],
     ({ payload }) => {
       const { installation, repository, pull_request: pull } = payload;
-      const isNews = payload.action !== "edited" || !!payload.changes.base;
+      const isChanged = payload.action !== "edited" || !!payload.changes.base;
       const isPersons = !isOurs(pull.head.ref) || pull.head.repo?.id !== repository.id;
-      return queue.add(
-        installation && isNews && isPersons
-          ? [JOBS.check(installation.id, repository.id, pull.number)]
+      return add(
+        installation && isChanged && isPersons
+          ? [{ kind: "check", installation: installation.id, id: repository.id, pull: pull.number }]
           : [],
       );
     },
   );
   probot.on("pull_request_review.submitted", ({ payload }) =>
-    queue.add(isOurs(payload.pull_request.head.ref) ? jobOf(payload) : []),
+    add(isOurs(payload.pull_request.head.ref) ? jobOf(payload) : []),
   );
   probot.on("check_run.completed", ({ payload }) =>
-    queue.add(isOurs(payload.check_run.check_suite.head_branch) ? jobOf(payload) : []),
+    add(isOurs(payload.check_run.check_suite.head_branch) ? jobOf(payload) : []),
   );
   probot.on("check_suite.completed", ({ payload }) =>
-    queue.add(isOurs(payload.check_suite.head_branch) ? jobOf(payload) : []),
+    add(isOurs(payload.check_suite.head_branch) ? jobOf(payload) : []),
   );
   probot.on("status", ({ payload }) =>
-    queue.add(payload.branches.some(({ name }) => isOurs(name)) ? jobOf(payload) : []),
+    add(payload.branches.some(({ name }) => isOurs(name)) ? jobOf(payload) : []),
   );
   probot.on("issue_comment.created", async ({ payload }) => {
     const [job] = jobOf(payload);
     const message = commentMessageOf(payload);
     if (!job || !message) return;
-    await queue.addMessage(job, { id: `comment/${message.id}`, data: message });
+    await queue.addMessage(jobName(job), { id: `comment/${message.id}`, data: message });
     acknowledge(job, message.id);
   });
 }
 
-function pushJobs(payload: Context<"push">["payload"]): string[] {
+function pushJobs(payload: Context<"push">["payload"]): Job[] {
   const { ref, repository, installation, commits, sender } = payload;
-  if (ref.startsWith("refs/tags/")) return [JOBS.release(repository.full_name)];
+  if (ref.startsWith("refs/tags/")) return [{ kind: "release", fullName: repository.full_name }];
   const [, branch] = /^refs\/heads\/(.+)/.exec(ref) ?? [];
   // Another bot's push to our branch is noticed by the next job, before anything is written.
   if (!branch || (isOurs(branch) && sender?.type === "Bot")) return [];
@@ -94,7 +97,9 @@ function pushJobs(payload: Context<"push">["payload"]): string[] {
   const changesDefaults =
     repository.name === ".github" &&
     (commits.length === 0 || CONFIG_PATHS.some((path) => touched.includes(path)));
-  return changesDefaults && installation ? [JOBS.installation(installation.id)] : jobOf(payload);
+  return changesDefaults && installation
+    ? [{ kind: "installation", installation: installation.id }]
+    : jobOf(payload);
 }
 
 function commentMessageOf({

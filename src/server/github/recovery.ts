@@ -1,10 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Octokit } from "octokit";
 import { unlessStatus } from "../../forge/github/client.ts";
-import type { FactStore } from "../../queue/fact-store.ts";
-import type { Queue } from "../../queue/queue.ts";
-import { JOBS } from "../jobs.ts";
-import type { Settings } from "../settings.ts";
+import type { JobServices } from "../job-services.ts";
+import { type Job, jobName } from "../jobs.ts";
 
 /** Among replicas a delivery can be missed though none starts. */
 const INTERVAL_MS = 5 * 60_000;
@@ -25,11 +23,14 @@ interface Missed {
 
 /** Has GitHub send again the deliveries that no server acknowledged. */
 export async function recoverDeliveries(
-  app: Octokit,
-  { queue, factStore }: { queue: Queue; factStore: FactStore },
-  { CHARTWRIGHT_RETRY_DELAY: firstRetryMs, CHARTWRIGHT_WRITE_INTERVAL: paceMs }: Settings,
-): Promise<number> {
-  await queue.add([JOBS.recover], INTERVAL_MS);
+  { host, settings, installations }: JobServices,
+  job: Job,
+): Promise<void> {
+  const { queue, factStore } = host;
+  const { CHARTWRIGHT_RETRY_DELAY: firstRetryMs, CHARTWRIGHT_WRITE_INTERVAL: intervalMs } =
+    settings;
+  const [name, app] = [jobName(job), installations.asApp()];
+  await queue.add([name], INTERVAL_MS);
   const started = Date.now();
   const [last] = await factStore.byTopic(TOPIC);
   const since = Math.max(Number(last?.data ?? 0) - OVERLAP_MS, started - WINDOW_MS);
@@ -40,13 +41,13 @@ export async function recoverDeliveries(
     // An id is an int64, which Octokit's types for this route do not take.
     const request = app.request(`POST /app/hook/deliveries/${id}/attempts`);
     if (await unlessStatus([400, 404, 422], request)) count += 1;
-    await sleep(paceMs);
+    await sleep(intervalMs);
   }
-  if (count < BATCH) await factStore.replace(JOBS.recover, [{ topic: TOPIC, data: `${started}` }]);
+  if (count < BATCH) await factStore.replace(name, [{ topic: TOPIC, data: `${started}` }]);
   // Just after a start, a load balancer may not yet send anything our way.
   const fewest = missed[0]?.tries ?? Infinity;
-  await queue.add([JOBS.recover], Math.min(firstRetryMs * 2 ** fewest, INTERVAL_MS));
-  return count;
+  await queue.add([name], Math.min(firstRetryMs * 2 ** fewest, INTERVAL_MS));
+  if (count > 0) await host.log("info", { count }, "Asked for missed deliveries");
 }
 
 /** Those tried least come first, and then the oldest. The tries of a delivery share a GUID. */

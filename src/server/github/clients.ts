@@ -1,0 +1,51 @@
+import type { Octokit } from "octokit";
+import { createClient } from "../../forge/github/client.ts";
+import type { RateLimit } from "../../forge/github/request.ts";
+import { AddressGuard, hostsOfGitHub } from "../../net/address-guard.ts";
+import type { Http } from "../../net/http.ts";
+import type { RateAccount, TokenHost, TokenScope } from "../job-host.ts";
+import type { Settings } from "../settings.ts";
+
+/** The App's ways onto the network, each kept from addresses that it has no business with. */
+export class AppClients {
+  /** For the hosts that a config names. */
+  readonly http: Http;
+  /** For requests that we make to GitHub as GitHub, wherever it is. */
+  readonly githubHttp: Http;
+
+  constructor(
+    readonly settings: Settings,
+    http: Http,
+  ) {
+    const allowed = settings.CHARTWRIGHT_ALLOWED_HOSTS;
+    this.http = http.behind(new AddressGuard(allowed));
+    this.githubHttp = http.behind(
+      new AddressGuard([...allowed, ...hostsOfGitHub(settings.apiUrl)]),
+    );
+  }
+
+  asApp(tokens: TokenHost): Octokit {
+    return createClient({
+      apiUrl: this.settings.apiUrl,
+      http: this.githubHttp,
+      token: () => tokens.appToken(),
+      rateLimiter: rateLimitOf(tokens, "app"),
+    });
+  }
+
+  asInstallation(tokens: TokenHost, installation: number, scope: TokenScope): Octokit {
+    return createClient({
+      apiUrl: this.settings.apiUrl,
+      http: this.githubHttp.apart(),
+      token: (fresh) => tokens.token(installation, scope, fresh),
+      rateLimiter: rateLimitOf(tokens, installation),
+    });
+  }
+}
+
+export function rateLimitOf(tokens: TokenHost, account: RateAccount): RateLimit {
+  return {
+    wait: (isWrite) => tokens.wait(account, isWrite),
+    pause: (delayMs) => tokens.pause(account, delayMs),
+  };
+}

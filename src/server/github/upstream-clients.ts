@@ -1,0 +1,70 @@
+import { unlessStatus } from "../../forge/github/client.ts";
+import type { Origin } from "../../model/origin.ts";
+import { loginsFor } from "../../net/credentials.ts";
+import type { FactStore } from "../../queue/fact-store.ts";
+import { network } from "../../upstreams/network.ts";
+import type { UpstreamClient } from "../../upstreams/source.ts";
+import type { CacheUse, Follower, TokenHost } from "../job-host.ts";
+import { LoadingCache, UpstreamCache } from "../upstream-cache.ts";
+import { ownScope, RepoAccess } from "./access.ts";
+import { type AppClients, rateLimitOf } from "./clients.ts";
+
+/** Gives each job the upstreams that its repository may see, over one shared cache. */
+export class UpstreamClients {
+  /** The ids of public repositories, by name. */
+  readonly #public = new LoadingCache<number>(1024 * 1024, () => 0);
+  readonly #cache: UpstreamCache;
+
+  constructor(
+    private readonly clients: AppClients,
+    private readonly tokens: TokenHost,
+    private readonly factStore: FactStore,
+  ) {
+    this.#cache = new UpstreamCache(factStore);
+  }
+
+  open(follower: Follower, use: CacheUse): UpstreamClient {
+    const { settings, http, githubHttp } = this.clients;
+    const { installation } = follower;
+    const access = new RepoAccess(follower, settings, this.factStore);
+    const direct = network({
+      http,
+      githubHttp: githubHttp.apart(),
+      github: {
+        apiUrl: settings.apiUrl,
+        token: async (fullName, fresh) =>
+          this.tokens.token(installation, await access.scopeFor(fullName), fresh),
+        rateLimiter: rateLimitOf(this.tokens, installation),
+      },
+      githubComToken: settings.GITHUB_COM_TOKEN,
+      logins: loginsFor(settings.CHARTWRIGHT_CREDENTIALS, follower.fullName),
+    });
+    if (use === "direct") return direct;
+    return this.#cache.over(direct, {
+      loginAt: (origin) => this.#loginAt(follower, access, origin),
+      isFresh: use === "fresh",
+    });
+  }
+
+  async #loginAt(follower: Follower, access: RepoAccess, origin: Origin): Promise<string> {
+    const { installation, id, fullName } = follower;
+    if (origin.kind !== "github") {
+      const all = this.clients.settings.CHARTWRIGHT_CREDENTIALS;
+      return `logins ${loginsFor(all, fullName).map((login) => all.indexOf(login))}`;
+    }
+    const found = await access.privateUpstream(origin.repository);
+    if (found) return `${installation} reading ${found}`;
+    // Its own token reads nothing but itself and what is public.
+    const other = follower.private && (await this.#publicId(follower, origin.repository));
+    return !follower.private || (other && other !== id) ? "anyone" : `${installation} as ${id}`;
+  }
+
+  #publicId({ installation, id }: Follower, fullName: string): Promise<number | undefined> {
+    const [owner = "", repo = ""] = fullName.split("/");
+    return this.#public.get(fullName.toLowerCase(), async () => {
+      const { rest } = this.clients.asInstallation(this.tokens, installation, ownScope(id));
+      const found = await unlessStatus([403, 404, 451], rest.repos.get({ owner, repo }));
+      return found && !found.data.private ? Number(found.data.id) : undefined;
+    });
+  }
+}

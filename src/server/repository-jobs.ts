@@ -1,0 +1,120 @@
+import { rm } from "node:fs/promises";
+import { join } from "node:path";
+import { checkPull } from "../bot/check-pull.ts";
+import { showJobFailure } from "../bot/job-failure.ts";
+import { type Report, reconcile } from "../bot/reconcile.ts";
+import { invalidate } from "../bot/repo/cache-epochs.ts";
+import { FOLLOWS, factKey } from "../bot/repo/facts.ts";
+import type { RepoServices } from "../bot/repo/services.ts";
+import { Clone } from "../git/clone.ts";
+import { isWaiting } from "../model/finding.ts";
+import { RetryLater } from "../model/retry-later.ts";
+import { MAX_ATTEMPTS } from "../queue/queue.ts";
+import { cloneName, clonesFolder } from "./clones.ts";
+import type { CacheUse } from "./job-host.ts";
+import type { JobServices } from "./job-services.ts";
+import { type JobOf, jobName, type RepositoryJob } from "./jobs.ts";
+
+/** A release that is not all there is looked at again after this many retry delays. */
+const WAITING_DELAYS = 12;
+/** That wait doubles this often, since what is missing may never come. */
+const MAX_DOUBLINGS = 5;
+
+type RepoJob = JobOf<"repository" | "check">;
+
+export async function reconcileJob(services: JobServices, job: RepositoryJob): Promise<void> {
+  const { attempt, host } = services;
+  const { queue } = host;
+  const name = jobName(job);
+  const messages = await queue.messages(name);
+  const use = messages.length > 0 || attempt > 1 ? "fresh" : "cached";
+  const report = await inRepository(services, job, use, (repoServices) =>
+    reconcile(repoServices, {
+      messages,
+      ack: (id) => queue.ack(id),
+      wake: (jobs) => queue.add(jobs),
+      isLastTry: attempt >= MAX_ATTEMPTS,
+    }),
+  );
+  if (!report) return;
+  await host.log("info", { pulls: report.pulls.length }, "Reconciled");
+  await awaitIncomplete(services, name, report);
+  if (report.wakeAt) await queue.add([name], report.wakeAt - Date.now());
+  const lookup = report.findings.find(({ rule }) => rule === "lookup-failed");
+  const [failure = lookup && new Error(lookup.message)] = report.failures;
+  if (failure) throw failure;
+}
+
+export async function checkJob(services: JobServices, job: JobOf<"check">): Promise<void> {
+  await inRepository(services, job, "cached", (repoServices) =>
+    checkPull(repoServices, job.pull, jobName(job)),
+  );
+}
+
+/** If the work fails and will not be tried again, the dashboard says why. */
+async function inRepository<Value>(
+  services: JobServices,
+  job: RepoJob,
+  use: CacheUse,
+  work: (repoServices: RepoServices) => Promise<Value>,
+): Promise<Value | undefined> {
+  const repoServices = await connect(services, job, use);
+  if (!repoServices) return undefined;
+  try {
+    if (services.attempt <= MAX_ATTEMPTS) return await work(repoServices);
+    throw new Error(
+      "The server stopped while it worked on this, perhaps for lack of memory; tell its operator.",
+    );
+  } catch (error) {
+    if (services.attempt >= MAX_ATTEMPTS && !(error instanceof RetryLater))
+      await showJobFailure(repoServices, error, job.kind === "check" ? job.pull : undefined);
+    throw error;
+  }
+}
+
+/** Nothing, once the App has lost the repository; what was kept for it is then dropped. */
+async function connect(
+  { host, settings, templates, installations }: JobServices,
+  job: RepoJob,
+  use: CacheUse,
+): Promise<RepoServices | undefined> {
+  const { queue, factStore, reviews } = host;
+  const { installation, id } = job;
+  const folder = join(clonesFolder(settings), cloneName(job));
+  const connection = await installations.connect(installation, id);
+  if (!connection) {
+    for (const message of await queue.messages(jobName(job))) await queue.ack(message.id);
+    await factStore.replace(jobName(job), []);
+    await rm(folder, { recursive: true, force: true });
+    return undefined;
+  }
+  const { repo, gitToken } = connection.forge;
+  await host.setRepository(repo.fullName);
+  return {
+    ...connection,
+    job: jobName({ kind: "repository", installation, id }),
+    clone: new Clone(folder, repo.cloneUrl, gitToken),
+    upstreamClient: await host.upstreams(connection.follower, use),
+    helm: settings.CHARTWRIGHT_HELM,
+    templates,
+    reviews,
+    factStore,
+  };
+}
+
+async function awaitIncomplete(
+  { host, settings }: JobServices,
+  name: string,
+  { findings }: Report,
+): Promise<void> {
+  const releases = findings.flatMap((found) => (isWaiting(found) ? found.message : [])).join();
+  const doublings = Math.min(await host.countWait(releases), MAX_DOUBLINGS);
+  if (!releases) return;
+  // Whichever replica looks next must not be given the incomplete release again.
+  const followed = FOLLOWS.among(await host.factStore.factsOf(name));
+  await invalidate(
+    host.factStore,
+    followed.map(({ origin }) => factKey(origin)),
+  );
+  await host.queue.add([name], settings.CHARTWRIGHT_RETRY_DELAY * WAITING_DELAYS * 2 ** doublings);
+}

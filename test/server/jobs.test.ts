@@ -1,0 +1,27 @@
+import { expect, test } from "vitest";
+import { jobName, parseJob } from "../../src/server/jobs.ts";
+
+test.each([
+  ["sweep", { kind: "sweep" }],
+  ["poll", { kind: "poll" }],
+  ["recover", { kind: "recover" }],
+  ["release/acme/owl", { kind: "release", fullName: "acme/owl" }],
+  ["installation/7", { kind: "installation", installation: 7 }],
+  ["repository/7/12", { kind: "repository", installation: 7, id: 12 }],
+  ["check/7/12/3", { kind: "check", installation: 7, id: 12, pull: 3 }],
+])("the stored job %s is read, and named the same again", (name, job) => {
+  expect(parseJob(name)).toEqual(job);
+  expect(jobName(parseJob(name))).toBe(name);
+});
+
+test.each([
+  "",
+  "audit/7/12",
+  "repository/7",
+  "repository/7/owl",
+  "check/7/12/",
+  "sweep/1",
+  "release/acme",
+])("the job name %j is an error, and is not taken for a repository's", (name) => {
+  expect(() => parseJob(name)).toThrow("unknown to this release");
+});
