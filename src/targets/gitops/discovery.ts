@@ -3,7 +3,7 @@ import { type Origin, originId } from "../../model/origin.ts";
 import { restyleRange } from "../../model/range.ts";
 import { foldersAbove, isWithin } from "../../model/tree.ts";
 import { isSopsEncrypted } from "../../text/sops.ts";
-import type { YamlFile } from "../../text/yaml/file.ts";
+import type { YamlSource } from "../../text/yaml/node.ts";
 import type { Discovery } from "../target.ts";
 import { automatedPart, readPin } from "./pin.ts";
 import { obstacleTo } from "./references.ts";
@@ -86,9 +86,9 @@ const LIST_IT = "list one of them under `upstreams`";
 const BY_HAND = "to follow it, write an upstream with a `value` or `text` target";
 const AT_ITS_SOURCE = "write a version there, or point a `value` target at the place that holds it";
 
-const encrypted = new WeakMap<YamlFile, boolean>();
+const encrypted = new WeakMap<YamlSource, boolean>();
 
-function isEncrypted(file: YamlFile): boolean {
+function isEncrypted(file: YamlSource): boolean {
   const answer = encrypted.get(file) ?? isSopsEncrypted(file.text);
   encrypted.set(file, answer);
   return answer;

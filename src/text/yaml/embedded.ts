@@ -3,8 +3,8 @@ import { FileError } from "../file-error.ts";
 import { maskActions } from "../go-template.ts";
 import { lineEnd } from "../lines.ts";
 import { loadDocuments } from "./data.ts";
-import { type Embedding, YamlFile } from "./file.ts";
-import type { YamlNode } from "./node.ts";
+import { YamlFile } from "./file.ts";
+import type { Embedding, YamlNode } from "./node.ts";
 
 /**
  * The YAML inside a string. Its nodes have the offsets and lines of the file around it, so

@@ -22,26 +22,16 @@ import {
   type Shape,
   TOO_DEEP,
 } from "./limits.ts";
-import { YamlNode } from "./node.ts";
+import { type Embedding, YamlNode, type YamlSource } from "./node.ts";
 
 /** A line of `key: value` is about eight, and each takes some 200 bytes to parse. */
 const MAX_TOKENS = 2_000_000;
-
-/** Where the YAML inside a string of another file stands. */
-export interface Embedding {
-  outer: YamlFile;
-  start: number;
-  /** What is parsed: as long as the text from `start` that it stands for. */
-  source: string;
-  /** The quotes of that string, which an edit must not close. */
-  quote?: '"' | "'";
-}
 
 /**
  * A YAML file whose nodes know where they stand in the text. Every scalar is read as a string,
  * so `1.10` keeps its zero. OBS macros, and Go actions under `templates/`, are masked first.
  */
-export class YamlFile {
+export class YamlFile implements YamlSource {
   readonly masked: string;
   readonly documents: YamlNode[];
   readonly lineAt: (offset: number) => number;

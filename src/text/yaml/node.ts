@@ -1,8 +1,30 @@
 import { isAlias, isMap, isNode, isScalar, isSeq, type Node, parse, type Scalar } from "yaml";
+import type { FileError } from "../file-error.ts";
 import { ACTION } from "../go-template.ts";
 import { lineStart } from "../lines.ts";
-import type { YamlFile } from "./file.ts";
 import type { YamlPath } from "./path.ts";
+
+/** Where the YAML inside a string of another file stands. */
+export interface Embedding {
+  outer: YamlSource;
+  start: number;
+  /** What is parsed: as long as the text from `start` that it stands for. */
+  source: string;
+  /** The quotes of that string, which an edit must not close. */
+  quote?: '"' | "'";
+}
+
+/** What a node knows of the YamlFile that it stands in. */
+export interface YamlSource {
+  readonly path: string;
+  readonly text: string;
+  readonly masked: string;
+  readonly embedding?: Embedding;
+  readonly documents: YamlNode[];
+  lineAt(offset: number): number;
+  fault(message: string, offset: number): FileError;
+  resolve(node: Node): Node;
+}
 
 /** A map, list or scalar of a YamlFile. An alias stands for the node that has its anchor. */
 export class YamlNode {
@@ -10,7 +32,7 @@ export class YamlNode {
   readonly isAlias: boolean;
 
   constructor(
-    readonly file: YamlFile,
+    readonly file: YamlSource,
     node: Node,
     readonly key?: YamlNode,
   ) {
