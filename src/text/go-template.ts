@@ -29,9 +29,9 @@ const ACTIONS = new RegExp(String.raw`${ONE_ACTION}(?:[ \t]*${ONE_ACTION})*`, "g
  * Turns a template into YAML of the same length, so that offsets hold in both. Actions with a
  * line to themselves become blank lines, and the others become part of a scalar.
  */
-export function maskActions(text: string): string {
+export function maskActions(text: string, syntax: RegExp = ACTIONS): string {
   const rest = /[ \t]*(?:\r?\n|$)/y;
-  return text.replace(ACTIONS, (actions: string, start: number) => {
+  return text.replace(syntax, (actions: string, start: number) => {
     let before = start - 1;
     while (text[before] === " " || text[before] === "\t") before -= 1;
     rest.lastIndex = start + actions.length;

@@ -130,16 +130,15 @@ ${head("Application")}  project: {{ .Values.project | default "default" }}
 it("gives each source's line and inline values", async () => {
   const helm = "helm: { valuesObject: { a: 1 }, values: 'b: 2', parameters: [{ name: c }] }";
   const tree = treeOf({ "app.yaml": one(source(`1.2.3, ${helm}`)) });
-  const found = (await argoUses(tree)).all.map(({ line, values: { map, text, parameters } }) => [
+  const found = (await argoUses(tree)).all.map(({ line, values: [{ map }, { parameter }] }) => [
     line,
-    map?.textAt("a"),
-    text?.text,
-    parameters?.textAt(0, "name"),
+    map.textAt("a"),
+    parameter.textAt("name"),
   ]);
-  expect(found).toEqual([[6, "1", "b: 2", "c"]]);
+  expect(found).toEqual([[6, "1", "c"]]);
 });
 
-it("discovers charts, but not git sources, and doubts what it cannot follow", async () => {
+it("discovers charts, and doubts what it cannot follow", async () => {
   const tree = treeOf({
     "[a].yaml": artifact("1.2.3"),
     "git.yaml": one("{ repoURL: https://git.example.com/owl, path: ., targetRevision: v1.0.0 }"),
@@ -148,6 +147,7 @@ it("discovers charts, but not git sources, and doubts what it cannot follow", as
   });
   expect(await argo.discover?.(tree)).toMatchObject([
     { name: "owl", origin: { kind: "oci", repository: OCI.oci }, update: { argo: "?a?.yaml" } },
+    { held: "v1.0.0", skipReason: expect.stringContaining("not on github.com") },
     { skipReason: expect.stringContaining("ApplicationSet owl: its version is computed") },
     {
       skipReason: expect.stringContaining(

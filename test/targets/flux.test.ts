@@ -219,7 +219,7 @@ describe("a chartRef", () => {
     const tree = treeOf({ "a.yaml": referring("OCIRepository"), "s.yaml": artifact("tag: 1.2.3") });
     const [use] = (await fluxUses(tree)).all;
     expect(use).toMatchObject({ file: "a.yaml", line: 1, origin: { repository: OCI.oci } });
-    expect([use?.pin.version?.text, use?.values.map?.textAt("replicas")]).toEqual(["1.2.3", "2"]);
+    expect([use?.pin.version?.text, use?.values[0].map.textAt("replicas")]).toEqual(["1.2.3", "2"]);
   });
 });
 

@@ -7,12 +7,10 @@ import { chartOrigin, type Origin } from "../../model/origin.ts";
 import { type FileTree, readYaml } from "../../model/tree.ts";
 import { CHART_READERS } from "../../targets/gitops/readers.ts";
 import type { ChartUse } from "../../targets/gitops/use.ts";
-import { isRecord, loadDocuments } from "../../text/yaml/data.ts";
-import { MAX_DEPTH, TOO_DEEP } from "../../text/yaml/limits.ts";
-import type { YamlNode } from "../../text/yaml/node.ts";
 import type { Overrides } from "../rules/override-orphaned.ts";
+import { dataOf, overridesOf } from "./consumer-values.ts";
 
-/** A parent chart, HelmRelease or Application, as the consumer of one chart. */
+/** A parent chart, or a release of a tool such as Flux, as the consumer of one chart. */
 export interface ChartConsumer {
   /** The same in two versions of the repository. */
   id: string;
@@ -27,7 +25,11 @@ export interface ChartConsumer {
 export async function chartConsumers(tree: FileTree): Promise<ChartConsumer[]> {
   const consumers: ChartConsumer[][] = [];
   for (const reader of CHART_READERS)
-    consumers.push((await reader.read(tree)).all.map(gitOpsConsumer));
+    consumers.push(
+      (await reader.read(tree)).all.flatMap((use) =>
+        use.pin.git ? [] : gitOpsConsumer(tree, use),
+      ),
+    );
   for (const folder of chartFolders(tree)) {
     // A chart that cannot be read is `check`'s to report.
     consumers.push((await ifReadable(() => parentAsConsumers(tree, folder))) ?? []);
@@ -64,65 +66,13 @@ async function parentAsConsumers(tree: FileTree, parent: string): Promise<ChartC
   return consumers;
 }
 
-function gitOpsConsumer({
-  kind,
-  name,
-  file,
-  line,
-  chart,
-  origin,
-  pin,
-  values,
-}: ChartUse): ChartConsumer {
-  const overrides = async (): Promise<Overrides> => {
-    const { map, text, parameters } = values;
-    const data = map ? dataOf(map) : parsed(text?.text ?? "", file);
-    for (const item of parameters?.items ?? []) {
-      const steps = (item.textAt("name") ?? "").split(/(?<!\\)\./);
-      if (steps.length > MAX_DEPTH) throw item.file.fault(TOO_DEEP, item.start);
-      setValue(data, steps, item.textAt("value") ?? "");
-    }
-    const lineOf = (path: readonly string[]): number =>
-      map?.get(...path)?.key?.line ?? (text ?? parameters)?.line ?? line;
-    return { label: `${kind}/${name}`, file, values: data, lineOf };
-  };
+function gitOpsConsumer(tree: FileTree, use: ChartUse): ChartConsumer {
+  const { kind, name, file, chart, origin, pin } = use;
   return {
     id: `${file} ${kind}/${name} ${chart}`,
     chart,
     origin,
     version: pin.version?.text,
-    overrides,
+    overrides: () => overridesOf(tree, use),
   };
-}
-
-function setValue(
-  data: Record<string, unknown>,
-  [step = "", ...rest]: string[],
-  value: string,
-): void {
-  const key = step.replaceAll("\\.", ".");
-  if (key === "__proto__" || key.includes("[")) return;
-  const inner = Object.hasOwn(data, key) && isRecord(data[key]) ? data[key] : {};
-  data[key] = rest.length > 0 ? inner : ({ true: true, false: false }[value] ?? value);
-  if (rest.length > 0) setValue(inner, rest, value);
-}
-
-/** A map as typed data. The file is read again, since its nodes hold every scalar as a string. */
-function dataOf(node: YamlNode | undefined): Record<string, unknown> {
-  if (!node?.isMap) return {};
-  const { documents, masked, path } = node.file;
-  const all = loadDocuments(masked, path);
-  for (const [index, document] of documents.entries()) {
-    if (node.start < document.start || node.start > document.end) continue;
-    const [, at = []] =
-      [...document.walk()].find(([other]) => other.isMap && other.start === node.start) ?? [];
-    const found = at.reduce<unknown>((data, step) => Object(data)[step], all[index]);
-    return isRecord(found) ? structuredClone(found) : {};
-  }
-  return {};
-}
-
-function parsed(text: string, file: string): Record<string, unknown> {
-  const [data] = loadDocuments(text, file);
-  return isRecord(data) ? data : {};
 }

@@ -11,6 +11,8 @@ export interface Overrides {
   label: string;
   file: string;
   values: Record<string, unknown>;
+  /** Where a value is set, if not in `file`. */
+  fileOf?(path: readonly string[]): string | undefined;
   lineOf(path: readonly string[]): number | undefined;
 }
 
@@ -33,7 +35,7 @@ export function orphanedOverrides(
   return removed.filter(isSet).map((path) => {
     const message = `${user.label} still sets \`${formatYamlPath(path)}\`, which ${chart} no longer has; move or remove the setting.`;
     return finding("override-orphaned", "warning", message, {
-      file: user.file,
+      file: user.fileOf?.(path) ?? user.file,
       line: user.lineOf(path),
       resource: user.label,
     });

@@ -1,29 +1,105 @@
 import { lastPart } from "../../model/image.ts";
-import { perTree } from "../../model/tree.ts";
+import { insidePath, perTree } from "../../model/tree.ts";
 import { unescapeBraces } from "../../text/go-template.ts";
 import type { YamlNode } from "../../text/yaml/node.ts";
-import { literal, type Manifest, scanManifests, throughValues } from "./manifests.ts";
-import { type ChartLocation, type ChartUse, ChartUses, locate, placeOf } from "./use.ts";
+import type { YamlPath } from "../../text/yaml/path.ts";
+import { ObjectLookup, whyUnresolved } from "./flux-lookup.ts";
+import { locateRef } from "./git-ref.ts";
+import { literal, type Manifest, throughValues } from "./manifests.ts";
+import { scanManifests } from "./scan-manifests.ts";
+import {
+  type ChartLocation,
+  type ChartUse,
+  ChartUses,
+  inlineValues,
+  locate,
+  placeOf,
+  type ValuesLayer,
+} from "./use.ts";
 
 const ARGO = { group: /\bargoproj\.io\//, kinds: ["Application", "ApplicationSet"] };
 const PARAMETER = /^\{\{\s*\.?([\w.-]+)\s*\}\}$/;
 
-/** Every source of an Application or ApplicationSet that is a chart or lies in a registry. */
+/** The fields of a source. Those of a patch may each be set by another operation. */
+type SourceFields = (...path: YamlPath) => YamlNode | undefined;
+
+interface Sources {
+  manifest: Manifest;
+  /** By their places in `sources`. */
+  sources: SourceFields[];
+}
+
+/** A JSON patch names a source by its place alone, so this many are tried. */
+const MAX_PATCHED_SOURCES = 16;
+
+/** Every source of an Application or ApplicationSet that is a chart, or names a revision. */
 export const argoUses = perTree(async (tree) => {
-  const { items, unreadable } = await scanManifests(tree, ARGO, usesIn);
-  return new ChartUses(items, unreadable);
+  const { items, unreadable } = await scanManifests(tree, ARGO, (manifest) => {
+    const found = { manifest, sources: sourcesOf(manifest) };
+    return [{ ...found, uses: isWhole(found) ? usesIn(found) : undefined }];
+  });
+  const bases = new ObjectLookup(
+    items.filter((item) => item.uses && !item.manifest.isInlinePatch),
+    ({ sources }) =>
+      sources.map((source) => [source("repoURL")?.text, source("chart")?.text]).join(),
+  );
+  return new ChartUses(
+    items.flatMap((item) => item.uses ?? patched(item, bases)),
+    unreadable,
+  );
 });
 
-function usesIn(manifest: Manifest): ChartUse[] {
-  const own = manifest.node.get("spec");
-  const spec = manifest.kind === "ApplicationSet" ? own?.get("template", "spec") : own;
-  const many = spec?.get("sources")?.items ?? [];
-  const sources = many.length > 0 ? many : [spec?.get("source") ?? []].flat();
-  const elements = listElements(own?.get("generators"));
-  return sources.flatMap((source) => {
-    const isGenerated = source.values.some((field) => parameterOf(field));
+function sourcesOf({ kind, spec, isInlinePatch }: Manifest): SourceFields[] {
+  const above = kind === "ApplicationSet" ? ["template", "spec"] : [];
+  const listed = spec(...above, "sources")?.items ?? [];
+  if (listed.length > 0)
+    return listed.map(
+      (source) =>
+        (...path) =>
+          source.get(...path),
+    );
+  const at =
+    (...place: YamlPath): SourceFields =>
+    (...path) =>
+      spec(...above, ...place, ...path);
+  const placed = Array.from({ length: isInlinePatch ? MAX_PATCHED_SOURCES : 0 }, (_, index) =>
+    at("sources", index),
+  );
+  return placed.some((source) => source("targetRevision")) ? placed : [at("source")];
+}
+
+function isWhole({ sources }: Sources): boolean {
+  return sources.some((source) => source("repoURL"));
+}
+
+/** A Kustomize patch leaves out what its base, the resource of the same name, already says. */
+function patched({ manifest, sources }: Sources, bases: ObjectLookup<Sources>): ChartUse[] {
+  const fits = bases.find(manifest, manifest.file);
+  const base = fits.length === 1 ? fits[0] : undefined;
+  return sources.flatMap((own, index) => {
+    const [version, below] = [own("targetRevision"), base?.sources[index]];
+    if (!version) return [];
+    const place = { ...placeOf(manifest), line: version.line, isPatch: true };
+    if (below) {
+      const use = useOf(
+        { manifest, sources: base?.sources ?? [] },
+        (...path) => own(...path) ?? below(...path),
+      );
+      return use ? { ...use, ...place } : [];
+    }
+    const skipReason = base
+      ? "the resource that it patches has no such source"
+      : whyUnresolved(manifest, fits);
+    return { ...place, ...locateRef(undefined, version), skipReason, values: [] };
+  });
+}
+
+function usesIn(found: Sources): ChartUse[] {
+  const elements = listElements(found.manifest.spec("generators"));
+  return found.sources.flatMap((source) => {
+    const isGenerated = source()?.values.some((field) => parameterOf(field));
     const each = isGenerated && elements.length > 0 ? elements : [undefined];
-    return each.flatMap((element) => useOf(manifest, source, element) ?? []);
+    return each.flatMap((element) => useOf(found, source, element) ?? []);
   });
 }
 
@@ -49,12 +125,12 @@ function parameterOf(field: YamlNode | undefined): string | undefined {
 }
 
 function useOf(
-  manifest: Manifest,
-  source: YamlNode,
-  element: YamlNode | undefined,
+  { manifest, sources }: Sources,
+  source: SourceFields,
+  element?: YamlNode,
 ): ChartUse | undefined {
   const field = (key: string): YamlNode | undefined => {
-    const node = source.get(key);
+    const node = source(key);
     const name = parameterOf(node);
     const given = name && (element?.get(name) ?? element?.get(...name.split(".")));
     return throughValues(given || node, manifest);
@@ -64,25 +140,37 @@ function useOf(
     field("chart"),
     field("targetRevision"),
   ];
+  const place = { ...placeOf(manifest), line: source()?.line ?? manifest.line };
   const hasChart = chart !== undefined && chart.text !== "";
   // An oci:// URL names the artifact itself, but some still write the older form with that scheme.
   const isArtifact =
     url?.startsWith("oci://") &&
-    (!hasChart || source.get("path") !== undefined || lastPart(url) === literal(chart));
-  if (!hasChart && !isArtifact) return undefined;
+    (!hasChart || source("path") !== undefined || lastPart(url) === literal(chart));
+  if (!hasChart && !isArtifact) {
+    const namesRevision = revision && revision.text !== "" && revision.text !== "HEAD";
+    return namesRevision ? { ...place, ...locateRef(url, revision), values: [] } : undefined;
+  }
   const isDigest = revision?.text?.startsWith("sha256:");
-  const helm = source.get("helm");
   return {
-    ...placeOf(manifest),
-    line: source.line,
+    ...place,
     ...(isArtifact ? locate(url) : locationOf(url, literal(chart))),
     pin: isDigest ? { digest: revision } : { version: revision, isTag: isArtifact },
-    values: {
-      map: helm?.get("valuesObject"),
-      text: helm?.get("values"),
-      parameters: helm?.get("parameters"),
-    },
+    values: valuesOf(source, sources),
   };
+}
+
+/** A file with no `$ref` lies in the chart itself. `valuesObject` takes the place of `values`. */
+function valuesOf(source: SourceFields, sources: readonly SourceFields[]): ValuesLayer[] {
+  const files = (source("helm", "valueFiles")?.items ?? []).flatMap((item) => {
+    const [, ref, path = ""] = /^\$([^/]+)\/(.+)$/.exec(literal(item) ?? "") ?? [];
+    const file = ref && sources.some((other) => other("ref")?.text === ref) && insidePath(path);
+    return file ? [{ file }] : [];
+  });
+  return [
+    ...files,
+    ...inlineValues(source("helm", "valuesObject") ?? source("helm", "values")),
+    ...(source("helm", "parameters")?.items ?? []).map((parameter) => ({ parameter })),
+  ];
 }
 
 function locationOf(url: string | undefined, chart: string | undefined): ChartLocation {

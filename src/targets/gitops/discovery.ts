@@ -5,10 +5,10 @@ import { foldersAbove, isWithin } from "../../model/tree.ts";
 import { isSopsEncrypted } from "../../text/sops.ts";
 import type { YamlSource } from "../../text/yaml/node.ts";
 import type { Discovery } from "../target.ts";
-import { automatedPart, readPin } from "./pin.ts";
+import { automatedPart, readPin, tagPatternOf } from "./pin.ts";
 import { obstacleTo } from "./references.ts";
 import { scopeOf } from "./scope.ts";
-import { type ChartUse, type ChartUses, pinKey } from "./use.ts";
+import { type ChartUse, type ChartUses, type Pin, pinKey } from "./use.ts";
 
 type Reasons = Pick<Discovery, "skipReason" | "ignoreReason">;
 
@@ -27,6 +27,7 @@ export function discoverCharts(key: string, uses: ChartUses): Discovery[] {
     return onePerPin(checked).map(({ use, ...reasons }) => ({
       name: use.chart ?? use.name,
       origin,
+      ...tagOf(use.pin),
       update: { [key]: asGlob((isFollowed(reasons) && folder) || use.file) },
       ...placeOfPin(use),
       ...reasons,
@@ -39,10 +40,15 @@ function isReference({ ambiguousWith, isPatch, pin }: ChartUse): boolean {
   return !ambiguousWith?.length && !(isPatch && !pinKey(pin));
 }
 
+function tagOf(pin: Pin): Pick<Discovery, "tag"> {
+  const tag = pin.git && readPin(pin).form === "git" && tagPatternOf(pin.git);
+  return tag ? { tag } : {};
+}
+
 function placeOfPin({ pin, file, line }: ChartUse): Pick<Discovery, "file" | "line" | "held"> {
   const node = pin.version ?? pin.digest;
   if (!node) return { file, line };
-  const held = node.text?.trim();
+  const held = pin.git ? pin.git.name : node.text?.trim();
   return { file: node.file.path, line: (automatedPart(pin) ?? node).line, ...(held && { held }) };
 }
 
@@ -62,6 +68,7 @@ function reasonsOf(use: ChartUse, uses: ChartUses): Reasons {
   const ignore = (reason: string): Reasons => ({ ignoreReason: `${about}: ${reason}` });
   const reading = readPin(use.pin);
   if (automatedPart(use.pin)) return ignore("Flux's image automation moves its version");
+  if (use.pin.git && reading.form === "left") return ignore(reading.reason);
   if (use.skipReason) return skip(`${use.skipReason}; ${BY_HAND}`);
   if (!("node" in reading)) {
     if (reading.form === "left") return ignore(reading.reason);

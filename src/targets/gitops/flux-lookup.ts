@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import type { Manifest } from "./manifests.ts";
 
-/** How one Flux resource names another. */
+/** How one resource names another. */
 export interface ObjectRef {
   kind: string;
   name: string;
@@ -11,10 +11,10 @@ export interface ObjectRef {
 const ANY_NAMESPACE = "*";
 
 /**
- * Flux resources by kind, name and namespace. Kustomize often sets the namespace later, and one
+ * Resources by kind, name and namespace. Kustomize often sets the namespace later, and one
  * repository often serves several clusters, so a reference can fit more than one.
  */
-export class ObjectLookup<Item extends { manifest: Manifest }> {
+export class ObjectLookup<Item extends { manifest: ObjectRef & { file: string } }> {
   readonly #shelves = new Map<string, Map<unknown, Item>>();
 
   /** Items with the same `meaning` are as good as each other. */
@@ -51,8 +51,9 @@ export function whyUnresolved(
   { kind, name, namespace }: ObjectRef,
   fits: readonly { manifest: Manifest }[],
 ): string {
-  const places = fits.map(({ manifest: { file, node } }) => `${file}:${node.line}`);
+  const places = fits.map(({ manifest: { file, line } }) => `${file}:${line}`);
   const named = `${kind} ${namespace ? `${namespace}/` : ""}${name}`;
+  if (name === "") return `its \`target\` has no \`name\` to tell which ${kind} it changes`;
   return places.length === 0
     ? `no file defines the ${named}`
     : `the ${named} could be the one in ${places.join(" or the one in ")}`;

@@ -1,7 +1,5 @@
-import { type Finding, findingOf } from "../../model/finding.ts";
-import { type FileTree, readYaml } from "../../model/tree.ts";
-import { isTemplatePath } from "../../text/go-template.ts";
 import type { YamlNode } from "../../text/yaml/node.ts";
+import type { YamlPath } from "../../text/yaml/path.ts";
 
 /** One Kubernetes resource of the repository. */
 export interface Manifest {
@@ -10,17 +8,13 @@ export interface Manifest {
   /** Missing where Kustomize or a template gives it. */
   namespace: string | undefined;
   file: string;
-  node: YamlNode;
+  line: number;
+  /** A field below `spec`. */
+  spec(...path: YamlPath): YamlNode | undefined;
+  /** It stands in a kustomization, and only changes the resource of its name. */
+  isInlinePatch?: boolean;
   /** For a Helm template, its chart's values. */
   chartValues: YamlNode | undefined;
-}
-
-/** A file that may hold such resources, but does not yield them. */
-export interface Unreadable {
-  file: string;
-  /** Missing where not even that could be had. */
-  text: string | undefined;
-  fault: Finding;
 }
 
 export interface Wanted {
@@ -29,59 +23,10 @@ export interface Wanted {
   kinds: readonly string[];
 }
 
-/** What `read` makes of each resource of the wanted kinds. Files that name none are not parsed. */
-export async function scanManifests<Item>(
-  tree: FileTree,
-  { group, kinds }: Wanted,
-  read: (manifest: Manifest) => Item[],
-): Promise<{ items: Item[]; unreadable: Unreadable[] }> {
-  const clues = [
-    new RegExp(`apiVersion[^]{1,80}?${group.source}`),
-    new RegExp(String.raw`kind[^]{1,80}?\b(${kinds.join("|")})\b`),
-  ];
-  const items: Item[][] = [];
-  const unreadable: Unreadable[] = [];
-  for (const file of tree.paths().filter((path) => /\.ya?ml$/i.test(path))) {
-    let text: string | undefined;
-    try {
-      // Without its NULs UTF-16 shows the clues too, and so is refused rather than overlooked.
-      text = (await tree.read(file))?.bytes.toString("latin1").replaceAll("\0", "") ?? "";
-      if (!clues.every((clue) => clue.test(text ?? ""))) continue;
-      const chartValues = text.includes(".Values.") ? await valuesFor(tree, file) : undefined;
-      const manifests = (await readYaml(tree, file)).documents
-        .flatMap((node) =>
-          node.textAt("kind") === "List" ? (node.get("items")?.items ?? []) : node,
-        )
-        .filter((node) => group.test(node.textAt("apiVersion") ?? ""))
-        .map((node) => manifestOf(node, chartValues));
-      items.push(manifests.filter(({ kind }) => kinds.includes(kind)).flatMap(read));
-    } catch (error) {
-      unreadable.push({ file, text, fault: findingOf(error, { file }) });
-    }
-  }
-  return { items: items.flat(), unreadable };
-}
-
-function manifestOf(node: YamlNode, chartValues: YamlNode | undefined): Manifest {
-  return {
-    kind: node.textAt("kind") ?? "",
-    name: node.get("metadata", "name")?.text ?? "",
-    namespace: literal(node.get("metadata", "namespace")),
-    file: node.file.path,
-    node,
-    chartValues,
-  };
-}
-
-async function valuesFor(tree: FileTree, template: string): Promise<YamlNode | undefined> {
-  if (!isTemplatePath(template)) return undefined;
-  const path = template.replace(/^(.*\/)?templates\/.*$/, "$1values.yaml");
-  return (await tree.read(path)) && (await readYaml(tree, path)).documents[0];
-}
-
 /** Whether Helm, an ApplicationSet or Flux's `${…}` fills the value in. */
 export function isComputed(node: YamlNode): boolean {
-  return node.text === undefined ? node.isMap && node.isFlow : /\{\{|\$\{/.test(node.text);
+  if (node.text === undefined) return node.isMap && node.isFlow;
+  return node.isTemplated || /\{\{|\$\{/.test(node.text);
 }
 
 /** A scalar's text, unless it is empty or computed. */
@@ -100,4 +45,16 @@ export function throughValues(
   const [, path] = VALUES_REFERENCE.exec(node?.text ?? "") ?? [];
   const value = path ? chartValues?.get(...path.slice(1).split(".")) : undefined;
   return value?.text ? value : node;
+}
+
+export function manifestOf(node: YamlNode, chartValues?: YamlNode): Manifest {
+  return {
+    kind: node.textAt("kind") ?? "",
+    name: node.get("metadata", "name")?.text ?? "",
+    namespace: literal(node.get("metadata", "namespace")),
+    file: node.file.path,
+    line: node.line,
+    spec: (...path) => node.get("spec", ...path),
+    chartValues,
+  };
 }

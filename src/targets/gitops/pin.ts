@@ -3,7 +3,7 @@ import { Refusal } from "../../model/finding.ts";
 import { fromRegistryTag, toRegistryTag } from "../../model/image.ts";
 import { restyleRange, VersionRange } from "../../model/range.ts";
 import type { Release } from "../../model/release.ts";
-import { parseVersion, type Version } from "../../model/version.ts";
+import { parseTag, parseVersion, type Version } from "../../model/version.ts";
 import type { Edit } from "../../text/edits.ts";
 import { hasImagePolicy } from "../../text/image-policy.ts";
 import { lineEnd, shorten } from "../../text/lines.ts";
@@ -12,14 +12,15 @@ import { setScalar } from "../../text/yaml/splice.ts";
 import type { Upstream } from "../../upstreams/upstream.ts";
 import type { Reference, RewriteInput } from "../target.ts";
 import { isComputed } from "./manifests.ts";
-import type { Pin } from "./use.ts";
+import type { GitRef, Pin } from "./use.ts";
 
 /** What a pin says. `left` names no version on purpose, `unclear` hides one, `invalid` is a mistake. */
 export type PinReading =
   | { form: "left" | "unclear" | "invalid"; reason: string }
   | { form: "exact"; node: YamlNode; version: Version | undefined; hasDigest: boolean }
   | { form: "range"; node: YamlNode; version: Version | undefined; range: VersionRange }
-  | { form: "digest"; node: YamlNode };
+  | { form: "digest"; node: YamlNode }
+  | { form: "git"; node: YamlNode; ref: GitRef };
 
 type ReadVersion = (text: string) => Version | undefined;
 
@@ -28,6 +29,7 @@ export function readPin(pin: Pin, readVersion: ReadVersion = parseVersion): PinR
   if ([node, digest].some((part) => part && isComputed(part))) {
     return { form: "unclear", reason: "its version is computed" };
   }
+  if (node && pin.git) return readGitRef(node, pin.git);
   if (!node && digest) return { form: "digest", node: digest };
   const written = node ? node.text?.trim() : "";
   if (written === undefined) return { form: "invalid", reason: "its version is a map or list" };
@@ -60,7 +62,7 @@ function restOfLine({ file: { text }, end }: YamlNode): string {
   return near.slice(0, lineEnd(near, 0));
 }
 
-export type Movable = Extract<PinReading, { node: YamlNode }>;
+export type Movable = Extract<PinReading, { form: "exact" | "range" | "digest" }>;
 
 export function pinReference(pin: Pin, reading: Movable, upstream: Upstream): Reference {
   const { node } = reading;
@@ -128,4 +130,33 @@ function namingComment(
   const version = upstream.readVersion(fromRegistryTag(named));
   const end = digest.end + whole.length;
   return version && { version, span: { start: end - named.length, end } };
+}
+
+function readGitRef(node: YamlNode, ref: GitRef): PinReading {
+  const { name, type } = ref;
+  const shown = JSON.stringify(shorten(name, 80));
+  const left = (reason: string): PinReading => ({ form: "left", reason });
+  if (name === "") return left("it names no tag");
+  if (name === "latest") return left("it always takes the newest version");
+  if (/^[\da-f]{7,64}$/.test(name) && type !== "tag") return left("it stays at a commit");
+  if (type === "range" || /[*^~<>]/.test(name))
+    return left(`it takes whatever the range ${name} admits`);
+  const pattern = tagPatternOf(ref);
+  const version = type === "branch" ? undefined : parseTag(name, pattern);
+  const numbers = version?.numbers.length ?? 0;
+  if (numbers >= (type === "tag" ? 1 : 3)) return { form: "git", node, ref };
+  if (type === "tag") return { form: "unclear", reason: `its tag ${shown} is no version` };
+  // Branches are often called `release-1.2` or `v2`, but `v1.2` is as often a tag.
+  return numbers === 2 && !pattern
+    ? {
+        form: "unclear",
+        reason: `${shown} could be a branch; if it is a tag, put \`refs/tags/\` before it`,
+      }
+    : left(`it follows the branch ${shown}`);
+}
+
+/** The `tag` pattern that a ref needs, where something stands before its version. */
+export function tagPatternOf({ name }: GitRef): string | undefined {
+  const [, prefix] = /^([a-z][\w./@-]*?[-_/@])v?\d+\.\d/i.exec(name) ?? [];
+  return prefix && `${prefix}{{version}}`;
 }

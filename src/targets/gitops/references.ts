@@ -1,7 +1,9 @@
 import { finding, Refusal } from "../../model/finding.ts";
 import { describeOrigin, type Origin } from "../../model/origin.ts";
 import { isTemplatePath } from "../../text/go-template.ts";
+import type { Upstream } from "../../upstreams/upstream.ts";
 import type { Reference, TargetContext } from "../target.ts";
+import { gitReference } from "./git-reference.ts";
 import { type Movable, pinReference, readPin } from "./pin.ts";
 import { type Scope, scopeOf } from "./scope.ts";
 import { type ChartUse, type ChartUses, chartName, pinKey } from "./use.ts";
@@ -21,8 +23,8 @@ export function gitOpsReferences(
   { upstream, files }: TargetContext,
 ): Reference[] {
   const { origin } = upstream;
-  if (origin.kind === "github") {
-    const reason = `The \`${entry.key}\` target of ${upstream.name} follows a chart; give the upstream \`helm\` and \`chart\`, or \`oci\`, in place of \`github\`.`;
+  if (origin.kind === "github" && uses.of(origin).length === 0) {
+    const reason = `The \`${entry.key}\` target of ${upstream.name} finds no tag of ${describeOrigin(origin)}. If it follows a chart, give the upstream \`helm\` and \`chart\`, or \`oci\`, in place of \`github\`.`;
     throw new Refusal("target-unmatched", reason);
   }
   const scope = scopeOf(entry.glob);
@@ -31,10 +33,19 @@ export function gitOpsReferences(
   if (obstacle) throw obstacle;
   // Several releases can share one pin, through `chartRef` or an alias.
   const pins = new Map<string | undefined, { use: ChartUse; reading: Movable }>();
+  const tags = new Map<string | undefined, Reference>();
   let left: Refusal | undefined;
   for (const use of scope.among(uses.of(origin))) {
     const reading = readPin(use.pin, (text) => upstream.readVersion(text));
-    if ("node" in reading) {
+    if (reading.form === "git") {
+      const reference = gitReference(reading.node, reading.ref, upstream);
+      if (reference) tags.set(pinKey(use.pin), reference);
+      else
+        left ??= refusal(
+          use,
+          `is at ${reading.ref.name}, which does not fit the upstream's \`tag\` pattern.`,
+        );
+    } else if ("node" in reading) {
       pins.set(pinKey(use.pin), { use, reading });
     } else if (reading.form === "invalid" && !files) {
       throw refusal(use, `cannot be moved: ${reading.reason}; correct it.`);
@@ -45,11 +56,19 @@ export function gitOpsReferences(
       );
     }
   }
-  if (pins.size === 0 && !files) throw left ?? nothingFound(entry, uses, origin);
-  const [exact] = [...pins.values()].flatMap(({ reading }) =>
+  if (pins.size + tags.size === 0 && !files) throw left ?? nothingFound(entry, uses, origin);
+  return [...tags.values(), ...chartReferences([...pins.values()], uses, upstream)];
+}
+
+function chartReferences(
+  pins: readonly { use: ChartUse; reading: Movable }[],
+  uses: ChartUses,
+  upstream: Upstream,
+): Reference[] {
+  const [exact] = pins.flatMap(({ reading }) =>
     reading.form === "exact" ? (reading.version ?? []) : [],
   );
-  return [...pins.values()].map(({ use, reading }) => {
+  return pins.map(({ use, reading }) => {
     const reference = withWarning(pinReference(use.pin, reading, upstream), uses.sharing(use));
     // A range does not lag behind a version that it admits.
     const agrees = exact && reading.form === "range" && reading.range.admits(exact);
@@ -89,7 +108,7 @@ export function obstacleTo(origin: Origin, uses: ChartUses, scope: Scope): Refus
   }
   // Whichever object a `chartRef` means, it moves by itself if all of them are within.
   const skipped = scope
-    .among(uses.perhapsOf(origin))
+    .among(origin.kind === "github" ? [] : uses.perhapsOf(origin))
     .find(({ ambiguousWith }) => !ambiguousWith?.every(scope.has));
   if (skipped) {
     return refusal(
@@ -108,7 +127,7 @@ function nothingFound(entry: GitOpsEntry, uses: ChartUses, origin: Origin): Refu
   const near = uses.of(origin)[0] ?? uses.all.find(({ chart }) => chart === chartName(origin));
   const hint = near?.origin
     ? ` ${near.file} uses ${describeOrigin(near.origin)}.`
-    : " A resource is read only if its `apiVersion` and `kind` are spelled exactly.";
+    : " A resource is read only if its keys, and any `apiVersion` and `kind`, are spelled exactly.";
   return new Refusal(
     "target-unmatched",
     `No ${entry.resources} in ${entry.glob} uses the chart ${describeOrigin(origin)}; correct the \`${entry.key}\` target or the upstream.${hint}`,

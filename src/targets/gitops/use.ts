@@ -1,9 +1,11 @@
 import { lastPart } from "../../model/image.ts";
 import { chartOrigin, type Origin, originId } from "../../model/origin.ts";
 import type { YamlNode } from "../../text/yaml/node.ts";
-import type { Manifest, Unreadable } from "./manifests.ts";
+import type { ObjectRef } from "./flux-lookup.ts";
+import { isComputed, literal, type Manifest } from "./manifests.ts";
+import { besideFile, type Unreadable } from "./scan.ts";
 
-/** A chart as a Flux or Argo CD resource asks for it. An Application has one per source. */
+/** A chart or git repository as a resource asks for it. An Application has one per source. */
 export interface ChartUse {
   kind: string;
   name: string;
@@ -19,7 +21,8 @@ export interface ChartUse {
   /** It changes another resource, and so need hold no version. */
   isPatch?: boolean;
   pin: Pin;
-  values: InlineValues;
+  /** Later ones override earlier ones. */
+  values: readonly ValuesLayer[];
 }
 
 /** What selects the chart's version. It may stand in another file than the resource. */
@@ -31,16 +34,22 @@ export interface Pin {
   digest?: YamlNode;
   /** Flux's `semverFilter`. */
   filter?: YamlNode;
+  /** Where `version` is a git ref, or a URL with one in it. */
+  git?: GitRef;
 }
 
-export interface InlineValues {
-  /** Flux's `spec.values`, or Argo CD's `helm.valuesObject`. */
-  map?: YamlNode;
-  /** Argo CD's `helm.values`: YAML in a string. */
-  text?: YamlNode;
-  /** Argo CD's `helm.parameters`: a list of names and values. */
-  parameters?: YamlNode;
-}
+/** One of the places that give a chart its values. */
+export type ValuesLayer =
+  | { map: YamlNode }
+  /** YAML in a string. */
+  | { text: YamlNode }
+  /** A path in the repository. */
+  | { file: string }
+  /** An item with a `name` and a `value`, as `--set` takes them. */
+  | { parameter: YamlNode }
+  /** A value whose key is such a name. */
+  | { setting: YamlNode }
+  | { configMap: ObjectRef; key: string; targetPath: string | undefined };
 
 export type ChartLocation = Pick<ChartUse, "chart" | "origin" | "skipReason">;
 
@@ -89,8 +98,8 @@ export function pinKey({ version, digest }: Pin): string | undefined {
 }
 
 export function placeOf(manifest: Manifest): Pick<ChartUse, "kind" | "name" | "file" | "line"> {
-  const { kind, name, file, node } = manifest;
-  return { kind, name, file, line: node.line };
+  const { kind, name, file, line } = manifest;
+  return { kind, name, file, line };
 }
 
 export function chartName(origin: Origin): string {
@@ -107,4 +116,46 @@ export function locate(url: string | undefined, chart?: string): ChartLocation {
     ? "its repository's URL is neither an http(s) one nor a registry's"
     : "its repository's URL is missing or computed";
   return { chart: name && lastPart(name), origin, skipReason };
+}
+
+/** The layer of a field that holds values, as a map or as YAML in a string. */
+export function inlineValues(node: YamlNode | undefined): ValuesLayer[] {
+  if (node?.isMap) return [{ map: node }];
+  return node?.text ? [{ text: node }] : [];
+}
+
+/** The layer of a field that names a file of values, from the folder of `from`. */
+export function valuesFile(node: YamlNode | undefined, from = node?.file.path): ValuesLayer[] {
+  const file = from === undefined ? undefined : besideFile(from, literal(node));
+  return file ? [{ file }] : [];
+}
+
+/** A chart as Helm's command line takes it. One that is a path in the repository has no location. */
+export function locateHelmChart(
+  repository: YamlNode | undefined,
+  chart: YamlNode | undefined,
+): ChartLocation | undefined {
+  const [url, name] = [literal(repository), literal(chart)];
+  const skip = (skipReason: string): ChartLocation => ({
+    chart: undefined,
+    origin: undefined,
+    skipReason,
+  });
+  if (name?.startsWith("oci://")) return locate(name);
+  if (name && /^https?:\/\//.test(name)) return skip("its chart is the URL of an archive");
+  if (chart && isComputed(chart)) return skip("its chart's name is computed");
+  if (!repository || repository.text === "") return undefined;
+  return name || url?.startsWith("oci://") ? locate(url, name) : skip("it names no chart");
+}
+
+/** A ref of a git repository, within the text of a scalar. */
+export interface GitRef {
+  name: string;
+  /** What the field says that it is. In a URL it could be either. */
+  type?: "tag" | "branch" | "range";
+  /** The text around it, where the scalar is a URL. */
+  before?: string;
+  after?: string;
+  /** What `after` names: a release's asset, or a file of the source. */
+  fetches?: "asset" | "file";
 }

@@ -14,7 +14,7 @@ import {
 } from "../../model/tree.ts";
 import { isTemplatePath } from "../../text/go-template.ts";
 import type { YamlNode } from "../../text/yaml/node.ts";
-import { scanManifests } from "../gitops/manifests.ts";
+import { scanManifests } from "../gitops/scan-manifests.ts";
 import type { ValuesContext } from "./name.ts";
 import type { ImageKeys } from "./places.ts";
 import { type ChartTemplates, readTemplates } from "./templates.ts";
@@ -82,8 +82,8 @@ function sourceFiles(tree: FileTree, source: YamlNode | undefined): Overridden |
 
 const valueFilesOf = perTree(async (tree) => {
   const wanted = { group: /\bargoproj\.io\//, kinds: ["Application", "ApplicationSet"] };
-  const { items } = await scanManifests(tree, wanted, ({ node }) => {
-    const spec = node.get("spec", "template", "spec") ?? node.get("spec");
+  const { items } = await scanManifests(tree, wanted, (manifest) => {
+    const spec = manifest.spec("template", "spec") ?? manifest.spec();
     return [spec?.get("source"), ...(spec?.get("sources")?.items ?? [])].flatMap((source) => {
       const { folder = "", files = [] } = sourceFiles(tree, source) ?? {};
       return files.map((file, index) => ({ file, folder, files: files.slice(index + 1) }));

@@ -13,8 +13,8 @@ import {
   visit,
 } from "yaml";
 import { FileError } from "../file-error.ts";
-import { isTemplatePath, maskActions } from "../go-template.ts";
 import { lineEnd, lineNumbers, lineStart } from "../lines.ts";
+import { maskTemplate } from "../template-mask.ts";
 import {
   MAX_DEPTH,
   requireBoundedAliases,
@@ -29,7 +29,7 @@ const MAX_TOKENS = 2_000_000;
 
 /**
  * A YAML file whose nodes know where they stand in the text. Every scalar is read as a string,
- * so `1.10` keeps its zero. OBS macros, and Go actions under `templates/`, are masked first.
+ * so `1.10` keeps its zero. OBS macros, and the actions of a template, are masked first.
  */
 export class YamlFile implements YamlSource {
   readonly masked: string;
@@ -93,7 +93,7 @@ export class YamlFile implements YamlSource {
     const bareReturn = text.search(/\r(?!\n)/);
     if (bareReturn !== -1)
       throw this.fault("ends a line with CR alone; use LF or CRLF.", bareReturn);
-    return (isTemplatePath(path) ? maskActions(text) : text).replace(/%(?=%?\w+%)/g, "_");
+    return maskTemplate(path, text).replace(/%(?=%?\w+%)/g, "_");
   }
 
   #anchorOf(alias: Alias): Node | undefined {
