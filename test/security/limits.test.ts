@@ -110,3 +110,9 @@ test("anchors and nesting as people use them are read", () => {
   expect(loadDocuments(text, "a.yaml")).toMatchObject([{ service199: { key39: "some value" } }]);
   expect(new YamlFile("a.yaml", text).root.textAt("service199", "key39")).toBe("some value");
 });
+
+test("YAML that only the slower parser takes is refused past 2 million tokens", {
+  timeout: 60_000,
+}, () => {
+  expect(() => loadDocuments(`a: !x 1\n${"#\n".repeat(1_000_001)}`, "a.yaml")).toThrow("2 million");
+});

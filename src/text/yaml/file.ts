@@ -42,9 +42,10 @@ export class YamlFile implements YamlSource {
     readonly path: string,
     readonly text: string,
     readonly embedding?: Embedding,
+    { isMasked = true }: { isMasked?: boolean } = {},
   ) {
     this.lineAt = embedding?.outer.lineAt ?? lineNumbers(text);
-    this.masked = embedding?.outer.masked ?? this.#mask();
+    this.masked = embedding?.outer.masked ?? this.#mask(isMasked);
     const composer = new Composer({
       schema: "failsafe",
       // The parser's own check is quadratic; YamlNode refuses a repeated key when asked for it.
@@ -87,12 +88,13 @@ export class YamlFile implements YamlSource {
     );
   }
 
-  #mask(): string {
+  #mask(isMasked: boolean): string {
     const { path, text } = this;
     requireFewValues(text, path);
     const bareReturn = text.search(/\r(?!\n)/);
     if (bareReturn !== -1)
       throw this.fault("ends a line with CR alone; use LF or CRLF.", bareReturn);
+    if (!isMasked) return text;
     return maskTemplate(path, text).replace(/%(?=%?\w+%)/g, "_");
   }
 

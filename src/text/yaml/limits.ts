@@ -2,6 +2,8 @@ import { FileError } from "../file-error.ts";
 
 export const MAX_DEPTH = 100;
 export const TOO_DEEP = `is nested more than ${MAX_DEPTH} levels deep, the most that is read.`;
+export const MAX_ALIASES = 10_000;
+export const MAX_MERGED_KEYS = 10_000;
 const MAX_MARKS = 3_000_000;
 /** Helm's own parser refuses a document that is 99% aliases. */
 const MAX_GROWTH = 100;
