@@ -78,8 +78,8 @@ export function readChartNode(files: Files, prefix = ""): ChartNode {
   return { prefix, name: String(metadata.name ?? ""), metadata, dependencies, subcharts };
 }
 
-export function allChartNodes(part: ChartNode): ChartNode[] {
-  return [part, ...part.subcharts.flatMap(allChartNodes)];
+export function allChartNodes(node: ChartNode): ChartNode[] {
+  return [node, ...node.subcharts.flatMap(allChartNodes)];
 }
 
 /** The keys of its parent's values that a subchart reads: its name, or each of its aliases. */
@@ -90,11 +90,11 @@ export function keysOf(subchart: ChartNode, parent: ChartNode): string[] {
     : [subchart.name];
 }
 
-export function isVendored(dependency: Record<string, unknown>, part: ChartNode): boolean {
-  return part.subcharts.some(({ name }) => name === dependency.name);
+export function isVendored(dependency: Record<string, unknown>, node: ChartNode): boolean {
+  return node.subcharts.some(({ name }) => name === dependency.name);
 }
 
-/** The part's own files under `templates/`, partials included. */
+/** A chart's own files under `templates/`, partials included. */
 export function templatesOf(files: Files, { prefix }: ChartNode): string[] {
   return [...files.keys()].filter((path) => path.startsWith(`${prefix}templates/`));
 }

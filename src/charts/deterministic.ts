@@ -5,14 +5,17 @@ const RANDOM_TEXT = String.raw`rand(?:AlphaNum|Alpha|Numeric|Ascii|Bytes)\b(?:\s
 const SALTED = "shuffle|bcrypt|htpasswd|encryptAES|genPrivateKey";
 const CERTIFICATE = "gen(?:CA|SelfSignedCert|SignedCert)(?:WithKey)?|buildCustomCert";
 const OTHERS = String.raw`(?:now|uuidv4|randInt|${SALTED}|${CERTIFICATE}|\$?\w*\.Release\.Revision)\b`;
-const CHANCE = new RegExp(String.raw`${STRING}|(?<![\w.$)])(?:${RANDOM_TEXT}|${OTHERS})`, "g");
+const UNREPEATABLE = new RegExp(
+  String.raw`${STRING}|(?<![\w.$)])(?:${RANDOM_TEXT}|${OTHERS})`,
+  "g",
+);
 const TIMES = { 1: "2001-1-1T01:1:1", 2: "2002-2-2T02:2:2" };
 const UUID = "xxxxxxxx-xxxx-4xxx-xxxx-xxxxxxxxxxxx";
 
 /** Two fixed outcomes of all that differs from one upgrade to the next. */
 export type Seed = 1 | 2;
 
-/** Rewrites the calls that give random text, keys, the time or the revision, so that they give `draw`. */
+/** Rewrites the calls that give random text, keys, the time or the revision, so that they give `seed`. */
 export function makeDeterministic(template: string, seed: Seed): string {
   // Backquotes, since an action in a values file may stand inside either of YAML's quotes.
   const letter = seed === 1 ? "x" : "y";
@@ -30,5 +33,5 @@ export function makeDeterministic(template: string, seed: Seed): string {
       ? `repeat ${length} \`${character}\``
       : `printf \`${String(character).repeat(30)}%v\``;
   };
-  return mapActions(template, (action) => action.replace(CHANCE, fix));
+  return mapActions(template, (action) => action.replace(UNREPEATABLE, fix));
 }

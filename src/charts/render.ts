@@ -68,22 +68,22 @@ export async function render(
   }
 }
 
-/** `isOptional`: values decide whether, or how often, this part is installed. */
-function readPlain(files: Files, part: ChartNode, isOptional: boolean): Rendering {
+/** `isOptional`: values decide whether, or how often, this chart is installed. */
+function readPlain(files: Files, node: ChartNode, isOptional: boolean): Rendering {
   const rendering: Rendering = { manifests: [], unread: [] };
-  if (part.metadata.type === "library") return rendering;
+  if (node.metadata.type === "library") return rendering;
   const crds = [...files.keys()].filter(
-    (path) => path.startsWith(`${part.prefix}crds/`) && /\.(ya?ml|json)$/i.test(path),
+    (path) => path.startsWith(`${node.prefix}crds/`) && /\.(ya?ml|json)$/i.test(path),
   );
-  const templates = templatesOf(files, part).filter((path) => !/\/_[^/]*$|NOTES\.txt$/.test(path));
+  const templates = templatesOf(files, node).filter((path) => !/\/_[^/]*$|NOTES\.txt$/.test(path));
   for (const file of [...crds, ...templates]) {
     const text = textOf(files, file);
-    const isCrd = file.startsWith(`${part.prefix}crds/`);
+    const isCrd = file.startsWith(`${node.prefix}crds/`);
     if (isOptional || !(isCrd || isLiteral(text))) rendering.unread.push(file);
     else rendering.manifests.push({ file, text: isCrd ? text : unescapeBraces(text) });
   }
-  for (const subchart of part.subcharts) {
-    const isSwitched = part.dependencies.some(
+  for (const subchart of node.subcharts) {
+    const isSwitched = node.dependencies.some(
       ({ name, condition, tags }) => name === subchart.name && (condition || tags),
     );
     const inner = readPlain(files, subchart, isOptional || isSwitched);
@@ -93,7 +93,7 @@ function readPlain(files: Files, part: ChartNode, isOptional: boolean): Renderin
   return rendering;
 }
 
-/** Whether another `draw` could render differently. */
+/** Whether another `seed` could render differently. */
 export function leavesToChance(files: Files, values: string): boolean {
   const texts = [...files.keys()].filter(isCode).map((path) => textOf(files, path));
   return [values, ...texts].some((text) => makeDeterministic(text, 1) !== text);
@@ -109,14 +109,14 @@ function forHelm(files: Files, chart: ChartNode, seed: Seed): Map<string, Buffer
   for (const [path, { bytes }] of files) {
     copy.set(path, isCode(path) ? makeDeterministic(bytes.toString(), seed) : bytes);
   }
-  for (const part of allChartNodes(chart)) {
+  for (const node of allChartNodes(chart)) {
     // Helm would fetch the URLs that a schema names.
     for (const name of ["values.schema.json", "requirements.yaml", ".helmignore"]) {
-      copy.delete(part.prefix + name);
+      copy.delete(node.prefix + name);
     }
-    const dependencies = part.dependencies.filter((dependency) => isVendored(dependency, part));
-    const metadata = { ...part.metadata, dependencies, kubeVersion: undefined };
-    copy.set(`${part.prefix}Chart.yaml`, JSON.stringify(metadata));
+    const dependencies = node.dependencies.filter((dependency) => isVendored(dependency, node));
+    const metadata = { ...node.metadata, dependencies, kubeVersion: undefined };
+    copy.set(`${node.prefix}Chart.yaml`, JSON.stringify(metadata));
   }
   return copy;
 }
@@ -131,10 +131,10 @@ function splitOutput(output: string, chart: ChartNode): RenderedManifest[] {
 }
 
 /** Helm names a subchart by its alias or its name, which need not be its folder's. */
-function fileOf(source: string, part: ChartNode): string {
+function fileOf(source: string, node: ChartNode): string {
   const [, key = "", rest = ""] = /^charts\/([^/]+)\/(.*)/.exec(source) ?? [];
-  const subchart = part.subcharts.find(
-    (inner) => inner.name === key || keysOf(inner, part).includes(key),
+  const subchart = node.subcharts.find(
+    (inner) => inner.name === key || keysOf(inner, node).includes(key),
   );
-  return subchart ? fileOf(rest, subchart) : part.prefix + source;
+  return subchart ? fileOf(rest, subchart) : node.prefix + source;
 }

@@ -17,7 +17,7 @@ export interface ChangedChart {
   /** The changed files that it holds, outside other charts of ours. */
   files: string[];
   /** The changed charts that it contains or depends on by `file://`. */
-  parts: ChangedChart[];
+  subcharts: ChangedChart[];
   /** Its version must exceed the base's, and does not. */
   isUnbumped: boolean;
 }
@@ -34,7 +34,7 @@ export async function changedCharts(
     const chart = folder === undefined ? undefined : await context.chart(folder);
     if (!chart || changed.has(chart.folder)) return chart && changed.get(chart.folder);
     const released = await ifReadable(() => readChart(base, chart.folder));
-    changed.set(chart.folder, { chart, released, files: [], parts: [], isUnbumped: false });
+    changed.set(chart.folder, { chart, released, files: [], subcharts: [], isUnbumped: false });
     return changed.get(chart.folder);
   };
   for (const path of new Set(context.changed ?? [...context.tree.paths(), ...base.paths()])) {
@@ -42,11 +42,11 @@ export async function changedCharts(
     if (folder && (await differs(context, base, path))) (await entryFor(folder))?.files.push(path);
   }
   const dependents = await context.attempt(".", () => localDependents(context.tree));
-  // The map grows as it is walked, so that users of users are reached.
-  for (const [folder, part] of changed) {
-    const around = await holderOf(context, part.chart.file, folder);
-    for (const user of new Set([around, ...(dependents?.get(folder) ?? [])])) {
-      if (user !== folder) (await entryFor(user))?.parts.push(part);
+  // The map grows as it is walked, so that parents of parents are reached.
+  for (const [folder, subchart] of changed) {
+    const around = await holderOf(context, subchart.chart.file, folder);
+    for (const parent of new Set([around, ...(dependents?.get(folder) ?? [])])) {
+      if (parent !== folder) (await entryFor(parent))?.subcharts.push(subchart);
     }
   }
   const counts = await countsAsChanged(context);
@@ -96,13 +96,13 @@ async function countsAsChanged(context: CheckContext): Promise<(entry: ChangedCh
   const counts = (entry: ChangedChart, seen: Set<ChangedChart>): boolean => {
     if (seen.has(entry)) return false;
     seen.add(entry);
-    const { chart, released, files, parts } = entry;
+    const { chart, released, files, subcharts } = entry;
     const own = files.filter((file) => !isExempt(file));
     return (
       own.some((file) => own.length === files.length || !FOLLOWS.test(file)) ||
       (files.length > 0 && chart.version !== released?.version) ||
       (bumpOf(chart.folder) ?? "none") !== "none" ||
-      parts.some((part) => counts(part, seen))
+      subcharts.some((subchart) => counts(subchart, seen))
     );
   };
   return (entry) => bumpOf(entry.chart.folder) !== "none" && counts(entry, new Set());

@@ -42,7 +42,7 @@ function isOn({ review }: Config, rule: RuleName): boolean {
   return review.rules[rule] !== "off";
 }
 
-/** These bring a chart in line with its own version, so they are no cause to raise it. */
+/** These bring a chart in line with its own version, so they are no reason to raise it. */
 async function mendCharts(draft: Draft, config: Config, { base, time }: FixOptions): Promise<void> {
   const context = new CheckContext(draft.snapshot(), config, { base });
   for (const chart of await context.charts()) {
@@ -56,7 +56,7 @@ async function mendCharts(draft: Draft, config: Config, { base, time }: FixOptio
   }
 }
 
-/** Gives each chart that lacks its bump a cause, and returns the tree to raise it from. */
+/** Gives each chart that lacks its bump a reason, and returns the tree to raise it from. */
 async function addBumps(
   { draft, reasons }: TargetEdits,
   config: Config,
@@ -74,8 +74,8 @@ async function addBumps(
   };
   for (const entry of charts) {
     if (entry.isUnbumped || level) add(entry, { bump: "patch" });
-    // A part that a person has raised stays as it is, but pins and locks must follow it.
-    for (const part of entry.parts) add(part, { bump: "none" });
+    // A subchart that a person has raised stays as it is, but pins and locks must follow it.
+    for (const subchart of entry.subcharts) add(subchart, { bump: "none" });
     const { chart, released: old } = entry;
     // A person who changed only the `+up` keeps theirs.
     if (old && old.version !== chart.version && !compareChartVersions(old.version, chart.version)) {

@@ -92,10 +92,10 @@ class Evaluation {
     return call.terms.flatMap((term) =>
       this.gates(term).map((gate) => {
         // `ge (… .Compare …) 0` does not tell equal from higher.
-        const [other, side] = term === first ? [second, 1] : [first, -1];
+        const [other, direction] = term === first ? [second, 1] : [first, -1];
         const limit = typeof other === "string" ? Number(other) : Number.NaN;
         if (!test || typeof gate.outcome !== "number" || Number.isNaN(limit)) return gate;
-        return { ...gate, outcome: test((gate.outcome - limit) * side) };
+        return { ...gate, outcome: test((gate.outcome - limit) * direction) };
       }),
     );
   }

@@ -53,10 +53,10 @@ export async function renderChart(
   const { resources, faults } = readResources(manifests, parsed);
   if (isByHelm) await markFreshNames(resources, files, chart, how, parsed);
   else faults.push(...valuesFaults(files, chart));
-  const absent = allChartNodes(chart).flatMap((part) =>
-    part.dependencies
-      .filter((dependency) => !isVendored(dependency, part))
-      .map(({ name }) => `${part.prefix}charts/${name}/`),
+  const absent = allChartNodes(chart).flatMap((node) =>
+    node.dependencies
+      .filter((dependency) => !isVendored(dependency, node))
+      .map(({ name }) => `${node.prefix}charts/${name}/`),
   );
   return { files, chart, values, resources, faults, unread, failure, absent };
 }
@@ -89,17 +89,17 @@ async function markFreshNames(
   for (const job of jobs) job.isNamedAfresh = !again.has(job.label);
 }
 
-/** Tells whether a resource that a side does not show could be in what was not read of it. */
-export function mayHide(side: RenderedChart): (resource: Resource) => boolean {
-  if (!side.chart) return () => side.failure !== undefined;
-  const files = new Set([...side.unread, ...side.faults.map(({ file }) => file)]);
+/** Tells whether a resource that a version does not show could be in what was not read of it. */
+export function mayHide(version: RenderedChart): (resource: Resource) => boolean {
+  if (!version.chart) return () => version.failure !== undefined;
+  const files = new Set([...version.unread, ...version.faults.map(({ file }) => file)]);
   const kinds = new Set(
     [...files].flatMap((file) =>
-      [...textOf(side.files, file).matchAll(/^kind: *["']?(\w+)/gm)].map(([, kind]) => kind),
+      [...textOf(version.files, file).matchAll(/^kind: *["']?(\w+)/gm)].map(([, kind]) => kind),
     ),
   );
   return ({ file, kind, provider }) =>
     files.has(file) ||
     kinds.has(provider ? "ConfigMap" : kind) ||
-    side.absent.some((folder) => file.startsWith(folder));
+    version.absent.some((folder) => file.startsWith(folder));
 }

@@ -30,7 +30,7 @@ interface ValuesSet {
 
 interface Run {
   remark: string | undefined;
-  sides: [before: RenderedChart, after: RenderedChart];
+  versions: [before: RenderedChart, after: RenderedChart];
   pairs: Pair[];
 }
 
@@ -48,7 +48,7 @@ export async function reviewCharts(
     load(after, options.macros),
   ]);
   const { apiVersions, others } = renderVariants(old.files, fresh.files);
-  const installation = installationOf(old, fresh, options, apiVersions);
+  const renderOptions = renderOptionsOf(old, fresh, options, apiVersions);
   const parsed: Parsed = new Map();
   const [first, ...rest] = valuesSets(before, after, options);
   const sets = [first, ...rest, ...others.map((other) => ({ ...first, ...other }))];
@@ -56,14 +56,14 @@ export async function reviewCharts(
     const read = (loaded: Loaded, values: string): Promise<RenderedChart> =>
       renderChart(
         loaded,
-        { ...installation, ...how, values: fillMacros(values, options.macros) },
+        { ...renderOptions, ...how, values: fillMacros(values, options.macros) },
         parsed,
       );
-    const sides = await Promise.all([read(old, set.before), read(fresh, set.after)]);
-    return { remark, how, sides, pairs: pairsOf(...sides) };
+    const versions = await Promise.all([read(old, set.before), read(fresh, set.after)]);
+    return { remark, how, versions, pairs: pairsOf(...versions) };
   });
   // With no cluster to look in, many a sound chart refuses to render as an upgrade.
-  const runs = all.filter(({ how, sides }) => !how || sides.every(({ failure }) => !failure));
+  const runs = all.filter(({ how, versions }) => !how || versions.every(({ failure }) => !failure));
   return { findings: findingsOf(runs), images: newImages(runs) };
 }
 
@@ -72,7 +72,7 @@ function isSame(a: ChartFiles, b: ChartFiles): boolean {
 }
 
 /** Both versions go into one release, on the newest Kubernetes that both allow. */
-function installationOf(
+function renderOptionsOf(
   old: Loaded,
   fresh: Loaded,
   { helm }: ReviewOptions,
@@ -116,7 +116,7 @@ function valuesSets(
   return [{ before: "", after: "" }, ...sets];
 }
 
-/** What only one side shows counts only if the other side cannot be hiding it. */
+/** What only one version shows counts only if the other cannot be hiding it. */
 function pairsOf(before: RenderedChart, after: RenderedChart): Pair[] {
   const [mayHaveHad, mayHave] = [mayHide(before), mayHide(after)];
   return pairUp(before.resources, after.resources).filter((pair) => {
@@ -125,12 +125,12 @@ function pairsOf(before: RenderedChart, after: RenderedChart): Pair[] {
   });
 }
 
-/** A cause is reported for the first set of values that shows it. */
+/** A finding is reported for the first set of values that shows it. */
 function findingsOf(runs: readonly Run[]): Finding[] {
-  const isCovered = runs.some(({ sides }) => sides.every(({ failure }) => !failure));
+  const isCovered = runs.some(({ versions }) => versions.every(({ failure }) => !failure));
   const counted = new Set<string>();
   const earlier: Finding[] = [];
-  const findings = runs.flatMap(({ remark, sides: [before, after], pairs }) => {
+  const findings = runs.flatMap(({ remark, versions: [before, after], pairs }) => {
     const all = distinct([
       ...notRendered(before, after, isCovered),
       ...RULES.flatMap((rule) => rule({ before, after, pairs, counted })),
@@ -161,7 +161,7 @@ export function bySeverity(findings: readonly Finding[]): Finding[] {
 function newImages(runs: readonly Run[]): string[] {
   const imagesOf = (resources: Resource[]): string[] =>
     resources.flatMap(containersOf).flatMap(({ image }) => image || []);
-  const old = new Set(imagesOf(runs.flatMap(({ sides: [before] }) => before.resources)));
+  const old = new Set(imagesOf(runs.flatMap(({ versions: [before] }) => before.resources)));
   const fresh = runs.flatMap(({ pairs }) => pairs.flatMap(({ after }) => after ?? []));
   return [...new Set(imagesOf(fresh))].filter((image) => !old.has(image)).sort();
 }

@@ -42,7 +42,7 @@ export interface Rendered {
 export interface Comparison {
   before: Rendered;
   after: Rendered;
-  /** Every resource that could be read on both sides. What failed to render is in none. */
+  /** Every resource that could be read in both versions. What failed to render is in none. */
   pairs: Pair[];
   /** The labels of what an earlier set of values already added or removed. */
   counted: ReadonlySet<string>;
@@ -57,7 +57,7 @@ export interface ReviewOptions {
   macros: Readonly<Record<string, string>>;
   /** Globs of values files in the chart. Each is rendered besides the defaults. */
   valuesFiles: readonly string[];
-  /** A user's own values for the two versions, as YAML. They replace the defaults and `valuesFiles`. */
+  /** A consumer's own values for the two versions, as YAML. They replace the defaults and `valuesFiles`. */
   values?: { before: string; after: string };
 }
 

@@ -14,8 +14,8 @@ const RELATIVE = /(?<![\w).$"])(?:(\$\w+)|(?=\.))((?:\.\w+)+|\.)?/g;
 /** Bounds on what a name stands for, which nesting would else multiply. */
 const [MAX_MEANINGS, MAX_LENGTH] = [4, 200];
 
-export function usesOf(files: ChartFiles, part: ChartNode): Use[] {
-  return templatesOf(files, part)
+export function usesOf(files: ChartFiles, chartNode: ChartNode): Use[] {
+  return templatesOf(files, chartNode)
     .flatMap((file) => spelledOut(textOf(files, file)))
     .flatMap((code) => {
       const isWhole = /\b(toYaml|toJson|range)\b|tplvalues/.test(code);

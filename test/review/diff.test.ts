@@ -49,9 +49,9 @@ function provider(version: string, components: string, isPacked = false): Files 
 }
 
 function charts(before: Files, after: Files, helm?: string): Workspace {
-  const side = (name: string, files: Files): Files =>
+  const version = (name: string, files: Files): Files =>
     under(name, { "Chart.yaml": head(), ...files });
-  const workspace = new Workspace({ ...side("old", before), ...side("new", after) });
+  const workspace = new Workspace({ ...version("old", before), ...version("new", after) });
   workspace.env = helm ? { CHARTWRIGHT_HELM: helm, PATH: process.env.PATH } : {};
   return workspace;
 }

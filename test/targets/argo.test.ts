@@ -138,7 +138,7 @@ it("gives each source's line and inline values", async () => {
   expect(found).toEqual([[6, "1", "c"]]);
 });
 
-it("discovers charts, and doubts what it cannot follow", async () => {
+it("discovers charts, and skips what it cannot follow", async () => {
   const tree = treeOf({
     "[a].yaml": artifact("1.2.3"),
     "git.yaml": one("{ repoURL: https://git.example.com/owl, path: ., targetRevision: v1.0.0 }"),

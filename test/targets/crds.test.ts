@@ -97,13 +97,13 @@ describe("copies follow the release and keep their local changes", () => {
     expect(run.files["owl/templates/a.yaml"]).toBe(wrapped(copy(2)));
   });
 
-  test("in a conflict the upstream wins, and each CRD's loss is quoted", async () => {
+  test("in a conflict the upstream wins, and each CRD's dropped change is quoted", async () => {
     const ours = joined(...at(1, "Nest", "Egg")).replaceAll("ties: 1", "ties: 9");
     const next = at(2, "Nest", "Egg");
     const run = await repository({ "crds/a.yaml": ours }, at(1, "Nest", "Egg"), next).json("bump");
     expect([run.exit, run.files["owl/crds/a.yaml"]]).toStrictEqual([3, joined(...next)]);
-    const loss = { rule: "local-change-dropped", detail: expect.stringContaining("ties: 9") };
-    expect(run.json.findings).toMatchObject([loss, loss]);
+    const dropped = { rule: "local-change-dropped", detail: expect.stringContaining("ties: 9") };
+    expect(run.json.findings).toMatchObject([dropped, dropped]);
   });
 
   test("a CRD that was copied ahead of its release keeps its local changes", async () => {

@@ -26,7 +26,7 @@ const lock = (entries: string): Files => ({
 const versionsIn = (text = ""): string[] =>
   parse(text).dependencies.map(({ version }: { version: string }) => version);
 
-function user(entries: string, tag: string, files: Files = {}, owl: object = OWL): Workspace {
+function parent(entries: string, tag: string, files: Files = {}, owl: object = OWL): Workspace {
   const assets = { "owl.tgz": chartArchive("owl", tag.replace("_", "+")) };
   const all = { ...config({ owl }), "app/Chart.yaml": chart(entries), ...files };
   return new Workspace(all, { owl: { [tag]: { assets } } });
@@ -48,7 +48,7 @@ describe("a pin", () => {
     [">=1.0.0, <2.0.0", "2.1.0", ">=2.1.0, <3.0.0"],
     [">= 1.2.0-0 < 1.3.0-0", "1.4.1", ">= 1.4.1-0 < 1.5.0-0"],
   ] as const)("of %s takes %s as %s, and so does the lock", async ([pin, tag, next]) => {
-    const { changed } = await user(entry(pin), tag, lock(entry("1.2.0"))).run("bump");
+    const { changed } = await parent(entry(pin), tag, lock(entry("1.2.0"))).run("bump");
     expect(changed["app/Chart.yaml"]).toBe(chart(entry(next), "0.1.1"));
     expect(versionsIn(changed["app/Chart.lock"])).toEqual([tag]);
   });
@@ -60,20 +60,23 @@ describe("a pin", () => {
     ["1.2.*", "1.2.5", lock(entry("1.2.5"))],
     ["1.2.*", "1.2.5", lock(entry("1.2.7"))],
   ] as const)("of %s has nothing to do for %s (%#)", async ([pin, tag, files]) => {
-    expect(await user(entry(pin), tag, files).run("bump")).toMatchObject({ exit: 0, changed: {} });
+    expect(await parent(entry(pin), tag, files).run("bump")).toMatchObject({
+      exit: 0,
+      changed: {},
+    });
   });
 
   it("in a registry gets its exact build, with + for _", async () => {
     const at = (version: string): string => entry(version, "oci://r.test/charts/");
     const owl = { oci: "r.test/charts/owl", updates };
-    const { changed } = await user(at("7.0.0+up2.9.0"), "7.0.0_up2.10.0", {}, owl).run("bump");
+    const { changed } = await parent(at("7.0.0+up2.9.0"), "7.0.0_up2.10.0", {}, owl).run("bump");
     expect(changed).toEqual({ "app/Chart.yaml": chart(at("7.0.0+up2.10.0"), "0.1.1") });
   });
 
   it("moves under each alias, and not for a namesake from elsewhere", async () => {
     const entries = (version: string, named = "@stable"): string =>
       `${entry(version, `${URL}/`)}${entry("1.2.0", "https://b.test")}${entry(version, named)}  alias: b\n`;
-    const { files } = await user(entries("1.2.0"), "1.3.0", lock(entries("1.2.0", URL))).run(
+    const { files } = await parent(entries("1.2.0"), "1.3.0", lock(entries("1.2.0", URL))).run(
       "bump",
     );
     expect(files["app/Chart.yaml"]).toBe(chart(entries("1.3.0"), "0.1.1"));
@@ -82,7 +85,7 @@ describe("a pin", () => {
 
   it.for(["1.2.0", "1.x"])("of %s has its committed archive replaced", async (pin) => {
     const files = { ...OLD_ARCHIVE, "app/charts/owl-crds-1.2.0.tgz": "" };
-    const { changed } = await user(entry(pin), "1.3.0", files).run("bump");
+    const { changed } = await parent(entry(pin), "1.3.0", files).run("bump");
     expect(changed).toStrictEqual({
       "app/Chart.yaml": chart(entry(pin.replace("2", "3")), "0.1.1"),
       "app/charts/owl-1.2.0.tgz": undefined,
@@ -107,7 +110,7 @@ describe("a pin", () => {
       "holds owl 1.0.0",
     ],
   ])("is refused (%#)", async ([entries, files, cause]) => {
-    expectRefusal(await user(entries, "1.3.0", files).run("bump"), cause);
+    expectRefusal(await parent(entries, "1.3.0", files).run("bump"), cause);
   });
 });
 
@@ -134,7 +137,7 @@ it("discovers what charts depend on, but not what copies of others' charts do", 
 });
 
 it.for(["helm3", "helm4"] as const)(
-  "%s accepts the locks and archives of a chart and of its users",
+  "%s accepts the locks and archives of a chart and of its parents",
   { timeout: 60_000 },
   async (name, test) => {
     const program = await needProgram(test, name);

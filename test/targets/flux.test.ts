@@ -264,7 +264,7 @@ describe("discovery", () => {
     [release("1.0.0") + SOPS, "skipReason", "SOPS"],
     [release('">=1.0.0 <2.0.0"'), "ignoreReason", "whatever the range"],
     [release('"*"'), "ignoreReason", "newest"],
-  ])("names files one by one beside a doubt: %#", async (text, field, reason) => {
+  ])("names files one by one beside one that is skipped: %#", async (text, field, reason) => {
     expect(await flux.discover?.(treeOf({ ...both, "apps/c.yaml": text }))).toMatchObject([
       { origin, update: { flux: "apps/a/owl.yaml" } },
       { origin, update: { flux: "apps/b/owl.yaml" } },

@@ -8,12 +8,12 @@ export const versionNotBumped: Check = async (context) => {
     isUnbumped && context.covers(chart.file);
   return (await changedCharts(context, context.base))
     .filter(isReported)
-    .filter(({ files, parts }) => files.length > 0 || !parts.some(isReported))
+    .filter(({ files, subcharts }) => files.length > 0 || !subcharts.some(isReported))
     .map(notBumped);
 };
 
-function notBumped({ chart, released, files, parts }: ChangedChart): Finding {
-  const [first = parts[0]?.chart.folder] = files;
+function notBumped({ chart, released, files, subcharts }: ChangedChart): Finding {
+  const [first = subcharts[0]?.chart.folder] = files;
   const what = files.length > 1 ? `${first} and ${files.length - 1} more` : first;
   const standing =
     chart.version === released?.version

@@ -42,10 +42,10 @@ function crossings({ before, after }: Comparison): Crossing[] {
   const mayGate = (file: string): boolean => !!after.files.get(file)?.bytes.includes("Compare");
   if (before.files.size === 0 || ![...after.files.keys()].some(mayGate)) return [];
   const [oldScopes, scopes] = [scopesOf(before), scopesOf(after)];
-  return [...scopes].flatMap(([key, { part, scope }]) => {
+  return [...scopes].flatMap(([key, { chartNode, scope }]) => {
     const old = oldScopes.get(key)?.scope;
     if (!old) return [];
-    return templatesOf(after.files, part)
+    return templatesOf(after.files, chartNode)
       .filter((file) => mayGate(file) && !file.endsWith("NOTES.txt"))
       .flatMap((file) => crossingsIn(textOf(after.files, file), file, old, scope));
   });
@@ -67,22 +67,27 @@ function crossingsIn(
   });
 }
 
-type Scopes = Map<string, { part: ChartNode; scope: TemplateScope }>;
+type Scopes = Map<string, { chartNode: ChartNode; scope: TemplateScope }>;
 
 /** What the chart and each enabled subchart see, by the keys that lead to their values. */
 function scopesOf({ files, values }: Comparison["after"]): Scopes {
   const scopes: Scopes = new Map();
   const visit = (
-    part: ChartNode,
+    chartNode: ChartNode,
     key: string,
     given: unknown,
     defined: TemplateScope["defined"],
   ): void => {
-    const Values = layOver(valuesOf(files, part), given);
-    const Chart = { Version: part.metadata.version, AppVersion: part.metadata.appVersion };
-    scopes.set(key, { part, scope: { data: { Chart, Values }, defined } });
-    for (const subchart of part.subcharts) {
-      for (const name of keysOf(subchart, part).filter((own) => isEnabled(part, own, Values))) {
+    const Values = layOver(valuesOf(files, chartNode), given);
+    const Chart = {
+      Version: chartNode.metadata.version,
+      AppVersion: chartNode.metadata.appVersion,
+    };
+    scopes.set(key, { chartNode, scope: { data: { Chart, Values }, defined } });
+    for (const subchart of chartNode.subcharts) {
+      for (const name of keysOf(subchart, chartNode).filter((own) =>
+        isEnabled(chartNode, own, Values),
+      )) {
         const inner = layOver(recordAt(Values, name), { global: recordAt(Values, "global") });
         visit(subchart, `${key}.${name}`, inner, defined);
       }
@@ -90,7 +95,7 @@ function scopesOf({ files, values }: Comparison["after"]): Scopes {
   };
   try {
     const chart = readChartNode(files);
-    const partials = allChartNodes(chart).flatMap((part) => templatesOf(files, part));
+    const partials = allChartNodes(chart).flatMap((chartNode) => templatesOf(files, chartNode));
     const defined = partials
       .filter((file) => /\/_[^/]*$/.test(file))
       .flatMap((file) => definitionsIn(textOf(files, file)));

@@ -72,7 +72,9 @@ function* differences(old: unknown, next: unknown, path: string): Iterable<strin
       for (const [at, item] of from.entries()) yield* differences(item, to[at], `${path}[${at}]`);
   } else if (isRecord(old) || isRecord(next)) {
     for (const key of new Set(Object.keys({ ...recordAt(old), ...recordAt(next) }))) {
-      const [from, to] = [old, next].map((side) => valueAt(side, key) ?? defaultOf(side, key));
+      const [from, to] = [old, next].map(
+        (version) => valueAt(version, key) ?? defaultOf(version, key),
+      );
       yield* differences(from, to, `${path}.${key}`);
     }
   } else {

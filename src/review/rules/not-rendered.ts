@@ -19,21 +19,21 @@ function unrendered(before: RenderedChart, after: RenderedChart, isCovered: bool
     finding(RULE, severity, message, unread.length > 0 ? { detail: listed(unread) } : {}),
   ];
   const cause = shorten(after.failure ?? before.failure ?? "", 400).replace(/\.?$/, ".");
-  const skipReason = isCovered ? "note" : "warning";
+  const severity = isCovered ? "note" : "warning";
   if (after.failure) {
     const needed = neededDependencies(after);
     if (needed)
       return report(
-        skipReason,
+        severity,
         `The chart does not render without ${needed}, which it does not vendor: ${cause}`,
       );
-    if (before.failure) return report(skipReason, `Neither version renders: ${cause}`);
-    if (!before.chart) return report(skipReason, `The new chart does not render: ${cause}`);
+    if (before.failure) return report(severity, `Neither version renders: ${cause}`);
+    if (!before.chart) return report(severity, `The new chart does not render: ${cause}`);
     return report("error", `The chart rendered before and no longer does: ${cause}`);
   }
   if (before.failure)
     return report(
-      skipReason,
+      severity,
       `The old version does not render, so its templates were not compared: ${cause}`,
     );
   if (unread.length === 0) return [];

@@ -9,7 +9,7 @@ import type { Pair, Resource, Rule } from "../rule.ts";
 const RULE = "resource-removed";
 
 /** What is lost with a resource of each kind. */
-const LOSSES = new Map([
+const DELETED_WITH = new Map([
   ["CustomResourceDefinition", "every object of its kind"],
   ["PersistentVolumeClaim", "its data"],
   ["Namespace", "all that is in it"],
@@ -21,12 +21,12 @@ export const resourceRemoved: Rule = ({ pairs, counted }) => {
   const harmless: Resource[] = [];
   for (const resource of removed(pairs).filter(({ label }) => !counted.has(label))) {
     const successor = renamed.get(resource);
-    const loss = LOSSES.get(resource.kind);
+    const contents = DELETED_WITH.get(resource.kind);
     if (successor) findings.push(rename(resource, successor));
     else if (isKept(resource)) continue;
-    else if (loss)
+    else if (contents)
       findings.push(
-        resourceFinding(resource, RULE, "warning", `is removed${fate(resource, loss)}.`),
+        resourceFinding(resource, RULE, "warning", `is removed${fate(resource, contents)}.`),
       );
     else harmless.push(resource);
   }
@@ -37,15 +37,15 @@ export const resourceRemoved: Rule = ({ pairs, counted }) => {
 function madeHook({ before, after }: Pair): Finding[] {
   if (!before || !after || !isInRelease(before) || !hookOf(after.data)) return [];
   if (after.provider || after.isInstallOnly) return [];
-  const loss = LOSSES.get(after.kind);
+  const contents = DELETED_WITH.get(after.kind);
   const change = "becomes a Helm hook, and so leaves the release";
-  return loss
+  return contents
     ? [
         resourceFinding(
           after,
           RULE,
           "warning",
-          `${change}; an upgrade can delete it, and with it ${loss}.`,
+          `${change}; an upgrade can delete it, and with it ${contents}.`,
         ),
       ]
     : [resourceFinding(after, RULE, "note", `${change}.`)];
@@ -56,10 +56,10 @@ function isKept(resource: Resource): boolean {
   return annotation(resource, "helm.sh/resource-policy") === "keep" && isInRelease(resource);
 }
 
-function fate({ provider, isInstallOnly, data }: Resource, loss: string): string {
+function fate({ provider, isInstallOnly, data }: Resource, contents: string): string {
   if (provider) return ` from the provider ${provider}`;
   if (isInstallOnly || hookOf(data)) return "; clusters that have it keep it, and new ones lack it";
-  return `; an upgrade deletes it, and with it ${loss}`;
+  return `; an upgrade deletes it, and with it ${contents}`;
 }
 
 function rename(before: Resource, after: Resource): Finding {
@@ -71,7 +71,8 @@ function rename(before: Resource, after: Resource): Finding {
   // A Job's name is meant to change, so that it runs again.
   if (before.kind === "Job" || hookOf(before.data))
     return resourceFinding(moved, RULE, "note", `${change}.`);
-  const loss = LOSSES.get(before.kind) ?? (before.kind === "StatefulSet" && "its volumes' data");
-  const effect = `the new one is created afresh${loss ? `, without ${loss}` : ""}`;
+  const contents =
+    DELETED_WITH.get(before.kind) ?? (before.kind === "StatefulSet" && "its volumes' data");
+  const effect = `the new one is created afresh${contents ? `, without ${contents}` : ""}`;
   return resourceFinding(moved, RULE, "warning", `${change}; ${effect}.`);
 }

@@ -47,31 +47,31 @@ function removedFrom(
   before: ChartFiles,
   old: ChartNode,
   after: ChartFiles,
-  part: ChartNode,
+  chartNode: ChartNode,
 ): string[][] {
   const valuesOf = (files: ChartFiles, { prefix }: ChartNode): Record<string, unknown> =>
     mapIn(textOf(files, `${prefix}values.yaml`), `${prefix}values.yaml`);
   // A dependency that gets another alias takes its values from another key.
   const formerKeys = old.dependencies
-    .filter(({ name }) => part.dependencies.some((other) => other.name === name))
+    .filter(({ name }) => chartNode.dependencies.some((other) => other.name === name))
     .map(({ name, alias }) => [String(alias ?? name)]);
-  const gone = [...missingKeys(valuesOf(before, old), valuesOf(after, part)), ...formerKeys];
+  const gone = [...missingKeys(valuesOf(before, old), valuesOf(after, chartNode)), ...formerKeys];
   // Under these keys a chart only overrides what its dependencies read.
   const passedOn = new Set([
-    ...part.dependencies.map(({ name, alias }) => alias ?? name),
-    ...part.subcharts.flatMap((subchart) => keysOf(subchart, part)),
+    ...chartNode.dependencies.map(({ name, alias }) => alias ?? name),
+    ...chartNode.subcharts.flatMap((subchart) => keysOf(subchart, chartNode)),
   ]);
   if (passedOn.size > 0) passedOn.add("tags");
   const unclaimed = gone.filter(
     (path) =>
-      !passedOn.has(path[0]) && !(path[0] === "global" && mayReachSubchart(after, part, path)),
+      !passedOn.has(path[0]) && !(path[0] === "global" && mayReachSubchart(after, chartNode, path)),
   );
-  const uses = unclaimed.length > 0 ? usesOf(after, part) : [];
+  const uses = unclaimed.length > 0 ? usesOf(after, chartNode) : [];
   const own = unclaimed.filter((path) => !uses.some((use) => reads(use, path)));
-  const inner = part.subcharts.flatMap((subchart) => {
+  const inner = chartNode.subcharts.flatMap((subchart) => {
     const earlier = old.subcharts.find(({ name }) => name === subchart.name);
     const paths = earlier ? removedFrom(before, earlier, after, subchart) : [];
-    return keysOf(subchart, part).flatMap((key) => paths.map((path) => [key, ...path]));
+    return keysOf(subchart, chartNode).flatMap((key) => paths.map((path) => [key, ...path]));
   });
   return [...own, ...inner];
 }
@@ -79,13 +79,13 @@ function removedFrom(
 /** Libraries are handed `global` in many ways, so any mention of the key's name counts. */
 function mayReachSubchart(
   files: ChartFiles,
-  part: ChartNode,
+  chartNode: ChartNode,
   [global = "", key = global]: string[],
 ): boolean {
-  return allChartNodes(part).some(
+  return allChartNodes(chartNode).some(
     (inner) =>
       inner.dependencies.some((dependency) => !isVendored(dependency, inner)) ||
-      (inner !== part &&
+      (inner !== chartNode &&
         templatesOf(files, inner).some((file) => files.get(file)?.bytes.includes(key))),
   );
 }

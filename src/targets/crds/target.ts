@@ -24,10 +24,10 @@ export const crds: TargetKind = {
         const node = await recordedBase(context.tree, folder);
         // Nothing else records what the copies came from, so it moves with them.
         const record = scalarReference(node, "appVersion", context.upstream);
-        const rewrite: Reference["rewrite"] = async (step) => {
+        const rewrite: Reference["rewrite"] = async (input) => {
           const { mergeCrds } = await import("./merge.ts");
-          const merged = await mergeCrds(context, { folder, where, record }, step.release);
-          return { ...merged, ...(await record.rewrite(step)) };
+          const merged = await mergeCrds(context, { folder, where, record }, input.release);
+          return { ...merged, ...(await record.rewrite(input)) };
         };
         return [{ ...record, rewrite }];
       },

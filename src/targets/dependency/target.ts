@@ -36,24 +36,24 @@ export const dependency: TargetKind = {
 };
 
 /** The chart that has the dependency. */
-interface User extends TargetContext {
+interface ParentChart extends TargetContext {
   folder: string;
   declared: Declared;
 }
 
-async function references(user: User): Promise<Reference[]> {
-  const { declared, upstream } = user;
+async function references(parent: ParentChart): Promise<Reference[]> {
+  const { declared, upstream } = parent;
   if (upstream.origin.kind === "github") {
     const reason = `a dependency follows a \`helm\` or \`oci\` upstream, but ${upstream.name} is on GitHub.`;
     throw unmatched(declared.file, reason);
   }
   const found: Reference[] = [];
   for (const entry of declared.dependencies) {
-    if (await isOnUpstream(user, entry)) found.push(await referenceOf(user, entry));
+    if (await isOnUpstream(parent, entry)) found.push(await referenceOf(parent, entry));
   }
   // The pin and the lock follow a subchart's version, and that is for `vendor` to move.
   const name = posix.basename(describeOrigin(upstream.origin));
-  const isVendored = user.vendored?.includes(posix.join(user.folder, "charts", name));
+  const isVendored = parent.vendored?.includes(posix.join(parent.folder, "charts", name));
   if (found.length > 0) return isVendored ? [] : found;
   const others = declared.dependencies.map(({ name, repository }) =>
     repository ? `${name} from ${repository.replace(/\/\/[^/]*@/, "//")}` : name,
@@ -62,34 +62,37 @@ async function references(user: User): Promise<Reference[]> {
   throw unmatched(declared.file, reason);
 }
 
-async function isOnUpstream(user: User, entry: Dependency): Promise<boolean> {
-  const wanted = describeOrigin(user.upstream.origin);
+async function isOnUpstream(parent: ParentChart, entry: Dependency): Promise<boolean> {
+  const wanted = describeOrigin(parent.upstream.origin);
   if (!wanted.endsWith(`/${entry.name}`)) return false;
-  const origin = await dependencyOrigin(user.tree, user.declared, entry);
+  const origin = await dependencyOrigin(parent.tree, parent.declared, entry);
   // Where nothing says what `@name` stands for, the config's word on it counts.
   return origin ? describeOrigin(origin) === wanted : isRepositoryAlias(entry.repository);
 }
 
-async function referenceOf(user: User, entry: Dependency): Promise<Reference> {
-  const place = { file: user.declared.file, line: (entry.node.get("version") ?? entry.node).line };
-  const held = await heldVersion(user, entry);
+async function referenceOf(parent: ParentChart, entry: Dependency): Promise<Reference> {
+  const place = {
+    file: parent.declared.file,
+    line: (entry.node.get("version") ?? entry.node).line,
+  };
+  const held = await heldVersion(parent, entry);
   const version = held ? parseSemver(held) : rangeStart(entry.version);
   if (held ? !version : !isPin(entry.version)) {
     const reason = `${entry.name} has the version ${JSON.stringify(entry.version)}, which is neither a version nor a range.`;
     throw new Refusal("target-unmatched", reason, place);
   }
-  const floats = !held && !(await user.tree.read(user.declared.lockFile));
+  const floats = !held && !(await parent.tree.read(parent.declared.lockFile));
   return {
     ...place,
     version,
     floatsTo: floats ? (next) => fits(bareVersion(next), entry.version) : undefined,
-    rewrite: ({ release }) => rewrite(user, entry, release),
+    rewrite: ({ release }) => rewrite(parent, entry, release),
   };
 }
 
 /** What the pin names or, for a range, what the lock or a committed archive has settled on. */
-async function heldVersion(user: User, entry: Dependency): Promise<string | undefined> {
-  const { tree, folder, declared } = user;
+async function heldVersion(parent: ParentChart, entry: Dependency): Promise<string | undefined> {
+  const { tree, folder, declared } = parent;
   const exact = exactVersion(entry.version);
   if (exact) return exact;
   const isSettled = (version: string): boolean =>
@@ -100,8 +103,8 @@ async function heldVersion(user: User, entry: Dependency): Promise<string | unde
     ?.version;
 }
 
-async function rewrite(user: User, entry: Dependency, release: Release): Promise<Rewrite> {
-  const { tree, folder, declared, upstream } = user;
+async function rewrite(parent: ParentChart, entry: Dependency, release: Release): Promise<Rewrite> {
+  const { tree, folder, declared, upstream } = parent;
   const version = fromRegistryTag(release.tag);
   if (!exactVersion(version)) {
     const reason = `${upstream.name} ${release.tag} is not of the form 1.2.3, so Helm would not take it as that very version.`;
@@ -119,23 +122,23 @@ async function rewrite(user: User, entry: Dependency, release: Release): Promise
   const node = entry.node.get("version");
   return {
     edits: node && pin !== entry.version ? [setScalar(node, pin)] : [],
-    files: await replacedArchives(user, entry, release, version),
+    files: await replacedArchives(parent, entry, release, version),
     lock: { folder, index: declared.dependencies.indexOf(entry), version },
   };
 }
 
 async function replacedArchives(
-  user: User,
+  parent: ParentChart,
   entry: Dependency,
   release: Release,
   version: string,
 ): Promise<Map<string, TreeFile | undefined>> {
-  const { tree, folder, declared, upstream } = user;
+  const { tree, folder, declared, upstream } = parent;
   const archives = committedArchives(tree, folder, entry.name);
   if (archives.length === 0) return new Map();
   const [own, ...theirs] = await Promise.all(
     [entry, ...declared.dependencies.filter(({ name }) => name === entry.name)].map(
-      async (namesake) => (await heldVersion(user, namesake))?.replace(/^v/, ""),
+      async (namesake) => (await heldVersion(parent, namesake))?.replace(/^v/, ""),
     ),
   );
   const isOld = (held: string): boolean => held === own || !theirs.includes(held);

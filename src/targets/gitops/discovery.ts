@@ -109,7 +109,7 @@ function withObstacles(origin: Origin, group: readonly Judged[], uses: ChartUses
   });
 }
 
-/** The folder that the files share keeps a config short, unless it takes in something doubtful. */
+/** The folder that the files share keeps a config short, unless it takes in what must be skipped. */
 function sharedFolder(
   origin: Origin,
   group: readonly Judged[],

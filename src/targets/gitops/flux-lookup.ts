@@ -15,7 +15,7 @@ const ANY_NAMESPACE = "*";
  * repository often serves several clusters, so a reference can fit more than one.
  */
 export class ObjectLookup<Item extends { manifest: ObjectRef & { file: string } }> {
-  readonly #shelves = new Map<string, Map<unknown, Item>>();
+  readonly #byScope = new Map<string, Map<unknown, Item>>();
 
   /** Items with the same `meaning` are as good as each other. */
   constructor(items: readonly Item[], meaning: (item: Item) => unknown) {
@@ -24,8 +24,8 @@ export class ObjectLookup<Item extends { manifest: ObjectRef & { file: string } 
       const meant = meaning(item);
       for (const scope of [...nearby(file, namespace), [namespace], [ANY_NAMESPACE]]) {
         const key = JSON.stringify([kind, name, scope]);
-        const shelf = this.#shelves.get(key) ?? new Map<unknown, Item>();
-        if (!shelf.has(meant)) this.#shelves.set(key, shelf.set(meant, item));
+        const fits = this.#byScope.get(key) ?? new Map<unknown, Item>();
+        if (!fits.has(meant)) this.#byScope.set(key, fits.set(meant, item));
       }
     }
   }
@@ -35,8 +35,8 @@ export class ObjectLookup<Item extends { manifest: ObjectRef & { file: string } 
     const anywhere = namespace ? [[namespace], [""]] : [[ANY_NAMESPACE]];
     const [first, second] =
       [...nearby(file, namespace ?? ""), ...anywhere]
-        .map((scope) => this.#shelves.get(JSON.stringify([kind, name, scope])))
-        .find((shelf) => shelf !== undefined)
+        .map((scope) => this.#byScope.get(JSON.stringify([kind, name, scope])))
+        .find((fits) => fits !== undefined)
         ?.values() ?? [];
     return [first, second].filter((item) => item !== undefined);
   }

@@ -64,9 +64,9 @@ class Links {
     }
     if (!FLUX.kinds.includes(chartRef.kind)) return undefined;
     const fits = this.#charts.find(chartRef, manifest.file);
-    const [chart, rival] = fits;
+    const [chart, another] = fits;
     const location = chart && this.#location(chart);
-    if (chart && !rival) return location && { ...own, ...location, pin: chart.pin };
+    if (chart && !another) return location && { ...own, ...location, pin: chart.pin };
     const ambiguousWith = fits.map((fit) => fit.manifest.file);
     return { ...own, ...this.#skipped(location?.chart, chartRef, fits), ambiguousWith };
   }
@@ -78,8 +78,8 @@ class Links {
     const chart = literal(node);
     if (!chart) return { chart, origin: undefined, skipReason: "its chart's name is computed" };
     const fits = this.#repositories.find(sourceRef, manifest.file);
-    const [repository, rival] = fits;
-    return repository && !rival
+    const [repository, another] = fits;
+    return repository && !another
       ? locate(literal(repository.url), chart)
       : this.#skipped(lastPart(chart), sourceRef, fits);
   }
@@ -89,8 +89,8 @@ class Links {
     const { manifest, chart, sourceRef, pin } = patch;
     if (!pin.version && !pin.digest && patch.values.length === 0) return undefined;
     const fits = this.#bases.find(manifest, manifest.file);
-    const [base, rival] = fits;
-    if (base && !rival) {
+    const [base, another] = fits;
+    if (base && !another) {
       const location = this.#location({
         ...base,
         chart: chart ?? base.chart,

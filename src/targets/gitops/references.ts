@@ -86,8 +86,8 @@ function withWarning(reference: Reference, other: ChartUse | undefined): Referen
   });
   return {
     ...reference,
-    async rewrite(step) {
-      const { edits } = await reference.rewrite(step);
+    async rewrite(input) {
+      const { edits } = await reference.rewrite(input);
       return { edits, findings: edits.length > 0 ? [warning] : [] };
     },
   };

@@ -43,12 +43,12 @@ export function mergeByKey(sides: Sides<Lines>): MergedLines {
   );
   return {
     lines: hasSeveral ? merger.level(split, []) : merger.block(sides, []),
-    losses: merger.losses,
+    dropped: merger.dropped,
   };
 }
 
 class Merger {
-  readonly losses: DroppedChange[] = [];
+  readonly dropped: DroppedChange[] = [];
 
   block(sides: Sides<Lines>, at: string[]): Lines {
     const { base, ours, theirs } = sides;
@@ -167,13 +167,13 @@ class Merger {
   }
 
   #text(sides: Sides<Lines>, at: string[]): Lines {
-    const { lines, losses } = mergeLines(sides);
-    for (const loss of losses) this.losses.push({ ...loss, at });
+    const { lines, dropped } = mergeLines(sides);
+    for (const change of dropped) this.dropped.push({ ...change, at });
     return lines;
   }
 
   #conflict({ base, ours, theirs }: Sides<Lines>, at: string[]): Lines {
-    this.losses.push({ at, base, ours });
+    this.dropped.push({ at, base, ours });
     return theirs;
   }
 }

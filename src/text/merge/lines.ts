@@ -12,7 +12,7 @@ export interface DroppedChange {
 
 export interface MergedLines {
   lines: readonly string[];
-  losses: DroppedChange[];
+  dropped: DroppedChange[];
 }
 
 interface Change {
@@ -28,8 +28,8 @@ export function sameLines(a: readonly string[], b: readonly string[]): boolean {
 
 /** The merge that git would make, or nothing where git would see a conflict. */
 export function mergeApart(sides: Sides<readonly string[]>): readonly string[] | undefined {
-  const { lines, losses } = merge(sides, false);
-  return losses.length === 0 ? lines : undefined;
+  const { lines, dropped } = merge(sides, false);
+  return dropped.length === 0 ? lines : undefined;
 }
 
 /** Changes that only touch each other both apply; where they overlap, theirs wins. */
@@ -46,7 +46,7 @@ function merge({ base, ours, theirs }: Sides<readonly string[]>, mayTouch: boole
     (a, b) => a.start - b.start || a.end - b.end,
   );
   const pieces: (readonly string[])[] = [];
-  const losses: DroppedChange[] = [];
+  const dropped: DroppedChange[] = [];
   let done = 0;
   for (const { start, end, members } of regions(changes, mayTouch)) {
     const [old, mine, other] = [
@@ -62,11 +62,11 @@ function merge({ base, ours, theirs }: Sides<readonly string[]>, mayTouch: boole
         : undefined;
     const both =
       agreed ?? (mayTouch ? reconciled(old, mine, other, end === base.length) : undefined);
-    if (!both) losses.push({ at: [], base: old, ours: mine });
+    if (!both) dropped.push({ at: [], base: old, ours: mine });
     pieces.push(base.slice(done, start), both ?? other);
     done = end;
   }
-  return { lines: [...pieces, base.slice(done)].flat(), losses };
+  return { lines: [...pieces, base.slice(done)].flat(), dropped };
 }
 
 /** Lines that were each edited are changes of their own, so another can come between them. */

@@ -36,7 +36,7 @@ export function mergeText(path: string, sides: Sides<string>): Merged {
   const ways: (() => MergedLines | undefined)[] = [
     () => {
       const apart = mergeApart(lines);
-      return apart && { lines: apart, losses: revived(lines, apart) };
+      return apart && { lines: apart, dropped: revived(lines, apart) };
     },
     () => (isYaml ? mergeByKey(lines) : undefined),
     () => mergeLines(lines),
@@ -49,7 +49,7 @@ export function mergeText(path: string, sides: Sides<string>): Merged {
     const isWorse =
       (!isSelfContained(text) && isSelfContained(ours) && isSelfContained(theirs)) ||
       (isYaml && !parses(path, text, theirs) && parses(path, ours) && parses(path, theirs));
-    if (!isWorse) return { text, dropped: merged.losses.map(quote) };
+    if (!isWorse) return { text, dropped: merged.dropped.map(quote) };
   }
   return { text: written(lines.theirs), dropped: [quote({ at: [], ...lines })] };
 }
