@@ -181,6 +181,10 @@ describe("a reference", () => {
     ["env: [{ name: OWL_IMAGE, value: owl:1.2 }]", { tag: "1.2" }],
     ["image: { repository: acme/owl, tag: 1.2 }", { lacksRegistry: false }],
     [`image: ${OWL}@${OLD} # v1.2.0`, { tag: undefined, namedTag: "v1.2.0" }],
+    [
+      "image: $HUB/acme/owl:1.2",
+      { repository: "", tag: "1.2", skipReason: expect.stringContaining("name is computed") },
+    ],
     ["image: owl:$TAG", { skipReason: expect.stringContaining("computed") }],
     ["image: owl:1.2-$OS", { skipReason: expect.stringContaining("computed") }],
     [

@@ -42,3 +42,5 @@ export function parseImage(text: string): { name: string; tag?: string; digest?:
   const [, name = "", tag, digest] = /^(.*?)(?::([\w.-]+))?(?:@(sha256:\w+))?$/s.exec(text) ?? [];
   return { name, tag, digest };
 }
+
+export const COMPUTED_NAME = "this image's name is computed; follow its tag with a `value` target.";

@@ -25,7 +25,7 @@ import { unedited, valuesContexts } from "./value-files.ts";
 import { wholeReferences } from "./whole.ts";
 
 export function isYamlPath(path: string): boolean {
-  return /\.ya?ml$/.test(path);
+  return /\.ya?ml$/i.test(path);
 }
 
 export function mayNameImages(path: string): boolean {
@@ -84,7 +84,7 @@ function isJsonManifest(bytes: Buffer): boolean {
 
 async function readReferences(tree: FileTree, path: string): Promise<ImageReference[]> {
   const text = await readText(tree, path);
-  const isData = isYamlPath(path) || path.endsWith(".json");
+  const isData = (isYamlPath(path) && !holdsOnlyCrds(text)) || path.endsWith(".json");
   const yaml = isData ? await parseIfPossible(tree, path, text) : undefined;
   const providers = yaml && mayHoldProvider(text) ? providerConfigMaps(yaml) : [];
   const spans = providers.map(({ document }) => [document.start, document.end] as const);
@@ -98,6 +98,12 @@ async function readReferences(tree: FileTree, path: string): Promise<ImageRefere
     (use) => isFree(use) && !covered.has(use.end),
   );
   return [...(await withOverrides(tree, path, whole, places)), ...split];
+}
+
+/** CRDs split no image over keys, and are most of the bytes of a repository of charts. */
+function holdsOnlyCrds(text: string): boolean {
+  const kinds = text.match(/^kind: .*/gm) ?? [];
+  return kinds.length > 0 && kinds.every((kind) => kind.includes("CustomResourceDefinition"));
 }
 
 async function splitIn(tree: FileTree, path: string, maps: ImageKeys[]): Promise<ImageReference[]> {

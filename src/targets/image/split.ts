@@ -4,7 +4,13 @@ import type { YamlNode } from "../../text/yaml/node.ts";
 import { setScalar } from "../../text/yaml/splice.ts";
 import { imageName, type ValuesContext } from "./name.ts";
 import { DIGEST_KEYS, type ImageKeys, TAG_KEYS } from "./places.ts";
-import { COMPUTED_TAG, hasRegistry, type ImageReference, parseImage } from "./reference.ts";
+import {
+  COMPUTED_NAME,
+  COMPUTED_TAG,
+  hasRegistry,
+  type ImageReference,
+  parseImage,
+} from "./reference.ts";
 
 const DIGEST = /^(@?sha256:)?[0-9a-f]{64}$/;
 const FLAVOUR_KEY = /^(?!image)(\w+?)_?(?:SHA|Sha|Digest)(?:256)?$/;
@@ -23,7 +29,8 @@ export function splitReferences(keys: ImageKeys, context: ValuesContext): ImageR
   if (!version) return [];
   const isEvident =
     /image/i.test(keys.under) ||
-    (version.tag === undefined && version.hasDigest) ||
+    version.hasDigest ||
+    !!keys.scalar("registry") ||
     /^image/.test(spelled?.key ?? "") ||
     !!keys.scalar("image") ||
     ((!!holder || version.node.key?.text !== "version") &&
@@ -42,8 +49,6 @@ export function splitReferences(keys: ImageKeys, context: ValuesContext): ImageR
   };
   return holder || use.skipReason ? [use] : withFlavours(use, node, keys, context);
 }
-
-const COMPUTED_NAME = "this image's name is computed; follow its tag with a `value` target.";
 
 type Versioned = Pick<
   ImageReference,

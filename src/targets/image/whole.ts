@@ -2,13 +2,15 @@ import { fullRepository } from "../../model/image.ts";
 import type { Edit } from "../../text/edits.ts";
 import { lineNumbers, lineStart } from "../../text/lines.ts";
 import type { ImagePlace } from "./places.ts";
-import { COMPUTED_TAG, hasRegistry, type ImageReference } from "./reference.ts";
+import { COMPUTED_NAME, COMPUTED_TAG, hasRegistry, type ImageReference } from "./reference.ts";
 
 const WHOLE =
   /(?<![\w./@%$]|[\w}%]-)(?:docker:\/\/|oci:\/\/)?((?:[a-zA-Z0-9.-]+(?::\d+)?\/)?[a-z0-9][a-z0-9._/-]*)(?::(\w(?:[\w.-]{0,126}\w)?))?(?:@(sha256:[0-9a-f]{64}))?/dg;
 /** What follows a reference goes on with it, unless it only closes a template's branch. */
 const UNFINISHED = /^(?!\{\{-? ?(?:end|else)\b)(\.?[$%{*]|[/:@]\S)/;
 const COMPUTED = /^[:@][\w.:-]*(?:\{\{.*?\}\}|\$\{.*?\}|\$\(.*?\)|\$\w+|%\w+%)[\w.-]*/;
+const COMPUTED_START =
+  /^[ \t-]{0,200}(?:"?\w*[iI]mage"?:|FROM) [^#\n]{0,300}?(?:[})]|\$\w{1,80})[\w./-]{0,200}:(v?\d[\w.-]*)(?:@sha256:\w+)?(?=["'\s]|$)/gm;
 const PLACED = /(image\w*["']?\s*[:=]|FROM( --\S+)?|--from=)\s*["']?$/i;
 const SELECTS = "this tag only selects the image that Kustomize replaces.";
 
@@ -62,5 +64,21 @@ export function wholeReferences(
       edits: (newTag, newDigest) => [...replace(2, newTag), ...replace(3, newDigest)],
     });
   }
-  return references;
+  return [...references, ...computedNames(text, lineAt)];
+}
+
+/** `image: {{ .Values.hub }}/owl:1.2.0` has a version, but of an image that cannot be told. */
+function computedNames(text: string, lineAt: (offset: number) => number): ImageReference[] {
+  return [...text.matchAll(COMPUTED_START)].map(({ 0: whole, 1: tag, index }) => ({
+    repository: "",
+    tag,
+    hasDigest: false,
+    end: index + whole.length,
+    line: lineAt(index),
+    inComment: false,
+    isEvident: true,
+    skipReason: COMPUTED_NAME,
+    text,
+    edits: () => [],
+  }));
 }
