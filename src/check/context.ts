@@ -5,12 +5,12 @@ import { isForeignChart } from "../charts/foreign.ts";
 import { helmignore } from "../charts/helmignore.ts";
 import { UPSTREAM_VERSION } from "../charts/vendored.ts";
 import type { Config } from "../config/schema.ts";
-import { type Finding, findingOf, Refusal } from "../model/finding.ts";
+import { type Finding, findingOf } from "../model/finding.ts";
 import { memo, once } from "../model/memo.ts";
 import { type FileTree, foldersAbove, readText, withoutPaths } from "../model/tree.ts";
 import { PlanContext } from "../plan/context.ts";
 import { vendoredCharts } from "../plan/copies-first.ts";
-import type { UpstreamClient } from "../upstreams/source.ts";
+import { NO_UPSTREAMS, OFFLINE } from "../upstreams/offline.ts";
 
 export interface CheckOptions {
   /** The tree that the change is laid on. */
@@ -22,23 +22,6 @@ export interface CheckOptions {
 }
 
 export type Check = (context: CheckContext) => Promise<Finding[]>;
-
-const OFFLINE = new Refusal("lookup-failed", "check asks nobody.");
-const refuse = (): Promise<never> => Promise.reject(OFFLINE);
-const NOWHERE: UpstreamClient = {
-  source: () => ({
-    list: refuse,
-    find: refuse,
-    assetNames: refuse,
-    commits: refuse,
-    asset: refuse,
-    file: refuse,
-    paths: refuse,
-    files: refuse,
-    chart: refuse,
-  }),
-  confirmImage: refuse,
-};
 
 /** A tree as the checks see it: with no upstream to ask, and read past any broken file. */
 export class CheckContext {
@@ -57,7 +40,7 @@ export class CheckContext {
     readonly config: Config,
     { base, changed, within }: CheckOptions = {},
   ) {
-    this.planContext = new PlanContext(tree, config, NOWHERE);
+    this.planContext = new PlanContext(tree, config, NO_UPSTREAMS);
     this.tree = this.planContext.tree;
     this.base = base && withoutPaths(base, config.ignore);
     this.changed = changed;

@@ -13,7 +13,7 @@ export async function applyPlan(
   const { findings } = plan;
   const json = { ...describe(plan), written: !dryRun && plan.changes.length > 0 };
   if (hasFailed(plan)) return { exit: EXIT.failed, json, text: "", findings };
-  const exit = findings.some(needsPerson) ? EXIT.needsPerson : EXIT.done;
+  const exit = findings.some(needsPerson) || plan.skipped?.length ? EXIT.needsPerson : EXIT.done;
   if (!dryRun) {
     writeChanges(cli.cwd, plan.changes);
     return { exit, json, text: summary(plan, "Wrote"), findings };
@@ -26,7 +26,7 @@ export async function applyPlan(
   return { exit, json, text: `${diff}${diff && "\n"}${summary(plan, "Would write")}`, findings };
 }
 
-function describe({ moves, charts, changes, carried }: Plan): object {
+function describe({ moves, charts, changes, carried, skipped }: Plan): object {
   return {
     moves: moves.map(({ upstream, from, release, pinnedBy }) => ({
       upstream,
@@ -35,6 +35,7 @@ function describe({ moves, charts, changes, carried }: Plan): object {
       pinnedBy,
     })),
     charts,
+    skipped: skipped?.length ? skipped : undefined,
     carried: carried?.length ? carried : undefined,
     files: changes.map(({ path, before, after }) => ({
       path,

@@ -1,10 +1,14 @@
-import { planBump } from "../plan/assemble.ts";
+import { loadConfig } from "../config/load.ts";
+import { isUnfollowed } from "../discover/resolution.ts";
+import { finding, findingOf } from "../model/finding.ts";
+import { planBump } from "../plan/bump.ts";
+import type { Request } from "../plan/choose.ts";
 import { parseRequest } from "../plan/choose.ts";
-import { PlanContext } from "../plan/context.ts";
-import { didYouMean } from "../text/nearest.ts";
+import type { PlanContext } from "../plan/context.ts";
+import { discoveringConfig, resolveRepository } from "../plan/open.ts";
 import { applyPlan } from "./apply-plan.ts";
 import { type CliContext, type CommandResult, UsageError } from "./context.ts";
-import { openTree, openUpstreams, requireConfig } from "./workspace.ts";
+import { isNotMirrored, notMirrored, openTree, openUpstreams } from "./workspace.ts";
 
 export async function bump(
   cli: CliContext,
@@ -12,18 +16,45 @@ export async function bump(
   dryRun: boolean,
 ): Promise<CommandResult> {
   const tree = openTree(cli);
-  const config = await requireConfig(tree);
-  const requests = [...new Set(names)].map(parseRequest);
-  for (const [index, { name, tag }] of requests.entries()) {
-    if (!config.upstreams.has(name)) {
-      throw new UsageError(
-        `The config has no upstream ${name}.${didYouMean(name, [...config.upstreams.keys()])}`,
-      );
-    }
+  const config = (await loadConfig(tree)) ?? discoveringConfig();
+  const client = await openUpstreams(cli);
+  const { context, seen, unread } = await resolveRepository(tree, config, client);
+  const named = requestsFor(context, [...new Set(names)].map(parseRequest));
+  const all = [...context.followed.values()];
+  const lacking = new Set(named.length > 0 ? [] : all.filter((one) => isNotMirrored(client, one)));
+  const requests =
+    named.length > 0 ? named : all.filter((one) => !lacking.has(one)).map(({ name }) => ({ name }));
+  const plan = await planBump(context, requests, { now: new Date() });
+  const skipped = named.length > 0 ? [] : seen.filter(isUnfollowed);
+  const notes = [
+    ...unread,
+    ...[...lacking].map(notMirrored),
+    ...(skipped.length > 0
+      ? [
+          finding(
+            "not-followed",
+            "note",
+            `References that cannot be followed: ${skipped.length}. \`chartwright outdated\` says why.`,
+          ),
+        ]
+      : []),
+  ];
+  return applyPlan({ ...plan, findings: [...plan.findings, ...notes] }, cli, dryRun);
+}
+
+function requestsFor(context: PlanContext, given: readonly Request[]): Request[] {
+  const requests = new Map<string, Request>();
+  for (const [index, { name, tag }] of given.entries()) {
     if (tag === "") throw new UsageError(`${name}@ needs a tag after the @.`);
-    if (requests.findIndex((other) => other.name === name) < index)
+    if (given.findIndex((other) => other.name === name) < index)
       throw new UsageError(`${name} is named twice.`);
+    try {
+      for (const part of context.named(name, tag !== undefined))
+        if (part.name === name || !requests.has(part.name))
+          requests.set(part.name, { name: part.name, tag });
+    } catch (error) {
+      throw new UsageError(findingOf(error).message);
+    }
   }
-  const context = new PlanContext(tree, config, await openUpstreams(cli));
-  return applyPlan(await planBump(context, requests, { now: new Date() }), cli, dryRun);
+  return [...requests.values()];
 }

@@ -67,3 +67,15 @@ export function report(
   stdout.write(text);
   stderr.write(formatFindings(findings, painter(stderr, env)));
 }
+
+/** Rows as lines with their cells aligned. The last cell is not padded, and so may be painted. */
+export function columns(rows: readonly (readonly string[])[]): string[] {
+  const widths: number[] = [];
+  for (const row of rows)
+    for (const [at, { length }] of row.entries()) widths[at] = Math.max(widths[at] ?? 0, length);
+  return rows.map((row) =>
+    row
+      .map((cell, at) => (at === row.length - 1 ? cell : cell.padEnd((widths[at] ?? 0) + 2)))
+      .join(""),
+  );
+}

@@ -1,32 +1,63 @@
 import { CONFIG_PATH, CONFIG_PATHS } from "../config/load.ts";
-import { discoverConfig } from "../discover/discover.ts";
+import type { Config } from "../config/schema.ts";
+import { configText } from "../discover/config-text.ts";
+import { TRUST } from "../discover/confirm.ts";
+import { isUnfollowed } from "../discover/resolution.ts";
 import { finding, Refusal } from "../model/finding.ts";
-import { type CliContext, type CommandResult, EXIT, printable } from "./context.ts";
-import { openTree } from "./workspace.ts";
+import { sourceOf } from "../model/origin.ts";
+import { discoveringConfig, resolveRepository } from "../plan/open.ts";
+import { NO_UPSTREAMS } from "../upstreams/offline.ts";
+import { type CliContext, type CommandResult, columns, EXIT, printable } from "./context.ts";
+import { openTree, openUpstreams } from "./workspace.ts";
 import { writeChanges } from "./write-changes.ts";
 
-export async function init(cli: CliContext, dryRun: boolean): Promise<CommandResult> {
+export async function init(
+  cli: CliContext,
+  { dryRun = false, all = false },
+): Promise<CommandResult> {
   const tree = openTree(cli);
   for (const file of dryRun ? [] : CONFIG_PATHS) {
     if (!(await tree.read(file))) continue;
     const reason = "is there already, and is left as it is; `init --dry-run` prints a fresh one.";
     throw new Refusal("config-exists", reason, { file });
   }
-  const { text, config, skipReasons, unread } = await discoverConfig(tree);
+  // Only a list that is written down must have its guesses confirmed now.
+  const client = all ? await openUpstreams(cli) : NO_UPSTREAMS;
+  const options = all ? {} : { confirm: TRUST };
+  const { context, seen, unread } = await resolveRepository(
+    tree,
+    discoveringConfig(),
+    client,
+    options,
+  );
+  const { upstreams } = context.config;
+  const text = configText({ upstreams, seen }, unread, all);
   const after = { bytes: Buffer.from(text), executable: false };
   if (!dryRun) writeChanges(cli.cwd, [{ path: CONFIG_PATH, before: undefined, after }]);
-  const upstreams = [...config.upstreams.keys()];
-  const count = `${upstreams.length} upstream${upstreams.length === 1 ? "" : "s"}`;
-  const next = upstreams.length > 0 ? " `chartwright outdated` shows what is out." : "";
+  const skipped = seen.filter(isUnfollowed);
+  const summary = summaryOf(upstreams, dryRun ? "This" : `Wrote ${CONFIG_PATH}, which`);
   return {
     exit: EXIT.done,
-    json: { file: CONFIG_PATH, written: !dryRun, upstreams, text },
-    text: dryRun ? printable(text) : `Wrote ${CONFIG_PATH}, which follows ${count}.${next}\n`,
+    json: { file: CONFIG_PATH, written: !dryRun, upstreams: [...upstreams.keys()], text },
+    text: printable(dryRun ? text + (all ? "" : summary.replace(/^(?=.)/gm, "# ")) : summary),
     findings: [
       ...unread,
-      ...skipReasons.map(({ name, file, skipReason }) =>
-        finding("not-followed", "note", `${name} is left as a comment: ${skipReason}`, { file }),
+      ...skipped.map(({ name, file, line, skipReason }) =>
+        finding("not-followed", "note", `${name} is left as a comment: ${skipReason}.`, {
+          file,
+          line,
+        }),
       ),
     ],
   };
+}
+
+function summaryOf(upstreams: Config["upstreams"], subject: string): string {
+  if (upstreams.size === 0) return `${subject} follows no upstream yet.\n`;
+  const rows = columns([...upstreams].map(([name, { origin }]) => [name, sourceOf(origin)]));
+  return [
+    `${subject} follows ${upstreams.size} upstream${upstreams.size === 1 ? "" : "s"}:`,
+    ...rows.map((row) => `  ${row}`),
+    "`chartwright outdated` shows what is out.\n",
+  ].join("\n");
 }

@@ -1,78 +1,104 @@
 import { loadConfig } from "../config/load.ts";
-import type { Config } from "../config/schema.ts";
-import { distinct, type Finding, finding, findingOf, isError } from "../model/finding.ts";
-import type { FileTree } from "../model/tree.ts";
-import { formatVersion, type Level, levelBetween, lowest } from "../model/version.ts";
-import { choose, wouldMove } from "../plan/choose.ts";
-import { PlanContext } from "../plan/context.ts";
-import type { FollowedUpstream } from "../plan/followed.ts";
+import { TRUST } from "../discover/confirm.ts";
 import {
-  type CliContext,
-  type Colour,
-  type CommandResult,
-  EXIT,
-  type Paint,
-  painter,
-  printable,
-} from "./context.ts";
-import { openTree, openUpstreams } from "./workspace.ts";
+  distinct,
+  type Finding,
+  finding,
+  findingOf,
+  ifReadable,
+  isError,
+} from "../model/finding.ts";
+import { formatVersion, lowest } from "../model/version.ts";
+import type { PlanContext } from "../plan/context.ts";
+import type { FollowedUpstream } from "../plan/followed.ts";
+import { discoveringConfig, resolveRepository } from "../plan/open.ts";
+import { listReferences, type Outlook, outlookOf } from "../plan/outlook.ts";
+import { heldVersions } from "../targets/references.ts";
+import { NO_UPSTREAMS, OFFLINE } from "../upstreams/offline.ts";
+import { type CliContext, type CommandResult, EXIT, painter } from "./context.ts";
+import { notFollowed, type OutdatedRow, referenceTable, upstreamTable } from "./outdated-tables.ts";
+import { isNotMirrored, notMirrored, openTree, openUpstreams } from "./workspace.ts";
 
-interface Row {
-  name: string;
-  /** The lowest version that a target holds. */
-  held: string | null;
-  /** The release that `bump NAME` would take. */
-  latest: string | null;
-  /** How far that would move it, if at all. */
-  update: Level | null;
-  failure?: Finding;
-}
-
-export async function outdated(cli: CliContext): Promise<CommandResult> {
+export async function outdated(cli: CliContext, { offline = false }): Promise<CommandResult> {
   const tree = openTree(cli);
-  const upstreamClient = await openUpstreams(cli);
-  const { config, notes } = await configOf(tree);
-  const context = new PlanContext(tree, config, upstreamClient);
-  const progress = showProgress(cli, context.followed.size);
-  const rows = await Promise.all(
-    [...context.followed.values()].map((followed) =>
-      rowOf(context, followed).finally(progress.step),
-    ),
-  ).finally(progress.clear);
-  const findings = distinct([...rows.flatMap(({ failure }) => failure ?? []), ...notes]);
+  const written = await loadConfig(tree);
+  const client = offline ? NO_UPSTREAMS : await openUpstreams(cli);
+  const options = { listAll: true, ...(offline && { confirm: TRUST }) };
+  const { context, seen, unread } = await resolveRepository(
+    tree,
+    written ?? discoveringConfig(),
+    client,
+    options,
+  );
+  const all = [...context.followed.values()];
+  const lacking = new Set(all.filter((one) => isNotMirrored(client, one)));
+  const outlooks = await lookUp(
+    cli,
+    context,
+    offline ? [] : all.filter((one) => !lacking.has(one)),
+  );
+  const references = listReferences(
+    seen,
+    (name) => outlooks.get(name) ?? (offline ? "it was not looked up" : "the mirror lacks it"),
+  );
+  const rows = await Promise.all(all.map((one) => rowOf(one, outlooks.get(one.name))));
+  const findings = distinct([
+    ...[...outlooks.values()].flatMap(({ failure, warnings = [] }) => failure ?? warnings),
+    ...(offline ? await targetFaults(all) : []),
+    ...unread,
+    ...[...lacking].map(notMirrored),
+    ...(written
+      ? []
+      : [
+          finding(
+            "no-config",
+            "note",
+            "There is no config, so what is shown was discovered; `chartwright init` writes one.",
+          ),
+        ]),
+  ]);
+  const paint = painter(cli.stdout, cli.env);
   return {
     exit: findings.some(isError) ? EXIT.failed : EXIT.done,
-    json: { upstreams: rows.map(({ failure, ...row }) => ({ ...row, error: failure?.message })) },
-    text: table(rows, painter(cli.stdout, cli.env)),
+    json: { upstreams: rows.map(({ isLookedUp: _, ...row }) => row), references },
+    text: offline
+      ? referenceTable(references, paint)
+      : upstreamTable(rows, paint) + notFollowed(references, paint),
     findings,
   };
 }
 
-async function configOf(tree: FileTree): Promise<{ config: Config; notes: Finding[] }> {
-  const written = await loadConfig(tree);
-  if (written) return { config: written, notes: [] };
-  const { discoverConfig } = await import("../discover/discover.ts");
-  const { config, skipReasons, unread } = await discoverConfig(tree);
-  const left =
-    skipReasons.length > 0 ? `, and say why it leaves out ${skipReasons.length} more` : "";
-  const message = `There is no config; \`chartwright init\` would write one for what is shown${left}.`;
-  return { config, notes: [...unread, finding("no-config", "note", message)] };
+async function lookUp(
+  cli: CliContext,
+  context: PlanContext,
+  all: readonly FollowedUpstream[],
+): Promise<Map<string, Outlook>> {
+  const progress = showProgress(cli, all.length);
+  const each = all.map(
+    async (one) => [one.name, await outlookOf(context, one).finally(progress.step)] as const,
+  );
+  return new Map(await Promise.all(each).finally(progress.clear));
 }
 
-async function rowOf(context: PlanContext, followed: FollowedUpstream): Promise<Row> {
-  const { name } = followed;
-  const row: Row = { name, held: null, latest: null, update: null };
-  try {
-    const held = lowest(await followed.held());
-    row.held = held ? formatVersion(held) : null;
-    const choice = (await choose(context, [{ name }])).find((own) => own.followed === followed);
-    // At its pin, an upstream has nothing newer to take.
-    if (!choice) return { ...row, latest: followed.config.pinnedBy ? row.held : null };
-    const update = (await wouldMove(choice)) ? levelBetween(held, choice.release.version) : null;
-    return { ...row, latest: choice.release.tag, update };
-  } catch (error) {
-    return { ...row, failure: findingOf(error) };
-  }
+async function rowOf(
+  { name, references }: FollowedUpstream,
+  outlook?: Outlook,
+): Promise<OutdatedRow> {
+  const { latest = null, update = null, higher, failure } = outlook ?? {};
+  const held = lowest(heldVersions((await ifReadable(references)) ?? []));
+  const row = { name, held: held ? formatVersion(held) : null };
+  return { ...row, latest, update, higher, error: failure?.message, isLookedUp: !!outlook };
+}
+
+/** A target that finds nothing has no reference to list, and must not go unmentioned. */
+async function targetFaults(all: readonly FollowedUpstream[]): Promise<Finding[]> {
+  const faults = all.map(({ references }) =>
+    references().then(
+      () => [],
+      (error) => (error === OFFLINE ? [] : [findingOf(error)]),
+    ),
+  );
+  return (await Promise.all(faults)).flat();
 }
 
 function showProgress({ stderr, env }: CliContext, total: number): { step(): void; clear(): void } {
@@ -89,33 +115,4 @@ function showProgress({ stderr, env }: CliContext, total: number): { step(): voi
     },
     clear: () => draw(""),
   };
-}
-
-const COLOURS: Record<Level, Colour> = { patch: "green", minor: "cyan", major: "yellow" };
-
-function table(rows: readonly Row[], paint: Paint): string {
-  if (rows.length === 0) return "No upstream is followed.\n";
-  const status = ({ failure, update, latest }: Row): string => {
-    if (failure) return paint("red", "failed");
-    return update
-      ? paint(COLOURS[update], update)
-      : paint("dim", latest ? "up to date" : "no release fits");
-  };
-  const heading = ["Upstream", "Held", "Latest"];
-  const cellsOf = ({ name, held, latest }: Row): string[] =>
-    [name, held, latest].map((cell) => printable(cell ?? "-"));
-  const widths = rows.map(cellsOf).reduce(
-    (most, cells) => most.map((width, index) => Math.max(width, cells[index]?.length ?? 0)),
-    heading.map(({ length }) => length),
-  );
-  const padded = (cells: string[]): string =>
-    cells.map((cell, index) => cell.padEnd((widths[index] ?? 0) + 2)).join("");
-  const behind = rows.filter(({ update }) => update).length;
-  const failed = rows.filter(({ failure }) => failure).length;
-  return [
-    paint("bold", `${padded(heading)}Update`),
-    ...rows.map((row) => padded(cellsOf(row)) + status(row)),
-    "",
-    `${behind} of ${rows.length} can be updated${failed > 0 ? `; ${failed} failed` : ""}.\n`,
-  ].join("\n");
 }

@@ -58,14 +58,16 @@ function defineCommands({ stdout, stderr }: ProcessIO, perform: Perform): Comman
     .command("init")
     .description("write a config from what the repository holds")
     .option("--dry-run", "print the config, and write nothing")
-    .action(({ dryRun = false }, command) =>
-      perform(command, async (cli) => (await import("./init.ts")).init(cli, dryRun)),
+    .option("--all", "write every upstream out, in place of `discover: true`")
+    .action((options, command) =>
+      perform(command, async (cli) => (await import("./init.ts")).init(cli, options)),
     );
   program
     .command("outdated")
-    .description("show what is held and what is out; with no config, for what init would find")
-    .action((_options, command) =>
-      perform(command, async (cli) => (await import("./outdated.ts")).outdated(cli)),
+    .description("show what is held and what is out, and what is not followed")
+    .option("--offline", "list every reference, and look nothing up")
+    .action((options, command) =>
+      perform(command, async (cli) => (await import("./outdated.ts")).outdated(cli, options)),
     );
   program
     .command("bump")

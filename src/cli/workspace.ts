@@ -3,9 +3,11 @@ import { resolve } from "node:path";
 import { CONFIG_PATH, ConfigError, loadConfig } from "../config/load.ts";
 import { duration } from "../config/pull-requests.ts";
 import type { Config } from "../config/schema.ts";
-import { finding } from "../model/finding.ts";
+import { type Finding, finding } from "../model/finding.ts";
+import { sourceOf } from "../model/origin.ts";
 import type { FileTree } from "../model/tree.ts";
 import type { Login } from "../net/credentials.ts";
+import type { FollowedUpstream } from "../plan/followed.ts";
 import { mirror } from "../upstreams/mirror.ts";
 import type { UpstreamClient } from "../upstreams/source.ts";
 import { type CliContext, UsageError } from "./context.ts";
@@ -61,4 +63,14 @@ export function writeInterval({ env }: CliContext): number {
   const { data } = duration.safeParse(env.CHARTWRIGHT_WRITE_INTERVAL || "1s");
   if (data !== undefined) return data;
   throw new UsageError("CHARTWRIGHT_WRITE_INTERVAL must be a time such as 1s.");
+}
+
+/** A mirror need not have all that a repository is found to hold; it must have what is written. */
+export function isNotMirrored(client: UpstreamClient, { name, config }: FollowedUpstream): boolean {
+  return !!config.isDiscovered && !!client.lacks?.(config.partOf ?? name, config.origin);
+}
+
+export function notMirrored({ name, config }: FollowedUpstream): Finding {
+  const message = `The mirror has nothing of ${name} (${sourceOf(config.origin)}), so it stays as it is.`;
+  return finding("not-mirrored", "note", message);
 }

@@ -12,7 +12,7 @@ import { type UpstreamConfig, upstream } from "./upstream.ts";
 const upstreams = z
   .record(name, upstream)
   .transform((entries, context) => {
-    const byName = new Map(Object.entries(entries));
+    const byName = new Map<string, UpstreamConfig>(Object.entries(entries));
     for (const follower of byName.keys()) {
       const message = pinFault(follower, byName);
       if (message)

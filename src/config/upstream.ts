@@ -1,4 +1,5 @@
 import * as z from "zod";
+import type { Refusal } from "../model/finding.ts";
 import { fullRepository, isRepository } from "../model/image.ts";
 import { helmRepository, type Origin } from "../model/origin.ts";
 import {
@@ -81,6 +82,8 @@ interface Resolved {
   isDiscovered?: boolean;
   /** With the rules applied. */
   policies?: Policies;
+  /** What it would be called if no other origin had that name too. */
+  shortName?: string;
   /** Where one origin's references move apart, the name that stands for all of its parts. */
   partOf?: string;
   /** Sets apart the references at a lower major version, or of another shape of tag. */
@@ -89,6 +92,8 @@ interface Resolved {
   scope?: string;
   /** The images that take the same tag, and so must have it too. */
   alsoIn?: readonly Origin[];
+  /** Why its origin, a guess, could not be confirmed just now. Its targets then fail with this. */
+  failure?: Refusal;
 }
 
 export type UpstreamConfig = z.infer<typeof upstream> & Resolved;

@@ -1,107 +1,69 @@
-import { type Config, configSchema } from "../config/schema.ts";
-import type { Finding } from "../model/finding.ts";
-import { originId } from "../model/origin.ts";
+import { chartFolders, readChart } from "../charts/chart.ts";
+import { type Finding, findingOf } from "../model/finding.ts";
+import { groupBy } from "../model/group-by.ts";
+import { memo } from "../model/memo.ts";
 import type { FileTree } from "../model/tree.ts";
+import { CHART_READERS } from "../targets/gitops/readers.ts";
 import { TARGET_KINDS } from "../targets/kinds.ts";
-import type { Discovery } from "../targets/target.ts";
-import { wrapperAppVersions } from "./app-versions.ts";
-import { configText, type DiscoveredUpstream, entryOf } from "./config-text.ts";
-import { inventory } from "./image-inventory.ts";
+import { type Discovery, isFollowed, placeKey } from "../targets/target.ts";
+import { discoverApplications } from "./applications.ts";
+import { imageInventory } from "./image-inventory.ts";
+import { discoverImages, joinSharedTags } from "./images.ts";
+import { whyLeftAlone } from "./left-alone.ts";
+import { discoverProviders } from "./providers.ts";
 
-export interface DiscoveredConfig {
-  text: string;
-  config: Config;
-  /** What the text leaves as comments, and why. */
-  skipReasons: { name: string; file: string; skipReason: string }[];
-  /** A warning for each file that was passed over because it cannot be read. */
+/** What a repository's files alone say of it. Plain data, so it can be kept for as long as its tree. */
+export interface Discovered {
+  found: Discovery[];
+  /** A warning for each file that was skipped because it cannot be read. */
   unread: Finding[];
 }
 
-/** The config that `init` writes, from the repository's files alone. */
-export async function discoverConfig(given: FileTree): Promise<DiscoveredConfig> {
-  // The kinds share what they work out about a tree, which must not outlive this call.
-  const tree: FileTree = { paths: () => given.paths(), read: (path) => given.read(path) };
-  const discoveries: Discovery[] = [];
-  for (const kind of TARGET_KINDS) discoveries.push(...((await kind.discover?.(tree)) ?? []));
-  discoveries.push(...(await wrapperAppVersions(tree, discoveries)));
-  const { discovered, config } = validated(withUniqueNames(joined(discoveries)));
-  const skipReasons = discovered.flatMap(({ name, file, skipReason }) =>
-    skipReason ? [{ name, file, skipReason }] : [],
-  );
-  const unread = (await inventory(tree)).broken.map(
-    ({ fault }): Finding => ({ ...fault, severity: "warning" }),
-  );
-  return { text: configText(discovered, unread), config, skipReasons, unread };
-}
-
-/** One entry for each origin. What is in doubt stays apart from what is not. */
-function joined(discoveries: readonly Discovery[]): DiscoveredUpstream[] {
-  const entries = new Map<string, DiscoveredUpstream>();
-  const seen = new Set<string>();
-  for (const { name, origin, update, file, ...rest } of discoveries) {
-    const reason =
-      rest.skipReason ??
-      rest.ignoreReason ??
-      (origin ? undefined : "it cannot be told where this releases");
-    const skipReason = reason?.replace(/(?<![.?])$/, ".");
-    const key = JSON.stringify([origin ? originId(origin) : name, skipReason]);
-    const entry = entries.get(key) ?? { name: asName(name), origin, file, skipReason, updates: [] };
-    entries.set(key, entry);
-    const updateKey = key + JSON.stringify(update);
-    if (!seen.has(updateKey)) entry.updates.push(update);
-    seen.add(updateKey);
+/** Every reference in a tree. It asks no upstream. */
+export async function discover(tree: FileTree): Promise<Discovered> {
+  const byKind: Discovery[][] = [];
+  for (const kind of TARGET_KINDS) byKind.push((await kind.discover?.(tree)) ?? []);
+  const others = await withLeftAlone(tree, byKind.flat());
+  const joined = [await discoverApplications(tree, others), await discoverProviders(tree)];
+  const images = new Map(await discoverImages(tree));
+  for (const [use, change] of joined.flatMap((own) => [...own.images])) {
+    const found = images.get(use);
+    if (found) images.set(use, { ...found, ...change });
   }
-  return [...entries.values()].sort(
-    (a, b) =>
-      Number(!!a.skipReason) - Number(!!b.skipReason) ||
-      Number(a.name > b.name) - Number(a.name < b.name),
-  );
+  const all = [...joined.flatMap(({ found }) => found), ...joinSharedTags(images), ...others];
+  return { found: withoutNeedlessComments(all), unread: await unreadFiles(tree) };
 }
 
-function asName(text: string): string {
-  const words = text
-    .toLowerCase()
-    .slice(0, 40)
-    .match(/[a-z0-9]+/g);
-  return words?.join("-") ?? "upstream";
+async function withLeftAlone(tree: FileTree, found: readonly Discovery[]): Promise<Discovery[]> {
+  const reasonFor = memo((file) => whyLeftAlone(tree, file));
+  const marked: Discovery[] = [];
+  for (const one of found)
+    marked.push({ ...one, ignoreReason: (await reasonFor(one.file)) ?? one.ignoreReason });
+  return marked;
 }
 
-/** A name that is taken gets its owner's in front, and failing that a number behind. */
-function withUniqueNames(entries: readonly DiscoveredUpstream[]): DiscoveredUpstream[] {
-  const wanted = new Set(entries.map(({ name }) => name));
-  const taken = new Set<string>();
-  const counts = new Map<string, number>();
-  return entries.map((entry) => {
-    const { origin } = entry;
-    const owner = origin?.kind === "helm" ? undefined : origin?.repository.split("/").at(-2);
-    let name = entry.name;
-    if (taken.has(name) && origin) name = owner ? `${asName(owner)}-${name}` : `${name}-chart`;
-    while (taken.has(name) || (name !== entry.name && wanted.has(name))) {
-      const count = (counts.get(entry.name) ?? 1) + 1;
-      counts.set(entry.name, count);
-      name = `${entry.name}-${count}`;
-    }
-    taken.add(name);
-    return { ...entry, name };
+/** A place that has a source of its own needs no comment to name one. */
+function withoutNeedlessComments(all: readonly Discovery[]): Discovery[] {
+  const byPlace = groupBy(all, placeKey);
+  const isComment = ({ update }: Discovery): boolean => "renovate" in update;
+  return all.filter((found) => {
+    const here = byPlace.get(placeKey(found)) ?? [];
+    const isSettled = here.some((other) => !isComment(other) && !other.skipReason);
+    const isExplained = !isSettled && here.some((other) => isComment(other) && isFollowed(other));
+    const hasOther = here.some((other) => !isComment(other));
+    return isComment(found) ? isExplained || !hasOther : !isExplained;
   });
 }
 
-/** The files may spell what no config can hold, and that becomes a comment too. */
-function validated(discovered: DiscoveredUpstream[]): {
-  discovered: DiscoveredUpstream[];
-  config: Config;
-} {
-  const sure = discovered.filter(({ skipReason }) => !skipReason);
-  const upstreams = Object.fromEntries(sure.map((entry) => [entry.name, entryOf(entry)]));
-  const result = configSchema.safeParse({ upstreams });
-  if (result.success) return { discovered, config: result.data };
-  const faults = new Map(result.error.issues.map(({ path, message }) => [path[1], message]));
-  if (!sure.some(({ name }) => faults.has(name))) throw result.error;
-  return validated(
-    discovered.map((entry) =>
-      faults.has(entry.name)
-        ? { ...entry, skipReason: `a config cannot hold this: ${faults.get(entry.name)}` }
-        : entry,
-    ),
-  );
+async function unreadFiles(tree: FileTree): Promise<Finding[]> {
+  const faults = (await imageInventory(tree)).broken.map(({ fault }) => fault);
+  for (const { read } of CHART_READERS)
+    faults.push(...(await read(tree)).unreadable.map(({ fault }) => fault));
+  for (const folder of chartFolders(tree))
+    await readChart(tree, folder).catch((error) => faults.push(findingOf(error)));
+  const unread: Finding[] = [];
+  for (const [file, [fault]] of groupBy(faults, ({ file = "" }) => file)) {
+    if (fault && !(await whyLeftAlone(tree, file))) unread.push({ ...fault, severity: "warning" });
+  }
+  return unread;
 }

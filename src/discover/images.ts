@@ -1,93 +1,91 @@
 import { posix } from "node:path";
 import { groupBy } from "../model/group-by.ts";
 import { lastPart } from "../model/image.ts";
-import { type FileTree, perTree } from "../model/tree.ts";
-import { formatVersion, isSameVersion, type Version } from "../model/version.ts";
-import type { Discovery } from "../targets/target.ts";
-import { type Inventory, inventory, type Use } from "./image-inventory.ts";
-import { listProviders } from "./provider-inventory.ts";
+import type { Origin } from "../model/origin.ts";
+import { perTree } from "../model/tree.ts";
+import { isSameVersion } from "../model/version.ts";
+import { type Application, type Discovery, ENCRYPTED, isFollowed } from "../targets/target.ts";
+import { asGlob } from "../text/glob.ts";
+import { type ImageUse, imageInventory, isStated } from "./image-inventory.ts";
+import { providerReason, providersByImage } from "./provider-inventory.ts";
+import { seriesOf } from "./series.ts";
 
-export async function discoverImages(tree: FileTree): Promise<Discovery[]> {
-  return [...(await judgedImages(tree)).values()].flat();
-}
+export const REGISTRY_UNSURE =
+  "no registry stands beside this image's name, so a template may add another than docker.io; write an upstream with its `oci`";
 
-/** What to do about each image that the repository holds at a version, by its full name. */
-export const judgedImages = perTree(async (tree): Promise<Map<string, Discovery[]>> => {
-  const { uses, broken } = await inventory(tree);
+/** Each use of an image, before any is joined to an application. */
+export const discoverImages = perTree(async (tree): Promise<Map<ImageUse, Discovery>> => {
+  const { uses, broken } = await imageInventory(tree);
   const providers = await providersByImage(tree);
-  const judged = new Map<string, Discovery[]>();
+  const found = new Map<ImageUse, Discovery>();
   for (const [repository, all] of groupBy(uses, ({ reference }) => reference.repository)) {
-    const provider = providers.get(lastPart(repository));
-    const held = all.filter(({ ownership, reference, version }) => {
-      const isStated = ownership === "own" && reference.isEvident && !reference.inComment;
-      // At the provider's version, it moves with the provider.
-      const isFree = !isSameVersion(version, provider?.version);
-      return isStated && isFree && (version || reference.tag === undefined);
-    });
-    // A Chart.yaml only lists images, for catalogues.
-    const first = held.find(({ file }) => posix.basename(file) !== "Chart.yaml");
-    if (!first) continue;
-    const skipReason = provider ? providerReason(provider.file) : skipReasonOf(held);
-    const places = skipReason ? undefined : placesOf(repository, all, held, broken);
-    const updates = places?.map((file) => ({ image: repository, in: file })) ?? [
-      { image: repository },
-    ];
-    judged.set(
-      repository,
-      updates.map((update) => ({
+    const name = lastPart(repository);
+    const provider = providers.get(name);
+    const stated = all.filter(isStated);
+    const tags = new Set(stated.map(({ tag }) => tag));
+    const isOnlyListed = stated.every(isCatalogueEntry);
+    const isUnsure = stated.every(isRegistryUnsure);
+    // With no `in`, a written target would move every use.
+    const isWhole =
+      new Set(stated.map(({ version }) => version && seriesOf(version))).size <= 1 &&
+      all.every((use) => !use.ignoreReason && tags.has(use.tag)) &&
+      !broken.some(({ text }) => text.includes(name));
+    for (const use of all) {
+      const { file, reference, tag, pattern, version } = use;
+      const isAdvisory = !reference.isEvident || reference.inComment;
+      if (isAdvisory && (use.ignoreReason || !tags.has(tag))) continue;
+      found.set(use, {
         ...imageUpstream(repository),
-        update,
-        file: first.file,
-        skipReason,
-      })),
-    );
+        tag: pattern,
+        update: isWhole ? { image: repository } : { image: repository, in: asGlob(file) },
+        file,
+        line: reference.line,
+        held: tag,
+        isAdvisory,
+        ignoreReason: whyIgnored(use, isOnlyListed),
+        skipReason:
+          whySkipped(use) ??
+          (provider && !isSameVersion(version, provider.version)
+            ? providerReason(provider.file)
+            : undefined) ??
+          (isUnsure ? REGISTRY_UNSURE : undefined),
+      });
+    }
   }
-  return judged;
+  return found;
 });
 
-export function imageUpstream(repository: string): Pick<Discovery, "name" | "origin"> {
+export function imageUpstream(repository: string): { name: string; origin: Origin } {
   return { name: lastPart(repository), origin: { kind: "oci", repository } };
 }
 
-/** By the last part of the name, which a copy in another registry keeps. */
-export const providersByImage = perTree(
-  async (tree): Promise<Map<string, { file: string; version: Version | undefined }>> =>
-    new Map(
-      (await listProviders(tree)).flatMap((provider) =>
-        provider.images.map(({ repository, version }) => [
-          lastPart(repository),
-          {
-            file: provider.file,
-            version: isSameVersion(version, provider.version) ? version : undefined,
-          },
-        ]),
-      ),
-    ),
-);
-
-export function providerReason(file: string): string {
-  return `this image belongs to the provider in ${file}, and must not move apart from it.`;
+function isCatalogueEntry({ file }: ImageUse): boolean {
+  return posix.basename(file) === "Chart.yaml";
 }
 
-export const REGISTRY_UNSURE =
-  "no registry stands beside this image's name, so a template may add another than docker.io.";
-
-function skipReasonOf(held: readonly Use[]): string | undefined {
-  const versions = held.flatMap(({ version }) => version ?? []);
-  if (versions.length === 0) return "this image is pinned by its digest alone.";
-  const floating = versions.find(({ numbers }) => numbers.length < 2);
-  if (floating)
-    return `the tag ${formatVersion(floating)} names a series or a commit, not a release.`;
-  const majors = new Set(versions.map(({ numbers }) => numbers[0]));
-  if (majors.size > 1) {
-    return `this image is held at the major versions ${[...majors].join(" and ")}; give each an upstream with \`versions\` and \`in\`.`;
-  }
-  return held.every(isRegistryUnsure) ? REGISTRY_UNSURE : undefined;
+function whyIgnored(use: ImageUse, isOnlyListed: boolean): string | undefined {
+  const { tag, version, reference, ignoreReason } = use;
+  if (ignoreReason) return ignoreReason;
+  if (tag && !version && !/\d/.test(tag) && !reference.hasDigest && !reference.skipReason)
+    return `the tag ${tag} floats, and names no version`;
+  return isOnlyListed ? "Chart.yaml only lists it, for catalogues" : undefined;
 }
 
-function isRegistryUnsure({ reference, chart, file }: Use): boolean {
-  const isChartValues = chart && file === posix.join(chart.folder, "values.yaml");
-  return !!reference.lacksRegistry && (!isChartValues || namesRegistry(reference.text));
+function whySkipped({ tag, version, reference, isEncrypted }: ImageUse): string | undefined {
+  if (reference.skipReason) return reference.skipReason;
+  if (isEncrypted) return ENCRYPTED;
+  if (!tag)
+    return "a digest alone does not say which version it is; write its tag before the digest, or in a comment";
+  if (!version)
+    return `the tag ${tag} is no version; hold one that is, or write an upstream with a \`tag\` pattern`;
+  return version.numbers.length === 0
+    ? `the tag ${tag} names a commit, and commits have no order; hold a version`
+    : undefined;
+}
+
+function isRegistryUnsure({ reference, chart, file }: ImageUse): boolean {
+  const isChartValues = !!chart && file === posix.join(chart.folder, "values.yaml");
+  return !!reference.lacksRegistry && isChartValues && namesRegistry(reference.text);
 }
 
 /** Whether values name, anywhere, a registry that a template could put before an image. */
@@ -95,21 +93,29 @@ export function namesRegistry(values: string): boolean {
   return /^ *(\w*registry|hub): *["']?(?!docker\.io)[\w-]+[.:]\w/im.test(values);
 }
 
-/** The files to keep to, if the image also stands where it should not move. */
-function placesOf(
-  repository: string,
-  all: readonly Use[],
-  held: readonly Use[],
-  broken: Inventory["broken"],
-): string[] | undefined {
-  const files = new Set(held.map(({ file }) => file));
-  const tags = new Set(held.map(({ reference }) => reference.tag));
-  const isApart = ({ file, ownership, reference, version }: Use): boolean =>
-    !files.has(file) &&
-    (!!version || !reference.tag) &&
-    (ownership === "foreign" || ownership === "upstream" || !tags.has(reference.tag));
-  const name = lastPart(repository);
-  return all.some(isApart) || broken.some(({ text }) => text.includes(name))
-    ? [...files]
-    : undefined;
+/** Images whose tag is one YAML node, as through an anchor, can only move together. */
+export function joinSharedTags(images: ReadonlyMap<ImageUse, Discovery>): Discovery[] {
+  const free = [...images].filter(([, found]) => isFollowed(found) && !found.movesWith);
+  const joined = new Map<Discovery, Application>();
+  for (const sharers of groupBy(
+    free,
+    ([{ file, reference }]) => `${file} ${reference.end}`,
+  ).values()) {
+    const origins = sharers.flatMap(([, { origin }]) => origin ?? []);
+    const [first, second] = sharers;
+    if (!first || !second) continue;
+    const [{ version }, { name, origin, tag }] = first;
+    const application = { name, origin, tag, version, images: origins };
+    for (const [, found] of sharers) joined.set(found, application);
+  }
+  return [...images.values()].map((found) => ({
+    ...found,
+    movesWith: found.movesWith ?? joined.get(found),
+  }));
+}
+
+/** References that were found together with uses of images, and what that makes of those uses. */
+export interface JoinedReferences {
+  found: Discovery[];
+  images: Map<ImageUse, Partial<Discovery>>;
 }

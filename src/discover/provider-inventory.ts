@@ -5,15 +5,16 @@ import {
   providerContent,
 } from "../charts/provider.ts";
 import { ifReadable } from "../model/finding.ts";
-import { fullRepository } from "../model/image.ts";
+import { fullRepository, lastPart } from "../model/image.ts";
 import { type FileTree, perTree, readYaml } from "../model/tree.ts";
-import { parseVersion, type Version } from "../model/version.ts";
+import { isSameVersion, parseVersion, type Version } from "../model/version.ts";
 import { isYamlPath } from "../targets/image/references.ts";
 import { isSopsEncrypted } from "../text/sops.ts";
 
 /** A provider ConfigMap, and what its components say of it. */
 export interface ListedProvider {
   file: string;
+  line: number;
   /** Only where the file has several. */
   namespace: string | undefined;
   /** Whether a `provider` target can single it out and rewrite it. */
@@ -46,6 +47,7 @@ async function providersIn(tree: FileTree, file: string): Promise<ListedProvider
     const images = [...components.matchAll(/\bimage: ["']?([\w.:/-]+):([\w.-]+)/g)];
     return {
       file,
+      line: (configMap.version ?? configMap.document).line,
       namespace,
       isEditable: isAlone && !isComputedProvider(configMap),
       version: parseVersion(configMap.version?.text ?? ""),
@@ -56,4 +58,24 @@ async function providersIn(tree: FileTree, file: string): Promise<ListedProvider
       })),
     };
   });
+}
+
+/** By the last part of an image's name, which a copy in another registry keeps. */
+export const providersByImage = perTree(
+  async (tree): Promise<Map<string, { file: string; version: Version | undefined }>> =>
+    new Map(
+      (await listProviders(tree)).flatMap((provider) =>
+        provider.images.map(({ repository, version }) => [
+          lastPart(repository),
+          {
+            file: provider.file,
+            version: isSameVersion(version, provider.version) ? version : undefined,
+          },
+        ]),
+      ),
+    ),
+);
+
+export function providerReason(file: string): string {
+  return `this image belongs to the provider in ${file}, and must not move apart from it`;
 }

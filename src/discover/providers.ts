@@ -3,37 +3,49 @@ import { ifReadable } from "../model/finding.ts";
 import { lastPart } from "../model/image.ts";
 import type { Origin } from "../model/origin.ts";
 import { type FileTree, readYaml } from "../model/tree.ts";
-import { isSameVersion, parseVersion } from "../model/version.ts";
+import { formatVersion, isSameVersion, parseVersion } from "../model/version.ts";
 import type { Discovery } from "../targets/target.ts";
-import { inventory } from "./image-inventory.ts";
+import { listedCharts } from "./charts.ts";
+import { type ImageUse, imageInventory } from "./image-inventory.ts";
+import type { JoinedReferences } from "./images.ts";
+import { whyLeftAlone } from "./left-alone.ts";
 import { type ListedProvider, listProviders } from "./provider-inventory.ts";
 
 const TYPES = /^(bootstrap|control-plane|infrastructure|ipam|addon|runtime-extension)-/;
 /** Cluster API's own releases carry these, under the labels that clusterctl fixes. */
 const CORE_LABELS = ["cluster-api", "bootstrap-kubeadm", "control-plane-kubeadm"];
 
-export async function discoverProviders(tree: FileTree): Promise<Discovery[]> {
-  const found: Discovery[] = [];
+/** Provider ConfigMaps, with the values and the uses of images that repeat their versions. */
+export async function discoverProviders(tree: FileTree): Promise<JoinedReferences> {
+  const all: JoinedReferences = { found: [], images: new Map() };
   for (const provider of await listProviders(tree)) {
-    const { file, label, namespace } = provider;
-    const origin = originOf(provider);
-    const isCore = CORE_LABELS.includes(label ?? "");
-    const name = label?.replace(TYPES, "") ?? posix.parse(file).name;
-    const asset = assetOf(provider);
-    const shared = {
-      name: isCore ? "cluster-api" : name,
-      origin,
-      file,
-      skipReason: skipReasonOf(provider, origin, asset),
+    const { file, line, label, namespace, version } = provider;
+    const [origin, asset] = [originOf(provider), assetOf(provider)];
+    const own = label?.replace(TYPES, "") ?? posix.parse(file).name;
+    const name = CORE_LABELS.includes(label ?? "") ? "cluster-api" : own;
+    const ignoreReason = await whyLeftAlone(tree, file);
+    const skipReason = skipReasonOf(provider, origin, asset);
+    const shared = { name, origin, skipReason, movesWith: { name, origin, version } };
+    const update = {
+      provider: file,
+      asset: asset ?? "TYPE-components.yaml",
+      ...(namespace && { namespace }),
     };
-    const updates = [
-      { provider: file, asset: asset ?? "TYPE-components.yaml", ...(namespace && { namespace }) },
-      ...(await versionValues(tree, provider, label === "cluster-api" ? "core" : name)),
-      ...(await imageOverrides(tree, provider)),
-    ];
-    found.push(...updates.map((update) => ({ ...shared, update })));
+    all.found.push({
+      ...shared,
+      update,
+      file,
+      line,
+      held: version && formatVersion(version),
+      ignoreReason,
+    });
+    if (ignoreReason) continue;
+    for (const value of await versionValues(tree, provider, label === "cluster-api" ? "core" : own))
+      all.found.push({ ...shared, ...value });
+    for (const use of await imageOverrides(tree, provider))
+      all.images.set(use, { skipReason, movesWith: shared.movesWith });
   }
-  return found;
+  return all;
 }
 
 function skipReasonOf(
@@ -42,10 +54,13 @@ function skipReasonOf(
   asset: string | undefined,
 ): string | undefined {
   if (!isEditable)
-    return "a template computes this provider's ConfigMap, or it has no namespace of its own.";
-  if (!version) return "this provider's ConfigMap has no version as its label or name.";
-  if (!origin) return "the files do not show which GitHub repository releases this provider.";
-  return asset ? undefined : "the files do not show which asset of a release holds this provider.";
+    return "a template computes this provider's ConfigMap, or it has no namespace of its own";
+  if (!version) return "this provider's ConfigMap has no version as its label or name";
+  if (!origin)
+    return "the files do not show which GitHub repository releases this provider; write an upstream with its `github`";
+  return asset
+    ? undefined
+    : "the files do not show which asset of a release holds this provider; write an upstream with its `asset`";
 }
 
 /** An image on ghcr.io is named after the repository that builds it, and perhaps its part. */
@@ -72,14 +87,16 @@ function assetOf({ label = "", images }: ListedProvider): string | undefined {
   return type && `${type}-components.yaml`;
 }
 
+type ValueReference = Pick<Discovery, "update" | "file" | "line" | "held">;
+
 /** The operator picks a ConfigMap by version, so a chart's value that names it must move too. */
 async function versionValues(
   tree: FileTree,
   provider: ListedProvider,
   name: string,
-): Promise<Record<string, string>[]> {
-  const updates: Record<string, string>[] = [];
-  for (const { folder, isCopy } of (await inventory(tree)).charts.values()) {
+): Promise<ValueReference[]> {
+  const updates: ValueReference[] = [];
+  for (const { folder, isCopy } of (await listedCharts(tree)).values()) {
     const file = posix.join(folder, "values.yaml");
     if (isCopy || !(await tree.read(file))?.bytes.includes(name)) continue;
     await ifReadable(async () => {
@@ -89,7 +106,13 @@ async function versionValues(
         const isHeld = isSameVersion(parseVersion(node.text ?? ""), provider.version);
         const isOpen = node.text === "" && /cluster-?api|capi/i.test(dotted);
         const isPlain = path.every((step) => typeof step === "string" && /^[\w-]+$/.test(step));
-        if ((isHeld || isOpen) && isPlain) updates.push({ value: file, path: dotted });
+        if ((isHeld || isOpen) && isPlain)
+          updates.push({
+            update: { value: file, path: dotted },
+            file,
+            line: node.line,
+            held: node.text,
+          });
       }
     });
   }
@@ -100,12 +123,11 @@ async function versionValues(
 async function imageOverrides(
   tree: FileTree,
   { images, version }: ListedProvider,
-): Promise<Record<string, string>[]> {
+): Promise<ImageUse[]> {
   const names = images
     .filter((image) => isSameVersion(image.version, version))
     .map(({ repository }) => lastPart(repository));
-  return (await inventory(tree)).uses
+  return (await imageInventory(tree)).uses
     .filter(({ reference }) => names.includes(lastPart(reference.repository)))
-    .filter((use) => use.ownership === "own" && isSameVersion(use.version, version))
-    .map(({ reference, file }) => ({ image: reference.repository, in: file }));
+    .filter((use) => !use.ignoreReason && isSameVersion(use.version, version));
 }

@@ -16,7 +16,7 @@ export interface Finding {
 
 export type Place = Pick<Finding, "file" | "line" | "resource" | "detail">;
 
-const MAX_MESSAGE = 600;
+export const MAX_MESSAGE = 600;
 
 export function finding(
   rule: RuleName,

@@ -9,8 +9,12 @@ export type Origin =
 
 /** An origin's one key, such as `github:acme/owl`. GitHub's names ignore letter case. */
 export function originId(origin: Origin): string {
-  const place = describeOrigin(origin);
-  return `${origin.kind}:${origin.kind === "github" ? place.toLowerCase() : place}`;
+  return origin.kind === "github" ? sourceOf(origin).toLowerCase() : sourceOf(origin);
+}
+
+/** An origin as rules and `outdated` spell it: `oci:docker.io/library/redis`. */
+export function sourceOf(origin: Origin): string {
+  return `${origin.kind}:${describeOrigin(origin)}`;
 }
 
 export function describeOrigin(origin: Origin): string {

@@ -44,6 +44,8 @@ export interface Plan {
   charts: ChartChange[];
   changes: FileChange[];
   carried?: LocalChange[];
+  /** The discovered upstreams that could not be planned. A warning says why for each. */
+  skipped?: string[];
   findings: Finding[];
 }
 

@@ -41,6 +41,7 @@ export const RULE_TRAITS = {
   // Discovery
   "no-config": {},
   "not-followed": {},
+  "not-mirrored": {},
 
   // Looking up
   "lookup-failed": {},
@@ -62,6 +63,7 @@ export const RULE_TRAITS = {
   "crd-invalid": {},
   "crd-added": {},
   "crd-dropped": {},
+  "crd-untraced": { needsPerson: true },
   "package-invalid": {},
   "package-unsupported": {},
   "package-dependency": {},

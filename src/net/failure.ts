@@ -13,3 +13,10 @@ export function lookupFailure(
 ): Refusal {
   return new Refusal("lookup-failed", `${shown(url)} ${what}; ${advice}.`);
 }
+
+/** The server says that there is no such thing, which another try will not change. */
+export class NotFound extends Refusal {
+  constructor(url: string, advice: string) {
+    super("lookup-failed", `${shown(url)} answered 404; ${advice}.`);
+  }
+}

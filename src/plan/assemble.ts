@@ -3,14 +3,15 @@ import type { LockTime } from "../charts/lock.ts";
 import type { BumpReason } from "../charts/next-version.ts";
 import type { VendoredBase } from "../charts/vendored.ts";
 import type { Config } from "../config/schema.ts";
+import { policyFor } from "../config/upstream.ts";
 import { Draft } from "../model/draft.ts";
 import { distinct, type Finding, findingOf, isError } from "../model/finding.ts";
 import { type Bump, failedPlan, type LocalChange, type Move, type Plan } from "../model/plan.ts";
 import { type FileTree, isWithin } from "../model/tree.ts";
-import { compareVersions, type Level, lowest } from "../model/version.ts";
+import { compareVersions, type Level, levelBetween, lowest } from "../model/version.ts";
 import type { Reference } from "../targets/target.ts";
 import { nameMatcher } from "../text/glob.ts";
-import { type Choice, choose, type Request, wouldMove } from "./choose.ts";
+import { type Choice, wouldMove } from "./choose.ts";
 import type { PlanContext } from "./context.ts";
 import { rewriteInOrder, vendoredCharts } from "./copies-first.ts";
 import { runPlanSteps } from "./steps.ts";
@@ -33,15 +34,6 @@ export interface PlanOptions {
   released?: FileTree;
   /** A person's word on how far every chart moves. */
   level?: Level;
-}
-
-/** The plan for what a person asked. A failure is a plan too, with the cause as its finding. */
-export function planBump(
-  context: PlanContext,
-  requests: readonly Request[],
-  time: LockTime,
-): Promise<Plan> {
-  return orFailure(async () => assemble(context, await choose(context, requests), { time }));
 }
 
 export async function orFailure(make: () => Promise<Plan>): Promise<Plan> {
@@ -69,7 +61,7 @@ export async function editTargets(
   const draft = new Draft(context.tree);
   const work = new Map<Choice, Reference[]>();
   const moving = new Set<Choice>();
-  const reasonOf = new Map<Choice, BumpReason & { move: Move }>();
+  const moveBy = new Map<Choice, Move>();
   for (const choice of choices) {
     const references = await choice.followed.references();
     if (await wouldMove(choice)) moving.add(choice);
@@ -80,10 +72,7 @@ export async function editTargets(
         ? references
         : references.filter(({ managedBy, version }) => managedBy === "sops" && version),
     );
-    reasonOf.set(choice, {
-      bump: choice.followed.config.bump ?? "patch",
-      move: await moveOf(choice),
-    });
+    moveBy.set(choice, await moveOf(choice));
   }
   const { changed, findings, rewrites } = await rewriteInOrder(
     draft,
@@ -98,18 +87,21 @@ export async function editTargets(
     if (file) changed.set(file, [...(changed.get(file) ?? []), choice]);
   }
   const reasonsIn = (file: string, choice: Choice): BumpReason[] => {
-    const reason = reasonOf.get(choice);
+    const move = moveBy.get(choice);
+    if (!move) return [];
     const own = rewrites.find(
       (made) => made.choice === choice && made.copy && isWithin(file, made.copy.folder),
     );
-    return reason
-      ? [{ ...reason, bump: choice.followed.config.bump ?? own?.bump ?? reason.bump }]
-      : [];
+    const { bump } = policyFor(
+      choice.followed.config,
+      levelBetween(move.from, move.release.version),
+    );
+    return [{ move, bump: bump ?? own?.bump ?? "patch" }];
   };
   const effective = new Set([...changed.values()].flat());
   return {
     draft,
-    moves: [...reasonOf].filter(([choice]) => effective.has(choice)).map(([, { move }]) => move),
+    moves: [...moveBy].filter(([choice]) => effective.has(choice)).map(([, move]) => move),
     reasons: new Map(
       [...changed].map(([file, by]) => [file, by.flatMap((choice) => reasonsIn(file, choice))]),
     ),

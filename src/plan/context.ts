@@ -1,5 +1,6 @@
 import type { Config } from "../config/schema.ts";
 import { Refusal } from "../model/finding.ts";
+import { sourceOf } from "../model/origin.ts";
 import { type FileTree, withoutPaths } from "../model/tree.ts";
 import { Packages } from "../targets/package/packages.ts";
 import { didYouMean } from "../text/nearest.ts";
@@ -25,7 +26,13 @@ export class PlanContext {
         new FollowedUpstream(
           this.tree,
           entry,
-          new Upstream(name, entry.origin, entry.tag, upstreamClient, versioningFor(entry)),
+          new Upstream(
+            name,
+            entry.origin,
+            entry.tag,
+            asWhole(upstreamClient, entry.partOf),
+            versioningFor(entry),
+          ),
           this.packages,
         ),
       ]),
@@ -37,14 +44,41 @@ export class PlanContext {
   get(name: string): FollowedUpstream {
     const followed = this.followed.get(name);
     if (followed) return followed;
+    const alike = [...this.followed.values()].filter(
+      ({ name: own, config }) => config.shortName === name && config.partOf === own,
+    );
+    const choices = alike.map((one) => `${one.name} (${sourceOf(one.config.origin)})`);
+    const missing = this.config.discover ? "No upstream is called" : "The config has no upstream";
     throw new Refusal(
       "upstream-unknown",
-      `The config has no upstream ${name}.${didYouMean(name, [...this.followed.keys()])}`,
+      choices.length > 0
+        ? `${name} could be ${choices.join(" or ")}; name one of those.`
+        : `${missing} ${name}.${didYouMean(name, [...this.followed.keys()])}`,
     );
+  }
+
+  /** The upstreams that a person means by a name. A tag is meant for one series only. */
+  named(name: string, hasTag = false): FollowedUpstream[] {
+    const first = this.get(name);
+    const others = [...this.followed.values()].filter(
+      (other) =>
+        other !== first && other.config.partOf === name && !(hasTag && other.config.series),
+    );
+    return [first, ...others];
   }
 
   /** The upstreams whose version this one decides. */
   pinnedBy(name: string): FollowedUpstream[] {
     return [...this.followed.values()].filter(({ config }) => config.pinnedBy?.upstream === name);
   }
+}
+
+/** A mirror knows the parts of an upstream by the name of the whole. */
+function asWhole(client: UpstreamClient, whole: string | undefined): UpstreamClient {
+  if (!whole || !client.lacks) return client;
+  return {
+    ...client,
+    source: (_part, origin) => client.source(whole, origin),
+    confirmImage: (query) => client.confirmImage({ ...query, upstream: whole }),
+  };
 }

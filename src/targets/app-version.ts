@@ -1,5 +1,4 @@
 import { readChart } from "../charts/chart.ts";
-import { discoverAppVersions } from "../discover/app-versions.ts";
 import { repositoryPath, section } from "../model/schema.ts";
 import { scalarReference } from "./scalar-reference.ts";
 import { type Reference, type TargetKind, unmatched } from "./target.ts";
@@ -19,5 +18,4 @@ export const appVersion: TargetKind = {
       return [scalarReference(node, "appVersion", upstream)];
     },
   })),
-  discover: discoverAppVersions,
 };

@@ -5,6 +5,7 @@ import { GITOPS_KINDS } from "./gitops/target.ts";
 import { image } from "./image/target.ts";
 import { chartPackage } from "./package/target.ts";
 import { provider } from "./provider.ts";
+import { renovate } from "./renovate.ts";
 import type { TargetKind } from "./target.ts";
 import { text } from "./text.ts";
 import { value } from "./value.ts";
@@ -21,4 +22,5 @@ export const TARGET_KINDS: readonly TargetKind[] = [
   vendor,
   chartPackage,
   crds,
+  renovate,
 ];

@@ -10,7 +10,6 @@ import {
   providerConfigMaps,
   providerContent,
 } from "../charts/provider.ts";
-import { discoverProviders } from "../discover/providers.ts";
 import { type Finding, finding, Refusal } from "../model/finding.ts";
 import type { Release } from "../model/release.ts";
 import type { RuleName } from "../model/rule-names.ts";
@@ -42,7 +41,6 @@ export const provider: TargetKind = {
     label: `provider ${entry.provider}`,
     references: async (context) => [await reference(entry, context)],
   })),
-  discover: discoverProviders,
 };
 
 async function reference(

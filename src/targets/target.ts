@@ -28,7 +28,7 @@ export interface Discovery {
   update: Record<string, string>;
   /** The place, exactly as that entry's `Reference` gives it. */
   file: string;
-  line?: number;
+  line: number;
   /** The version, tag or range that is written there. */
   held?: string;
   /** Why it cannot be followed, and what to write. */
@@ -37,6 +37,23 @@ export interface Discovery {
   ignoreReason?: string;
   /** It only repeats a version, as a comment does, so it moves with others and is not listed. */
   isAdvisory?: boolean;
+  /** The references that have this very object are one upstream, whatever their own origins. */
+  movesWith?: Application;
+}
+
+/** What several references are versions of: a chart's application, or a provider. */
+export interface Application {
+  name: string;
+  version: Version | undefined;
+  /** Where it releases, as far as the files tell for certain. */
+  origin?: Origin;
+  tag?: string;
+  /** Better origins, the likeliest first. One is taken only if it has a release of `version`. */
+  guesses?: readonly Origin[];
+  /** The images that take its version as their tag. */
+  images?: readonly Origin[];
+  /** Why a guess could be neither confirmed nor ruled out. */
+  failure?: Refusal;
 }
 
 export interface Target {
@@ -112,4 +129,14 @@ export interface LockMove {
 
 export function unmatched(file: string, reason: string): Refusal {
   return new Refusal("target-unmatched", reason, { file });
+}
+
+export const ENCRYPTED = "its file is encrypted with SOPS; move it with `sops edit`";
+
+export function isFollowed({ skipReason, ignoreReason }: Discovery): boolean {
+  return !skipReason && !ignoreReason;
+}
+
+export function placeKey({ file, line }: Pick<Discovery, "file" | "line">): string {
+  return `${file}:${line}`;
 }

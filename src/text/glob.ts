@@ -10,3 +10,8 @@ export function nameMatcher(globs: string | readonly string[]): (name: string) =
   const matches = picomatch([globs].flat(), { dot: true, noextglob: true, nonegate: true });
   return (name) => matches(name);
 }
+
+/** A config's paths have no way to escape what a glob gives a meaning to. */
+export function asGlob(path: string): string {
+  return path.replace(/[*[\]{}()|"]/g, "?");
+}

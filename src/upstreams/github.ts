@@ -4,7 +4,7 @@ import { Refusal } from "../model/finding.ts";
 import { memo, once } from "../model/memo.ts";
 import type { ListedRelease } from "../model/release.ts";
 import type { TreeFile } from "../model/tree.ts";
-import { lookupFailure } from "../net/failure.ts";
+import { lookupFailure, NotFound } from "../net/failure.ts";
 import type { Http, HttpResponse } from "../net/http.ts";
 import { allPages, nextLink } from "../net/pages.ts";
 import { parseJson, requireDigest, requireSuccess } from "../net/parse-answer.ts";
@@ -173,7 +173,7 @@ export class GitHubSource implements Source {
       if (response.status === 404) {
         const advice =
           "check the repository's name and, if it is private, that the token may read it";
-        throw lookupFailure(url, "answered 404", advice);
+        throw new NotFound(url, advice);
       }
       const items = parseJson(response, url, z.array(item));
       page += 1;

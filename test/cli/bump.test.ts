@@ -137,8 +137,7 @@ describe("exit status", () => {
     expect(run.json.findings).toMatchObject([{ rule, severity: "error" }]);
   });
 
-  it("is 2 with no config, and with no such mirror", async () => {
-    expectRefusal(await new Workspace().run("bump"), `${CONFIG}: there is no such file`, 2);
+  it("is 2 with no such mirror", async () => {
     expectRefusal(await owlChart().runWithoutMirror("bump", "--mirror", "no"), "not a folder", 2);
   });
 

@@ -36,14 +36,14 @@ const DEFAULTED = {
 const follows = (...updates: object[]): object => ({ owl: { oci: OWL, updates } });
 
 async function init(files: Files): Promise<{ text: string; upstreams: unknown }> {
-  const { exit, changed } = await new Workspace(files).run("init");
+  const { exit, changed } = await new Workspace(files).run("init", "--all");
   const text = changed[CONFIG] ?? "";
   expect([exit, Object.keys(changed)]).toEqual([0, [CONFIG]]);
   parseConfig(text);
   return { text, upstreams: parse(text).upstreams };
 }
 
-describe("init follows", () => {
+describe("init --all follows", () => {
   it.each<[string, Files, object]>([
     [
       "an image, and the appVersion that equals its tag",
@@ -72,7 +72,7 @@ describe("init follows", () => {
         owl: {
           helm: "https://charts.example.com",
           chart: "owl",
-          updates: [{ dependency: "owl" }, { appVersion: "owl" }],
+          updates: [{ appVersion: "owl" }, { dependency: "owl" }],
         },
       },
     ],
@@ -80,7 +80,7 @@ describe("init follows", () => {
       "two images of one name apart",
       { "a.yaml": `image: ${OWL}:1.0.0\n---\nimage: quay.io/other/owl:2.0.0\n` },
       {
-        ...follows({ image: OWL }),
+        "acme-owl": { oci: OWL, updates: [{ image: OWL }] },
         "other-owl": { oci: "quay.io/other/owl", updates: [{ image: "quay.io/other/owl" }] },
       },
     ],
@@ -108,7 +108,7 @@ describe("init follows", () => {
           updates: [
             { provider: "air/owl.yaml", asset: "infrastructure-components.yaml" },
             { value: "c/values.yaml", path: "owl.version" },
-            { image: "my.io/x/cluster-api-provider-owl", in: "c/values.yaml" },
+            { image: "my.io/x/cluster-api-provider-owl" },
           ],
         },
       },
@@ -123,7 +123,7 @@ describe("init follows", () => {
   });
 });
 
-describe("init follows nothing, and says why, for", () => {
+describe("init --all follows nothing, and says why, for", () => {
   it.each<[string, Files, string]>([
     ["an empty repository", {}, "Nothing was found"],
     ["what only looks like an image", { "a.yaml": "url: db:5432\nuses: a/b:1.2\n" }, "Nothing"],
@@ -135,19 +135,11 @@ describe("init follows nothing, and says why, for", () => {
       "Nothing",
     ],
     ["Flux's own", { "a.yaml": `image: ${OWL}:1.0.0 # {"$imagepolicy": "a:b"}\n` }, "Nothing"],
-    ["a floating tag", chart("db", image("postgres", "14")), "names a series"],
+    ["a commit", chart("db", image(OWL, "sha-0f00dfeed")), "names a commit"],
     ["a bare digest", { "a.yaml": `image: ${OWL}@sha256:${"a".repeat(64)}\n` }, "digest alone"],
     [
-      "two major versions",
-      { ...chart("a", image(OWL, "1.0.0"), app("1.0.0")), ...chart("b", image(OWL, "2.0.0")) },
-      "major versions 1 and 2",
-    ],
-    [
-      "appVersions of two majors that are one image's tag",
-      {
-        ...chart("a", `# The tag defaults to the appVersion.\n${image(OWL, "")}`, app("1.0.0")),
-        ...chart("b", `# The tag defaults to the appVersion.\n${image(OWL, "")}`, app("2.0.0")),
-      },
+      "two major versions in one file",
+      { "a.yaml": `a: { image: "${OWL}:1.0.0" }\nb: { image: "${OWL}:2.0.0" }\n` },
       "another major version",
     ],
     ["an unsure registry", chart("a", `hub: my.io\n${image("acme/owl", "1.0.0")}`), "no registry"],
@@ -173,6 +165,17 @@ describe("init follows nothing, and says why, for", () => {
   });
 });
 
+it("writes `discover: true` and what it cannot follow, and shows what it will", async () => {
+  const files = {
+    ...chart("owl", image(OWL, "v1.0.0")),
+    "a.yaml": "image: acme/fox:sha-0f00dfeed\n",
+  };
+  const { changed, stdout } = await new Workspace(files).run("init");
+  expect(parse(changed[CONFIG] ?? "")).toEqual({ version: 1, discover: true, upstreams: null });
+  expect(changed[CONFIG]).toContain("#   oci: docker.io/acme/fox");
+  expect(stdout).toContain(`follows 1 upstream:\n  owl  oci:${OWL}\n`);
+});
+
 it("writes a config that bump can apply at once", async () => {
   const workspace = new Workspace(chart("owl", image(OWL, "v1.0.0"), app("1.0.0")), {
     owl: ["v1.1.0"],
@@ -187,7 +190,7 @@ it.each([CONFIG, ".github/chartwright.yaml"])("never overwrites or doubles %s", 
   const workspace = new Workspace({ [path]: "not: [valid" });
   expectRefusal(await workspace.run("init"), "is there already");
   const dry = await workspace.run("init", "--dry-run");
-  expect([dry.changed, dry.stdout]).toEqual([{}, expect.stringContaining("upstreams:")]);
+  expect([dry.changed, dry.stdout]).toEqual([{}, expect.stringContaining("discover: true")]);
 });
 
 it("follows what real maintainers' repositories follow", async (context) => {

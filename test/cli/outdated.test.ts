@@ -31,7 +31,7 @@ owl       1.0.0  1.1.0   minor
 it("keeps to the config's upstreams and ranges", async () => {
   const own = config({ fox: following("fox", { versions: "1.x" }) });
   const { json } = await new Workspace({ ...files, ...own }, releases).json("outdated");
-  expect(json).toEqual({
+  expect(json).toMatchObject({
     upstreams: [{ name: "fox", held: "1.0.0", latest: "1.0.0", update: null }],
     findings: [],
   });

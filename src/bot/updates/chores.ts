@@ -1,14 +1,15 @@
 import { CONFIG_PATH, CONFIG_PATHS } from "../../config/load.ts";
-import { discoverConfig } from "../../discover/discover.ts";
+import { configText } from "../../discover/config-text.ts";
 import type { Pull } from "../../forge/pulls.ts";
 import type { OnboardingRow } from "../../messages/views.ts";
 import { Draft } from "../../model/draft.ts";
 import { findingOf } from "../../model/finding.ts";
 import { failedPlan, type Plan } from "../../model/plan.ts";
 import { compareVersions, formatVersion, lowest } from "../../model/version.ts";
-import { PlanContext } from "../../plan/context.ts";
+import type { PlanContext } from "../../plan/context.ts";
 import { addEnsured, fieldNames, planEnsure } from "../../plan/ensure.ts";
 import type { FollowedUpstream } from "../../plan/followed.ts";
+import { discoveringConfig, resolveRepository } from "../../plan/open.ts";
 import { CHART_READERS } from "../../targets/gitops/readers.ts";
 import type { BaseBranch, RepoContext } from "../repo/context.ts";
 import { shortDigest, stateOf } from "../repo/markers.ts";
@@ -75,16 +76,21 @@ export function mayNeedOnboarding(paths: readonly string[]): boolean {
 
 async function onboarding(repo: RepoContext, base: BaseBranch): Promise<BranchPlan> {
   const { tree } = base.planContext;
-  const found = repo.isConfigured ? undefined : await discoverConfig(tree);
+  const found = repo.isConfigured
+    ? undefined
+    : await resolveRepository(tree, discoveringConfig(), repo.services.upstreamClient);
+  const { upstreams: all = new Map() } = found?.context.config ?? {};
   const addTo = async (start: PlanContext): Promise<Plan> => {
     const draft = new Draft(start.tree);
     const isMissing = !CONFIG_PATHS.some((path) => start.tree.paths().includes(path));
-    if (found?.config.upstreams.size && isMissing) await draft.write(CONFIG_PATH, found.text);
+    if (found && all.size > 0 && isMissing)
+      await draft.write(
+        CONFIG_PATH,
+        configText({ upstreams: all, seen: found.seen }, found.unread),
+      );
     return { moves: [], charts: [], changes: await draft.changes(), findings: [] };
   };
-  const followed = found
-    ? [...new PlanContext(tree, found.config, repo.services.upstreamClient).followed.values()]
-    : [];
+  const followed = [...(found?.context.followed.values() ?? [])];
   const upstreams = await Promise.all(followed.slice(0, MAX_ROWS).map(outlook));
   const view = { upstreams, more: followed.length - upstreams.length };
   const chore: Chore = { kind: "onboarding", subject: ONBOARDING, view, onBranch: addTo };

@@ -14,6 +14,7 @@ import { type CrdPair, placeCrd } from "./added.ts";
 import { type CopyFile, type CrdCopy, readCopies, spellingOf, withProseEscaped } from "./copies.ts";
 import { splitAtSpec } from "./documents.ts";
 import { type Crd, releasedCrds, type Where } from "./release.ts";
+import { traceCopies } from "./trace.ts";
 
 interface Copies {
   folder: string;
@@ -24,11 +25,13 @@ interface Copies {
 
 export async function mergeCrds(
   context: TargetContext,
-  { folder, where, record }: Copies,
+  { folder, where: given, record }: Copies,
   release: Release,
 ): Promise<Omit<Rewrite, "edits">> {
   const { tree, upstream } = context;
   const copies = await readCopies(tree, folder);
+  const where = given.asset || given.file ? given : await traced(upstream, record, copies);
+  if (!where) return { findings: [untraced(upstream, release, folder, copies)] };
   const theirs = await releasedCrds(upstream, release, where);
   const { held, base } = await readBase(upstream, record, where);
   const pairs = copies.flatMap((copy): CrdPair[] => {
@@ -45,7 +48,36 @@ export async function mergeCrds(
   for (const crd of theirs.values()) {
     if (!known.has(crd.name)) merge.add(crd, pairs, [...base.values()], folder);
   }
-  return merge.result();
+  const { findings = [], ...result } = merge.result();
+  const strays = copies.filter(({ name }) => !base.has(name) && !theirs.has(name));
+  // A written source is the config's word that the others are no copies of it.
+  if (where !== given && strays.length > 0)
+    findings.push(untraced(upstream, release, folder, strays));
+  return { ...result, findings };
+}
+
+async function traced(
+  upstream: Upstream,
+  { version }: Reference,
+  copies: readonly CrdCopy[],
+): Promise<Where | undefined> {
+  const held = version && (await upstream.findHeld(version));
+  return held && traceCopies(upstream, held, copies);
+}
+
+function untraced(
+  { name }: Upstream,
+  { tag }: Release,
+  folder: string,
+  copies: readonly CrdCopy[],
+): Finding {
+  const names =
+    copies
+      .slice(0, 3)
+      .map((copy) => copy.name)
+      .join(", ") + (copies.length > 3 ? " and others" : "");
+  const message = `no source was found in ${name} for the CRDs ${names}, so they stay as they are while the chart moves to ${tag}. Update them by hand, or write a \`crds\` target with their \`file\` or \`asset\`.`;
+  return finding("crd-untraced", "warning", message, { file: folder });
 }
 
 async function readBase(

@@ -14,7 +14,7 @@ export const crds: TargetKind = {
     asset: releaseName.optional(),
     file: repositoryPath.optional(),
   })
-    .refine(({ asset, file }) => !asset !== !file, "expected one of `asset` and `file`.")
+    .refine(({ asset, file }) => !asset || !file, "expected `asset` or `file`, not both.")
     .transform(({ crds: folder, ...where }) => ({
       label: `crds ${folder}`,
       isCopy: true,

@@ -2,6 +2,7 @@ import { groupBy } from "../../model/group-by.ts";
 import { type Origin, originId } from "../../model/origin.ts";
 import { restyleRange } from "../../model/range.ts";
 import { foldersAbove, isWithin } from "../../model/tree.ts";
+import { asGlob } from "../../text/glob.ts";
 import { isSopsEncrypted } from "../../text/sops.ts";
 import type { YamlSource } from "../../text/yaml/node.ts";
 import type { Discovery } from "../target.ts";
@@ -121,9 +122,4 @@ function sharedFolder(
   if (!second || !folder) return undefined;
   const hasDoubt = group.some((one) => !isFollowed(one) && isWithin(one.use.file, folder));
   return hasDoubt || obstacleTo(origin, uses, scopeOf(asGlob(folder))) ? undefined : folder;
-}
-
-/** A config's paths have no way to escape what a glob gives a meaning to. */
-function asGlob(path: string): string {
-  return path.replace(/[*[\]{}()|"]/g, "?");
 }

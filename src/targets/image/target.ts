@@ -1,5 +1,4 @@
 import { isUtf8 } from "node:buffer";
-import { discoverImages } from "../../discover/images.ts";
 import { ifReadable, Refusal } from "../../model/finding.ts";
 import { fromRegistryTag, fullRepository, isRepository, toRegistryTag } from "../../model/image.ts";
 import { oneOrMany, parsedString, repositoryPath, section } from "../../model/schema.ts";
@@ -26,7 +25,6 @@ export const image: TargetKind = {
       references: (context) => references(entry.image, entry.in, context),
     }),
   ),
-  discover: discoverImages,
 };
 
 async function references(

@@ -1,0 +1,35 @@
+import type { Config } from "../config/schema.ts";
+import type { UpstreamConfig } from "../config/upstream.ts";
+import type { Discovery, Reference } from "../targets/target.ts";
+
+/** A reference that was seen, with the upstream that follows it or the reason why none does. */
+export type SeenReference = Pick<
+  Discovery,
+  | "name"
+  | "origin"
+  | "update"
+  | "file"
+  | "line"
+  | "held"
+  | "skipReason"
+  | "ignoreReason"
+  | "tag"
+  | "isAdvisory"
+> & { upstream?: string };
+
+export interface Resolution {
+  upstreams: Map<string, UpstreamConfig>;
+  seen: SeenReference[];
+}
+
+/** The config, with the references that each of its upstreams has in the tree. */
+export interface Written {
+  config: Config;
+  references: ReadonlyMap<string, readonly Reference[]>;
+}
+
+export const TURNED_OFF = "the config turns it off with `enabled: false`";
+
+export function isUnfollowed({ skipReason, ignoreReason, isAdvisory }: SeenReference): boolean {
+  return !!skipReason && !ignoreReason && !isAdvisory;
+}

@@ -1,0 +1,80 @@
+import type { LockTime } from "../charts/lock.ts";
+import { type Finding, findingOf, MAX_MESSAGE } from "../model/finding.ts";
+import { failedPlan, hasFailed, type Plan } from "../model/plan.ts";
+import { shorten } from "../text/lines.ts";
+import { assemble, orFailure } from "./assemble.ts";
+import type { Request } from "./choose.ts";
+import { type Choice, choose } from "./choose.ts";
+import type { PlanContext } from "./context.ts";
+
+/**
+ * The plan for these requests. A failure is a plan too, with the cause as its finding. That of a
+ * discovered upstream stops no other, unless there is no other.
+ */
+export function planBump(
+  context: PlanContext,
+  requests: readonly Request[],
+  time: LockTime,
+): Promise<Plan> {
+  return orFailure(async () => {
+    const isDiscovered = ({ name }: Request): boolean => !!context.get(name).config.isDiscovered;
+    const written = requests.filter((request) => !isDiscovered(request));
+    const failures = new Map<string, Finding[]>();
+    const chosen = await Promise.all([
+      written.length > 0 ? choose(context, written) : [],
+      ...requests.filter(isDiscovered).map((request) =>
+        choose(context, [request]).catch((error) => {
+          failures.set(request.name, [findingOf(error)]);
+          return [];
+        }),
+      ),
+    ]);
+    const plan = await planEach(
+      chosen.flat(),
+      (choices) => assemble(context, choices, { time }),
+      failures,
+    );
+    if (failures.size > 0 && failures.size === requests.length)
+      return failedPlan([...failures.values()].flat());
+    return plan;
+  });
+}
+
+/**
+ * Plans the choices without those of discovered upstreams that cannot be planned, which are added to
+ * `failures`. They are found by halves, so that a few among many cost few plans.
+ */
+export async function planEach(
+  choices: readonly Choice[],
+  make: (choices: readonly Choice[]) => Promise<Plan>,
+  failures = new Map<string, Finding[]>(),
+): Promise<Plan> {
+  const attempt = (some: readonly Choice[]): Promise<Plan> => orFailure(() => make(some));
+  const search = async (some: readonly Choice[]): Promise<void> => {
+    const [first] = some;
+    const tried = first && (await attempt(some));
+    if (!tried || !hasFailed(tried)) return;
+    if (some.length === 1) return void failures.set(first.followed.name, tried.findings);
+    await search(some.slice(0, some.length >> 1));
+    await search(some.slice(some.length >> 1));
+  };
+  let plan = await attempt(choices);
+  if (hasFailed(plan)) {
+    await search(choices.filter(({ followed }) => followed.config.isDiscovered));
+    const rest = choices.filter(({ followed }) => !failures.has(followed.name));
+    if (rest.length < choices.length) plan = await attempt(rest);
+  }
+  if (failures.size === 0) return plan;
+  const warnings = [...failures].flatMap(([name, found]) =>
+    found.map((one) => leftAsItIs(name, one)),
+  );
+  return { ...plan, skipped: [...failures.keys()], findings: [...plan.findings, ...warnings] };
+}
+
+function leftAsItIs(name: string, found: Finding): Finding {
+  return {
+    ...found,
+    severity: "warning",
+    message: shorten(`${name} is left as it is: ${found.message}`, MAX_MESSAGE),
+  };
+}

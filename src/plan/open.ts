@@ -1,0 +1,81 @@
+import { type Config, configSchema } from "../config/schema.ts";
+import { byReleases, type Confirm, confirmGuesses, TRUST } from "../discover/confirm.ts";
+import { type Discovered, discover } from "../discover/discover.ts";
+import type { SeenReference } from "../discover/resolution.ts";
+import { resolve } from "../discover/resolve.ts";
+import { type Finding, ifReadable } from "../model/finding.ts";
+import type { FileTree } from "../model/tree.ts";
+import type { Reference } from "../targets/target.ts";
+import type { UpstreamClient } from "../upstreams/source.ts";
+import { PlanContext } from "./context.ts";
+
+/** A tree with every upstream that it follows, and what became of each reference in it. */
+export interface ResolvedRepository {
+  context: PlanContext;
+  seen: SeenReference[];
+  /** A warning for each file that discovery could not read. */
+  unread: Finding[];
+}
+
+export interface ResolveOptions {
+  /** Also find what a config without `discover` leaves out. */
+  listAll?: boolean;
+  /** How guesses are settled, if not by asking the upstreams. */
+  confirm?: Confirm;
+  /** For a caller that keeps what was discovered in a tree. It is given the tree less `ignore`. */
+  discover?(tree: FileTree): Promise<Discovered>;
+}
+
+/** The one way for the command line and the App to learn what a tree follows. */
+export async function resolveRepository(
+  tree: FileTree,
+  config: Config,
+  client: UpstreamClient,
+  options: ResolveOptions = {},
+): Promise<ResolvedRepository> {
+  const written = new PlanContext(tree, config, client);
+  const hasPolicy =
+    config.rules.length > 0 ||
+    [...config.upstreams.values()].some(({ enabled }) => enabled === false);
+  const isSearched = config.discover || options.listAll;
+  if (!isSearched && !hasPolicy) return { context: written, seen: [], unread: [] };
+
+  const { found, unread } = isSearched
+    ? await (options.discover ?? discover)(written.tree)
+    : { found: [], unread: [] };
+  // What is not followed is not worth a request.
+  const confirm = options.confirm ?? (config.discover ? byReleases(client) : TRUST);
+  const [confirmed, references] = await Promise.all([
+    confirmGuesses(found, confirm),
+    writtenReferences(written),
+  ]);
+  const { upstreams, seen } = resolve(written.tree, confirmed, { config, references });
+  const context =
+    config.discover || hasPolicy
+      ? new PlanContext(written.tree, { ...config, upstreams }, client)
+      : written;
+  return { context, seen, unread };
+}
+
+/** A target that fails is reported when its upstream is planned. The others still claim theirs. */
+async function writtenReferences({
+  followed,
+  packages,
+  tree,
+}: PlanContext): Promise<Map<string, Reference[]>> {
+  const entries = [...followed].map(async ([name, one]): Promise<[string, Reference[]]> => {
+    const { config, upstream } = one;
+    const all = await ifReadable(one.references);
+    if (all) return [name, all];
+    const each = config.updates.map((target) =>
+      ifReadable(() => packages.references([target], { tree, upstream })),
+    );
+    return [name, (await Promise.all(each)).flatMap((own) => own ?? [])];
+  });
+  return new Map(await Promise.all(entries));
+}
+
+/** What a repository with no config is planned with. */
+export function discoveringConfig(): Config {
+  return configSchema.parse({ discover: true });
+}
