@@ -81,3 +81,9 @@ export async function ifReadable<Value>(read: () => Promise<Value>): Promise<Val
     return undefined;
   }
 }
+
+/** For a look-up that may fail at no cost. Any other error is a fault of ours, and is thrown on. */
+export function unlessRefused(error: unknown): undefined {
+  findingOf(error);
+  return undefined;
+}

@@ -51,6 +51,9 @@ export const RULE_TRAITS = {
   "release-missing": {},
   "asset-missing": { waits: true },
   "image-missing": { waits: true },
+  "no-tag-fits": {},
+  "upstream-deprecated": {},
+  "upstream-archived": {},
 
   // Planning
   "upstream-unknown": {},

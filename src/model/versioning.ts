@@ -11,6 +11,8 @@ import {
 
 /** How an upstream's tags are read and ordered, and which may take the place of which. */
 export interface Versioning {
+  /** Whether `1.0.0-1` is a prerelease, and not a rebuild. */
+  isSemver: boolean;
   parse(tag: string): Version | undefined;
   /** A total order, which also parts the spellings and variants of one version. */
   compare(a: Version, b: Version): number;
@@ -45,10 +47,15 @@ function versioning(parse: Versioning["parse"], shape: (version: Version) => str
     known.set(version, found);
     return found;
   };
-  return { parse, compare, mayFollow: (held, next) => shapeFor(held) === shapeFor(next) };
+  return {
+    isSemver: parse === parseSemver,
+    parse,
+    compare,
+    mayFollow: (held, next) => shapeFor(held) === shapeFor(next),
+  };
 }
 
-export const IMAGE_TAGS = versioning(parseVersion, imageShape);
+const IMAGE_TAGS = versioning(parseVersion, imageShape);
 const RELEASE_TAGS = versioning(parseVersion, releaseShape);
 const SEMVER_RELEASES = versioning(parseSemver, releaseShape);
 const SEMVER_TAGS = versioning(parseSemver, shapeOf);

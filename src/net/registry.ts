@@ -25,7 +25,11 @@ const CHALLENGE_FIELD = /(\w+)=(?:"([^"]*)"|([^\s,]*))/g;
 const tagPage = z.object({ tags: z.array(z.string()).nullish() });
 const manifest = z.object({ schemaVersion: z.number() });
 const layer = z.object({ mediaType: z.string(), digest: z.string().regex(/^\w+:[0-9a-f]+$/) });
-const layered = manifest.extend({ layers: z.array(layer).default([]) });
+const layered = manifest.extend({
+  config: layer.optional().catch(undefined),
+  layers: z.array(layer).default([]),
+});
+const chartConfig = z.object({ deprecated: z.boolean().catch(false) });
 const grant = z
   .object({ token: z.string().optional(), access_token: z.string().optional() })
   .transform(({ token, access_token }) => token || access_token)
@@ -72,6 +76,16 @@ export class Registry {
     const blob = `${apiUrl(repository)}/blobs/${found.digest}`;
     const { body } = requireSuccess(await this.#get(repository, blob), blob);
     return requireDigest(body, found.digest, `The archive of ${repository}:${tag}`);
+  }
+
+  /** Whether a chart says so in its manifest's config, which is its Chart.yaml as JSON. */
+  async isDeprecated(repository: string, tag: string): Promise<boolean> {
+    const url = `${apiUrl(repository)}/manifests/${encodeURIComponent(toRegistryTag(tag))}`;
+    const response = await this.#get(repository, url, { headers: { accept: MANIFEST_TYPES } });
+    const { config } = parseJson(response, url, layered);
+    if (config?.mediaType !== CHART_CONFIG) return false;
+    const blob = `${apiUrl(repository)}/blobs/${config.digest}`;
+    return parseJson(await this.#get(repository, blob), blob, chartConfig).deprecated;
   }
 
   /** Uploads a chart as Helm does. The tag appears only with the last request. */

@@ -135,7 +135,9 @@ async function moveOf({ followed, release, pinnedBy }: Choice): Promise<Move> {
   const held = await followed.held();
   const written =
     held.length > 0 ? held : (await followed.references()).flatMap(({ version }) => version ?? []);
-  const from = lowest(written.filter((version) => compareVersions(version, release.version) !== 0));
+  const others = written.filter((version) => compareVersions(version, release.version) !== 0);
+  // With no other version, only a digest moves.
+  const from = lowest(others) ?? lowest(held);
   return { upstream: followed.name, from, release, pinnedBy };
 }
 

@@ -3,9 +3,9 @@ import { type Finding, findingOf, MAX_MESSAGE } from "../model/finding.ts";
 import { failedPlan, hasFailed, type Plan } from "../model/plan.ts";
 import { shorten } from "../text/lines.ts";
 import { assemble, orFailure } from "./assemble.ts";
-import type { Request } from "./choose.ts";
-import { type Choice, choose } from "./choose.ts";
+import { type Choice, choose, type Request } from "./choose.ts";
 import type { PlanContext } from "./context.ts";
+import { upstreamWarnings } from "./status.ts";
 
 /**
  * The plan for these requests. A failure is a plan too, with the cause as its finding. That of a
@@ -36,8 +36,20 @@ export function planBump(
     );
     if (failures.size > 0 && failures.size === requests.length)
       return failedPlan([...failures.values()].flat());
-    return plan;
+    return { ...plan, findings: [...plan.findings, ...(await warningsFor(context, requests))] };
   });
+}
+
+async function warningsFor(context: PlanContext, requests: readonly Request[]): Promise<Finding[]> {
+  const found = await Promise.all(
+    requests.map(async ({ name, tag }) =>
+      // A person who names a tag has answered the question of which one fits.
+      (await upstreamWarnings(context.get(name))).filter(
+        ({ rule }) => !tag || rule !== "no-tag-fits",
+      ),
+    ),
+  );
+  return found.flat();
 }
 
 /**

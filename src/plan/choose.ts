@@ -1,10 +1,18 @@
 import { Refusal } from "../model/finding.ts";
 import type { Release } from "../model/release.ts";
-import { compareVersions, formatVersion, highest, type Version } from "../model/version.ts";
+import {
+  compareVersions,
+  compareWithoutSuffix,
+  formatVersion,
+  highest,
+  type Version,
+} from "../model/version.ts";
 import { heldVersions } from "../targets/references.ts";
 import type { PlanContext } from "./context.ts";
+import { digestStates } from "./digests.ts";
 import type { FollowedUpstream } from "./followed.ts";
 import { heldPin, pinnedVersion } from "./pins.ts";
+import { spell } from "./spelling.ts";
 
 /** `NAME` or `NAME@TAG`. */
 export interface Request {
@@ -107,8 +115,8 @@ export async function pinChoice(
 ): Promise<Choice | undefined> {
   const version = pin === undefined ? undefined : followed.upstream.readVersion(pin);
   const held = await followed.held();
-  const isPast = held.some((own) => version && compareVersions(own, version) > 0);
-  if (!pin || !version || isPast || !lags(held, version)) return undefined;
+  const isBeyond = held.some((own) => version && compareVersions(own, version) > 0);
+  if (!pin || !version || isBeyond || !lags(held, version)) return undefined;
   const release = await followed.upstream.find(pin);
   const pinnedBy = followed.config.pinnedBy?.upstream;
   if (release) return { followed, release, byPerson: false, pinnedBy };
@@ -127,23 +135,49 @@ export async function newest(
   const [top, release] = [highest(held), releases.at(-1)];
   // A commit id has no order, so only a person can move it.
   if (top?.numbers.length === 0) return undefined;
-  if (!top || (release && compareVersions(release.version, top) >= 0)) return release;
+  // A rebuild counter that only an image has does not put it past its release.
+  if (
+    !top ||
+    (release &&
+      compareWithoutSuffix(release.version, top) >= 0 &&
+      !(await isPast(followed, release)))
+  )
+    return release;
   const own = lags(held, top) ? await followed.upstream.find(formatVersion(top)) : undefined;
-  return own && (followed.config.versions?.admits(own.version) ?? true) ? own : release;
+  return own && !(await followed.policyObstacle(own.version)) ? own : release;
 }
 
-export async function wouldMove({ followed, release, byPerson }: Choice): Promise<boolean> {
-  const held = heldVersions(
-    (await followed.references()).map((reference) =>
-      reference.floatsTo?.(release.version)
-        ? { ...reference, version: release.version }
-        : reference,
-    ),
+/** Whether some place lags behind the release, or has a digest that its tag no longer has. */
+export async function wouldMove(choice: Choice): Promise<boolean> {
+  const { followed, release, byPerson } = choice;
+  const orders = await ordersOf(choice);
+  if (orders.length === 0 || orders.some((order) => order < 0 || (byPerson && order > 0)))
+    return true;
+  return (await digestStates(followed, release)).includes("stale");
+}
+
+/** How each place that holds a version stands to the release. */
+async function ordersOf({ followed, release, byPerson }: Choice): Promise<number[]> {
+  const siblings = await followed.references();
+  const writing = { upstream: followed.upstream, release, byPerson, siblings };
+  return Promise.all(
+    siblings
+      .filter(
+        (reference) =>
+          heldVersions([
+            reference.floatsTo?.(release.version)
+              ? { ...reference, version: release.version }
+              : reference,
+          ]).length > 0,
+      )
+      .map(async (reference) =>
+        reference.floatsTo?.(release.version) ? 0 : (await spell(reference, writing)).order,
+      ),
   );
-  return (
-    lags(held, release.version) ||
-    (byPerson && held.some((own) => compareVersions(own, release.version) > 0))
-  );
+}
+
+async function isPast(followed: FollowedUpstream, release: Release): Promise<boolean> {
+  return (await ordersOf({ followed, release, byPerson: false })).some((order) => order > 0);
 }
 
 function lags(held: readonly Version[], version: Version): boolean {

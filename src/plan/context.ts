@@ -34,6 +34,7 @@ export class PlanContext {
             versioningFor(entry),
           ),
           this.packages,
+          () => this.followed.values(),
         ),
       ]),
     );

@@ -1,22 +1,39 @@
-import type { UpstreamConfig } from "../config/upstream.ts";
+import { policyFor, type UpstreamConfig } from "../config/upstream.ts";
+import { unlessRefused } from "../model/finding.ts";
 import { once } from "../model/memo.ts";
 import type { Release } from "../model/release.ts";
 import type { FileTree } from "../model/tree.ts";
-import type { Version } from "../model/version.ts";
+import {
+  bareVersion,
+  compareVersions,
+  compareWithoutSuffix,
+  highest,
+  levelBetween,
+  type Version,
+} from "../model/version.ts";
 import { type Versioning, versioningOf } from "../model/versioning.ts";
 import type { Packages } from "../targets/package/packages.ts";
 import { heldVersions } from "../targets/references.ts";
 import type { Reference } from "../targets/target.ts";
-import { candidates } from "../upstreams/candidates.ts";
+import { continuesPrerelease } from "../upstreams/candidates.ts";
 import type { Upstream } from "../upstreams/upstream.ts";
+import { fittingReleases } from "./shapes.ts";
+
+/** A release of the held shape, with the reason why it is not taken, if there is one. */
+export interface Weighed {
+  release: Release;
+  obstacle?: string;
+}
 
 /** One upstream, as the repository follows it. */
 export class FollowedUpstream {
   constructor(
-    private readonly tree: FileTree,
+    readonly tree: FileTree,
     readonly config: UpstreamConfig,
     readonly upstream: Upstream,
     private readonly packages: Packages,
+    /** Every upstream of the repository, this one among them. */
+    private readonly all: () => Iterable<FollowedUpstream>,
   ) {}
 
   get name(): string {
@@ -32,14 +49,98 @@ export class FollowedUpstream {
     return heldVersions(await this.references());
   }
 
-  /** The releases that the config allows, oldest first. */
+  /** The releases that may be taken without being named, oldest first. */
   async candidates(): Promise<Release[]> {
-    const written = (await this.references()).flatMap(({ version }) => version ?? []);
-    const held = await this.held();
-    return candidates(await this.upstream.releases(), {
-      held: held.length > 0 ? held : written,
-      range: this.config.versions,
-      isRegistry: this.config.origin.kind === "oci",
+    return (await this.weighed()).flatMap(({ release, obstacle }) => (obstacle ? [] : release));
+  }
+
+  /** The releases of the held shape, oldest first. */
+  readonly weighed = once(async (): Promise<Weighed[]> => {
+    const [own, others, top] = await Promise.all([
+      this.#byPolicy(),
+      this.#otherImages(),
+      this.#top(),
+    ]);
+    return own.map(({ release, obstacle }) => {
+      const isNew = !top || compareVersions(release.version, top) > 0;
+      const lacking = isNew ? others.find(({ has }) => !has(release)) : undefined;
+      return { release, obstacle: obstacle ?? (lacking && `${lacking.image} lacks it`) };
+    });
+  });
+
+  /** Why the policy for a move of that size does not allow it. */
+  async policyObstacle(version: Version): Promise<string | undefined> {
+    const top = await this.#top();
+    const { versions, enabled } = policyFor(this.config, levelBetween(top, version));
+    const alone = versions?.namesPrerelease ? version : { ...version, prerelease: "" };
+    if (versions && !versions.admits(alone)) return "outside `versions`";
+    if (enabled !== false) return undefined;
+    // The release that every place has stays the one to take, since taking it changes nothing.
+    const isSettled =
+      !!top &&
+      compareVersions(top, version) === 0 &&
+      (await this.#holders()).every(
+        ({ version: own, digest }) => !digest && own && compareWithoutSuffix(own, version) === 0,
+      );
+    return isSettled ? undefined : "turned off by a rule";
+  }
+
+  /** The upstreams that move this image's tag in this file. */
+  async followersOf(image: string, file: string): Promise<FollowedUpstream[]> {
+    const found: FollowedUpstream[] = [];
+    for (const followed of this.all()) {
+      const references = await followed.references().catch(unlessRefused);
+      if (references?.some((own) => own.image === image && own.file === file)) found.push(followed);
+    }
+    return found;
+  }
+
+  readonly #top = once(async () => highest(await this.held()));
+
+  /** The references that hold a version or, with none, those that only name one. */
+  readonly #holders = once(async (): Promise<Reference[]> => {
+    const references = await this.references();
+    const holders = references.filter((reference) => heldVersions([reference]).length > 0);
+    return holders.length > 0 ? holders : references;
+  });
+
+  readonly #byPolicy = once(async (): Promise<Weighed[]> => {
+    const [holders, top] = [await this.#holders(), await this.#top()];
+    const releases = fittingReleases(holders, this.upstream, await this.upstream.releases());
+    const weighed: Weighed[] = [];
+    for (const release of releases) {
+      const { version } = release;
+      const isWanted =
+        !(release.prerelease || version.prerelease) ||
+        policyFor(this.config, levelBetween(top, version)).versions?.namesPrerelease ||
+        (top && continuesPrerelease(top, version));
+      if (isWanted) weighed.push({ release, obstacle: await this.policyObstacle(version) });
+    }
+    return weighed;
+  });
+
+  /** The images that are given the same tag, and so must have it too. */
+  async #otherImages(): Promise<{ image: string; has(release: Release): boolean }[]> {
+    const lists = new Map<string, Release[]>();
+    const { origin, alsoIn = [] } = this.config;
+    for (const { repository } of origin.kind === "oci" ? alsoIn : []) {
+      const releases = await (await this.upstream.registry(repository))?.releases();
+      if (releases) lists.set(repository, releases);
+    }
+    for (const { sharedWith = [], file } of await this.references()) {
+      for (const image of sharedWith.filter((name) => !lists.has(name))) {
+        const other = (await this.followersOf(image, file)).find((followed) => followed !== this);
+        const allowed = other && (await other.#byPolicy()).filter(({ obstacle }) => !obstacle);
+        if (allowed)
+          lists.set(
+            image,
+            allowed.map(({ release }) => release),
+          );
+      }
+    }
+    return [...lists].map(([image, releases]) => {
+      const listed = new Set(releases.map(({ version }) => bareVersion(version)));
+      return { image, has: ({ version }) => listed.has(bareVersion(version)) };
     });
   }
 }

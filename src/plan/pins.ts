@@ -1,7 +1,7 @@
 import { Refusal } from "../model/finding.ts";
 import type { Release } from "../model/release.ts";
 import { formatVersion, highest } from "../model/version.ts";
-import { findVersions } from "../targets/text.ts";
+import { findVersions, nearMiss } from "../targets/text.ts";
 import { decode } from "../text/lines.ts";
 import type { PlanContext } from "./context.ts";
 import type { FollowedUpstream } from "./followed.ts";
@@ -27,7 +27,10 @@ export async function pinnedVersion(
     const patterns = pinnedBy?.match ? [pinnedBy.match] : urls;
     const found = patterns.flatMap((pattern) => findVersions(text, pattern, follower.upstream));
     const [pin, ...others] = new Set(found.map(({ version }) => formatVersion(version)));
-    if (!pin) throw refusal(`its ${path} has no ${patterns[0]}`);
+    if (!pin) {
+      const near = patterns.map((pattern) => nearMiss(text, pattern, follower.upstream));
+      throw refusal(`its ${path} has no ${patterns[0]}${near.find(Boolean) ?? ""}`);
+    }
     if (others.length > 0)
       throw refusal(`its ${path} names several versions (${[pin, ...others].join(", ")})`);
     return pin;

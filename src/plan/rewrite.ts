@@ -1,15 +1,19 @@
 import { declaredDependencies } from "../charts/dependencies.ts";
 import { type LockTime, updateLock } from "../charts/lock.ts";
 import { type Draft, sameFile } from "../model/draft.ts";
-import { type Finding, finding, findingOf, isError } from "../model/finding.ts";
+import { type Finding, finding, findingOf, isError, Refusal } from "../model/finding.ts";
 import { groupBy, groupByEach } from "../model/group-by.ts";
-import type { Release } from "../model/release.ts";
+import { describeOrigin } from "../model/origin.ts";
 import { readText } from "../model/tree.ts";
-import { compareVersions, family, formatVersion, type Version } from "../model/version.ts";
+import { formatVersion, type Version } from "../model/version.ts";
 import type { Reference, Rewrite } from "../targets/target.ts";
 import { FileError } from "../text/file-error.ts";
 import { sopsCommands } from "../text/sops.ts";
 import type { Choice } from "./choose.ts";
+import { digestState } from "./digests.ts";
+import type { FollowedUpstream } from "./followed.ts";
+import { requireImages, sharedTagWarnings } from "./other-images.ts";
+import { spell, type Writing } from "./spelling.ts";
 
 /** What one chosen release asks of one reference. */
 interface Asked extends Rewrite {
@@ -30,13 +34,10 @@ export async function rewriteReferences(
   work: ReadonlyMap<Choice, readonly Reference[]>,
   time: LockTime,
 ): Promise<Rewritten> {
-  const asked = await Promise.all(
-    [...work].flatMap(([choice, references]) =>
-      references
-        .filter((reference) => isDue(reference, choice))
-        .map((reference) => ask(choice, reference, references)),
-    ),
+  const all = await Promise.all(
+    [...work].map(([choice, references]) => askAll(draft, choice, references)),
   );
+  const asked = all.flat();
   const findings = asked.flatMap((item) => item.findings ?? []);
   const changed = new Map<string, Choice[]>();
   const note = (file: string, items: readonly Asked[]): void =>
@@ -82,56 +83,62 @@ function moveLock(draft: Draft, folder: string, items: Asked[], time: LockTime):
   });
 }
 
-function isDue({ version, managedBy }: Reference, { release, byPerson }: Choice): boolean {
-  if (managedBy === "flux") return false;
-  if (!version) return true;
-  const order = compareVersions(version, release.version);
-  return byPerson ? order !== 0 : order < 0 && version.numbers.length > 0;
-}
-
-async function ask(
+async function askAll(
+  draft: Draft,
   choice: Choice,
-  reference: Reference,
-  siblings: readonly Reference[],
-): Promise<Asked> {
-  const { release } = choice;
-  try {
-    const rewrite = await reference.rewrite({
-      release,
-      formatLike: (old) => formatLike(release, old, siblings),
-    });
-    return { choice, reference, ...rewrite };
-  } catch (error) {
-    return {
-      choice,
-      reference,
-      edits: [],
-      findings: [findingOf(error, { file: reference.file, line: reference.line })],
-    };
-  }
+  references: readonly Reference[],
+): Promise<Asked[]> {
+  const { followed, release, byPerson } = choice;
+  const writing = { upstream: followed.upstream, release, byPerson, siblings: references };
+  const answers = await Promise.all(
+    references.map(async (reference): Promise<Asked[]> => {
+      try {
+        const rewrite = await ask(draft, followed, reference, writing);
+        return rewrite ? [{ choice, reference, ...rewrite }] : [];
+      } catch (error) {
+        const findings = [findingOf(error, { file: reference.file, line: reference.line })];
+        return [{ choice, reference, edits: [], findings }];
+      }
+    }),
+  );
+  const asked = answers.flat();
+  if (asked.length > 0) await requireImages(followed, release);
+  return asked;
 }
 
-/** A version keeps its `v` or lack of one, its variant, and its `_` for `+`. */
-function formatLike(
-  { tag, version }: Release,
-  old: Version | undefined,
-  siblings: readonly Reference[],
-): string {
-  if (!old || old.numbers.length === 0 || version.numbers.length === 0) return tag;
-  const isAlike = (other: Version | undefined): boolean =>
-    !!other?.variant && family(other.variant) === family(version.variant);
-  // A variant that no reference has is not a choice of ours, but part of the release's own name.
-  const takesVariant = old.variant
-    ? isAlike(old)
-    : !siblings.some((reference) => isAlike(reference.version));
-  const build = old.build.startsWith("_") ? version.build.replace("+", "_") : version.build;
-  return formatVersion({
-    ...version,
-    prefix: old.prefix,
-    suffix: old.suffix,
-    variant: takesVariant ? version.variant : old.variant,
-    build,
-  });
+/** What the release asks of a reference, if anything. */
+async function ask(
+  draft: Draft,
+  followed: FollowedUpstream,
+  reference: Reference,
+  writing: Writing,
+): Promise<Rewrite | undefined> {
+  const { version, managedBy, isAdvisory } = reference;
+  const { release, byPerson, upstream } = writing;
+  if (managedBy === "flux") return undefined;
+  const { text, order } = await spell(reference, writing);
+  const isDue = byPerson ? order !== 0 : order < 0 && version?.numbers.length !== 0;
+  if (!isDue) {
+    const isStale = order === 0 && (await digestState(draft, reference, release)) === "stale";
+    if (!isStale) return undefined;
+    return reference.rewrite({
+      release,
+      formatLike: (old) => (old ? formatVersion(old) : release.tag),
+    });
+  }
+  if (text === undefined) {
+    if (isAdvisory) return undefined;
+    const reason = `${describeOrigin(upstream.origin)} has no tag like ${version && formatVersion(version)} for ${release.tag}; name a whole tag, or try again once it is pushed.`;
+    throw new Refusal("image-missing", reason);
+  }
+  // A comment beside the place may spell the version with a `v` where the place does not.
+  const formatLike = (old: Version | undefined): string => {
+    const next = old && old !== version && upstream.readVersion(text);
+    return next ? formatVersion({ ...next, prefix: old.prefix, suffix: old.suffix }) : text;
+  };
+  const rewrite = await reference.rewrite({ release, formatLike });
+  const shared = await sharedTagWarnings(followed, reference, text);
+  return { ...rewrite, findings: [...(rewrite.findings ?? []), ...shared] };
 }
 
 export function sopsFinding(file: string, commands: readonly string[]): Finding {

@@ -54,6 +54,7 @@ export class UpstreamCache {
   readonly #lists = new LoadingCache<ListedRelease[]>(8 * MIB, jsonSize);
   readonly #releases = new LoadingCache<ListedRelease>(MIB, jsonSize);
   readonly #names = new LoadingCache<string[]>(4 * MIB, jsonSize);
+  readonly #flags = new LoadingCache<boolean>(MIB, jsonSize);
   readonly #ids = new LoadingCache<string>(MIB, jsonSize);
   readonly #assets = new LoadingCache<Buffer>(32 * MIB, ({ length }) => length, ASSET_LIFE_MS);
   readonly #commits = new LoadingCache<ReadonlyMap<string, string>>(2 * MIB, (ids) =>
@@ -114,6 +115,8 @@ export class UpstreamCache {
       file: (tag, path) => ask(this.#bytes, ["file", tag, path], () => own.file(tag, path)),
       commits: () => ask(this.#commits, [], () => own.commits()),
       chart: (tag) => ask(this.#bytes, ["chart", tag], () => own.chart(tag)),
+      isDeprecated: (tag) => ask(this.#flags, ["deprecated", tag], () => own.isDeprecated(tag)),
+      isArchived: () => ask(this.#flags, ["archived"], () => own.isArchived()),
       paths: async (tag) => [...(await paths(tag))],
       files: async (tag, wanted) =>
         new Map(await ask(this.#trees, [tag, ...wanted], () => own.files(tag, wanted))),

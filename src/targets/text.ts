@@ -3,8 +3,8 @@ import { releaseMatch, repositoryPath, section } from "../model/schema.ts";
 import { type FileTree, readText, readYaml } from "../model/tree.ts";
 import { tagInText, VERSION_IN_TEXT, type Version } from "../model/version.ts";
 import type { Edit } from "../text/edits.ts";
-import { lineNumbers } from "../text/lines.ts";
-import { findPattern } from "../text/pattern.ts";
+import { lineNumbers, shorten } from "../text/lines.ts";
+import { findInsideName, findPattern } from "../text/pattern.ts";
 import type { Upstream } from "../upstreams/upstream.ts";
 import { isYamlPath } from "./image/references.ts";
 import { type Reference, type TargetKind, unmatched } from "./target.ts";
@@ -19,7 +19,10 @@ export const text: TargetKind = {
         const lineAt = lineNumbers(content);
         const found = findVersions(content, match, upstream);
         if (found.length === 0)
-          throw unmatched(file, `has no text that matches ${JSON.stringify(match)}.`);
+          throw unmatched(
+            file,
+            `has no text that matches ${JSON.stringify(match)}${nearMiss(content, match, upstream)}.`,
+          );
         return found.map(({ version, start, end }) => ({
           file,
           line: lineAt(start),
@@ -56,9 +59,20 @@ export function findVersions(
   pattern: string,
   upstream: Upstream,
 ): { version: Version; start: number; end: number }[] {
-  const shapes = { tag: tagInText(upstream.tagPattern), version: VERSION_IN_TEXT };
-  return findPattern(content, pattern, shapes).flatMap(({ text: written, start }) => {
+  return findPattern(content, pattern, shapesFor(upstream)).flatMap(({ text: written, start }) => {
     const version = upstream.readVersion(written);
     return version ? [{ version, start, end: start + written.length }] : [];
   });
+}
+
+/** For a message on a pattern that found nothing: the longer name in which it would have. */
+export function nearMiss(content: string, pattern: string, upstream: Upstream): string {
+  const found = findInsideName(content, pattern, shapesFor(upstream));
+  return found
+    ? ` (it has ${JSON.stringify(shorten(found, 200))}, but a match never starts inside a longer name)`
+    : "";
+}
+
+function shapesFor({ tagPattern }: Upstream): Record<string, string> {
+  return { tag: tagInText(tagPattern), version: VERSION_IN_TEXT };
 }

@@ -28,12 +28,7 @@ export function findPattern(
   pattern: string,
   shapes: Record<string, string>,
 ): Capture[] {
-  const source = pattern
-    .split(PLACEHOLDER)
-    .map((part, index) =>
-      index % 2 === 1 ? `(${shapes[part]})` : escapeRegExp(part).replaceAll("\n", "\\r?\\n"),
-    )
-    .join("");
+  const source = sourceOf(pattern, shapes);
   // `VERSION={{version}}` must not match the tail of `GO_VERSION=1.0`, nor of any other name.
   const boundary = /^[A-Za-z0-9]/.test(pattern) ? String.raw`(?<!\w|\w-)` : "";
   const names = placeholdersIn(pattern);
@@ -44,4 +39,24 @@ export function findPattern(
       start: match.indices?.[index + 1]?.[0] ?? match.index,
     })),
   );
+}
+
+/** Where the pattern fits only the tail of a longer name: that name, with the rest of the match. */
+export function findInsideName(
+  text: string,
+  pattern: string,
+  shapes: Record<string, string>,
+): string | undefined {
+  const match = new RegExp(sourceOf(pattern, shapes)).exec(text);
+  const head = match && /\w[\w-]*$/.exec(text.slice(Math.max(match.index - 100, 0), match.index));
+  return head ? head[0] + match[0] : undefined;
+}
+
+function sourceOf(pattern: string, shapes: Record<string, string>): string {
+  return pattern
+    .split(PLACEHOLDER)
+    .map((part, index) =>
+      index % 2 === 1 ? `(${shapes[part]})` : escapeRegExp(part).replaceAll("\n", "\\r?\\n"),
+    )
+    .join("");
 }

@@ -34,6 +34,7 @@ const release = z.object({
   html_url: z.string(),
   assets: z.array(asset),
 });
+const repositoryState = z.object({ archived: z.boolean().default(false) });
 const tagEntry = z.object({ name: z.string(), commit: z.object({ sha: z.string() }) });
 const folderListing = z.array(z.object({ type: z.string(), path: z.string(), sha: z.string() }));
 type GitHubRelease = z.infer<typeof release>;
@@ -130,6 +131,11 @@ export class GitHubSource implements Source {
   );
 
   readonly chart = NO_FILES.chart;
+  readonly isDeprecated = NO_FILES.isDeprecated;
+
+  readonly isArchived = once(
+    async () => parseJson(await this.#get(this.#base), this.#base, repositoryState).archived,
+  );
 
   /** Most files are the same in two releases, and are downloaded once. */
   #blob(sha: string, load: () => Promise<Buffer | undefined>): Promise<Buffer | undefined> {

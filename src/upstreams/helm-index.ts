@@ -7,11 +7,12 @@ const text = z.string().optional().catch(undefined);
 const entry = z.object({
   version: z.string(),
   created: text,
+  deprecated: text,
   digest: text,
   urls: z.array(z.string()).catch([]),
 });
 export type IndexEntry = z.infer<typeof entry>;
-export type Dated = Pick<IndexEntry, "version" | "created">;
+export type Dated = Pick<IndexEntry, "version" | "created" | "deprecated">;
 
 const [NEWLINE, SPACE] = [0x0a, 0x20];
 /** A line that starts so, after its indentation, names no chart. */
@@ -119,11 +120,13 @@ function scanVersions(block: string): Dated[] | undefined {
     return word(VALUE.exec(item.slice(at + margin.length + key.length)));
   };
   const found: Dated[] = [];
+  const mayBeDeprecated = block.includes("deprecated:");
   for (const item of block.slice(dash.length).split(`\n${dash}`)) {
     const [number, date] = [field(item, "version:"), field(item, "created:")];
     const hidesAnother = item.includes(`\n${dash.trimEnd()}`);
     if (!number || hidesAnother || (!date && item.includes("created:"))) return undefined;
-    found.push({ version: number, created: date });
+    const deprecated = mayBeDeprecated ? field(item, "deprecated:") : undefined;
+    found.push({ version: number, created: date, deprecated });
   }
   return found;
 }

@@ -30,6 +30,12 @@ export class HelmRepositories {
       ...NO_FILES,
       list,
       find: async (wanted) => (await list()).find(({ tag }) => tag === fromRegistryTag(wanted)),
+      isDeprecated: async (tag) => {
+        const entry = (await this.#index(repository))
+          .versions(chart)
+          ?.find(({ version }) => version === tag);
+        return entry?.deprecated?.toLowerCase() === "true";
+      },
       chart: memo(async (tag) => {
         const entries = (await this.#index(repository)).entries(chart);
         const entry = entries?.find(({ version }) => version === tag);

@@ -6,7 +6,9 @@ import { fullRepository } from "../model/image.ts";
 import { describeOrigin, type Origin } from "../model/origin.ts";
 import type { ListedRelease } from "../model/release.ts";
 import { insidePath, type TreeFile } from "../model/tree.ts";
-import { parseVersion } from "../model/version.ts";
+import { compareVersions, parseVersion } from "../model/version.ts";
+import { decode } from "../text/lines.ts";
+import { isRecord, loadDocuments } from "../text/yaml/data.ts";
 import type { ImageQuery, Source, UpstreamClient } from "./source.ts";
 import { requireFetchable } from "./source-files.ts";
 
@@ -15,6 +17,7 @@ const RELEASE_PARTS = ["release.json", "assets", "source"];
 const releaseJson = z.object({
   publishedAt: z.string().optional(),
   notes: z.string().optional(),
+  archived: z.boolean().optional(),
   commit: z
     .string()
     .regex(/^[0-9a-f]{40}$/)
@@ -70,6 +73,12 @@ function mirroredSource(folder: string, origin: Origin): Source {
     const assets = join(folder, tag, "assets");
     return isFolder(assets) ? readdirSync(assets) : [];
   };
+  const chart = async (tag: string): Promise<Buffer | undefined> => {
+    const [name, another] = (await assetNames(tag)).filter((asset) => /^[^.].*\.tgz$/.test(asset));
+    if (!another) return name ? read(tag, "assets", name) : undefined;
+    const reason = `${join(folder, tag, "assets")} has both ${name} and ${another}; keep only the chart's archive.`;
+    throw new Refusal("mirror-invalid", reason);
+  };
   return {
     async list(): Promise<ListedRelease[]> {
       if (isFolder(folder)) return tagsIn(folder).map(published);
@@ -81,14 +90,9 @@ function mirroredSource(folder: string, origin: Origin): Source {
     find: async (tag) =>
       insidePath(tag) && isFolder(join(folder, tag)) ? published(tag) : undefined,
     assetNames,
-    async chart(tag): Promise<Buffer | undefined> {
-      const [name, another] = (await assetNames(tag)).filter((asset) =>
-        /^[^.].*\.tgz$/.test(asset),
-      );
-      if (!another) return name ? read(tag, "assets", name) : undefined;
-      const reason = `${join(folder, tag, "assets")} has both ${name} and ${another}; keep only the chart's archive.`;
-      throw new Refusal("mirror-invalid", reason);
-    },
+    chart,
+    isDeprecated: async (tag) => saysDeprecated(await chart(tag), join(folder, tag)),
+    isArchived: async () => isNewestArchived(folder),
     asset: async (tag, name) => read(tag, "assets", name),
     file: async (tag, path) => read(tag, "source", path),
     commits: async () =>
@@ -101,6 +105,23 @@ function mirroredSource(folder: string, origin: Origin): Source {
     paths: async (tag) => sourcePaths(join(folder, tag, "source")),
     files: async (tag, paths) => sourceFiles(join(folder, tag, "source"), new Set(paths)),
   };
+}
+
+async function saysDeprecated(archive: Buffer | undefined, label: string): Promise<boolean> {
+  if (!archive) return false;
+  const { readArchive } = await import("../charts/archive.ts");
+  const file = (await readArchive(archive, label)).get("Chart.yaml");
+  const [chart] = file ? loadDocuments(decode(file.bytes, label), label, "strings") : [];
+  return isRecord(chart) && String(chart.deprecated).toLowerCase() === "true";
+}
+
+function isNewestArchived(folder: string): boolean {
+  const releases = (isFolder(folder) ? tagsIn(folder) : []).flatMap((tag) => {
+    const version = parseVersion(tag) ?? parseVersion(tag.replace(/^\D*/, ""));
+    return version ? { tag, version } : [];
+  });
+  const newest = releases.sort((a, b) => compareVersions(a.version, b.version)).at(-1);
+  return !!newest && !!readRelease(join(folder, newest.tag)).archived;
 }
 
 function sourcePaths(root: string): string[] {

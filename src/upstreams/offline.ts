@@ -17,6 +17,8 @@ export const NO_UPSTREAMS: UpstreamClient = {
     paths: refuse,
     files: refuse,
     chart: refuse,
+    isDeprecated: refuse,
+    isArchived: refuse,
   }),
   confirmImage: refuse,
 };

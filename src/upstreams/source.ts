@@ -22,6 +22,9 @@ export interface Source {
   commits(): Promise<ReadonlyMap<string, string>>;
   /** A release's chart archive, where the origin is one of charts. */
   chart(tag: string): Promise<Buffer | undefined>;
+  /** Whether a chart says so of itself, where that can be told without a download. */
+  isDeprecated(tag: string): Promise<boolean>;
+  isArchived(): Promise<boolean>;
 }
 
 export interface ImageQuery {
@@ -45,7 +48,15 @@ export interface UpstreamClient {
 
 export const NO_FILES: Pick<
   Source,
-  "assetNames" | "asset" | "file" | "paths" | "files" | "commits" | "chart"
+  | "assetNames"
+  | "asset"
+  | "file"
+  | "paths"
+  | "files"
+  | "commits"
+  | "chart"
+  | "isDeprecated"
+  | "isArchived"
 > = {
   assetNames: async () => [],
   asset: async () => undefined,
@@ -54,4 +65,6 @@ export const NO_FILES: Pick<
   files: async () => new Map(),
   commits: async () => new Map(),
   chart: async () => undefined,
+  isDeprecated: async () => false,
+  isArchived: async () => false,
 };

@@ -1,9 +1,16 @@
 import { Refusal } from "../model/finding.ts";
-import { fromRegistryTag } from "../model/image.ts";
-import { once } from "../model/memo.ts";
-import { describeOrigin, type Origin } from "../model/origin.ts";
+import { fromRegistryTag, toRegistryTag } from "../model/image.ts";
+import { memo, once } from "../model/memo.ts";
+import { describeOrigin, type Origin, originId } from "../model/origin.ts";
 import { type ListedRelease, placeholdersOf, type Release } from "../model/release.ts";
-import { compareVersions, formatVersion, parseTag, type Version } from "../model/version.ts";
+import {
+  bareVersion,
+  compareVersions,
+  formatVersion,
+  parseTag,
+  type Version,
+  wordOf,
+} from "../model/version.ts";
 import { type Versioning, versioningOf } from "../model/versioning.ts";
 import { fillPattern } from "../text/pattern.ts";
 import type { Source, UpstreamClient } from "./source.ts";
@@ -30,6 +37,15 @@ export class Upstream {
         .sort((a, b) => this.versioning.compare(a.version, b.version)),
   );
 
+  /** An image that goes with this upstream, unless a mirror has nothing of it. */
+  readonly registry = memo(async (repository): Promise<Upstream | undefined> => {
+    const origin: Origin = { kind: "oci", repository };
+    const name = originId(origin);
+    if (this.upstreamClient.lacks?.(name, origin)) return undefined;
+    const pattern = this.origin.kind === "oci" ? this.tagPattern : undefined;
+    return new Upstream(name, origin, pattern, this.upstreamClient);
+  });
+
   /** Reads what a file of the repository holds: a version, or one of this upstream's tags. */
   readVersion(text: string): Version | undefined {
     const { parse } = this.versioning;
@@ -46,7 +62,16 @@ export class Upstream {
     const alike = (await this.releases()).filter(
       (release) => compareVersions(release.version, version) === 0,
     );
-    return alike.findLast((release) => release.version.variant === version.variant);
+    const asked = bareVersion(version);
+    return (
+      alike.findLast((release) => bareVersion(release.version) === asked) ??
+      alike.findLast(
+        (release) =>
+          release.version.variant === version.variant &&
+          toRegistryTag(release.version.build) === toRegistryTag(version.build) &&
+          wordOf(release.version) === wordOf(version),
+      )
+    );
   }
 
   /** The release that a held version came from. A variant is the repository's own choice. */
