@@ -88,3 +88,20 @@ it.each([
   expect(values).toEqual({ owl: { size: 2, night: true } });
   expect(fileOf(["owl", "night"])).toBe(file);
 });
+
+it.each([
+  {
+    "helmfile.yaml":
+      "releases: [{ name: night, chart: oci://ghcr.io/acme/owl, version: 1.0.0, set: [{ name: owl.night, value: true }] }]",
+  },
+  {
+    "owl.yaml": resource(
+      "helm.cattle.io/v1",
+      "HelmChart",
+      `spec: { ${CHART}, chart: owl, set: { owl.night: "true" } }`,
+    ),
+  },
+])("the review reads `set` as Helm reads --set: %#", async (files) => {
+  const [consumer] = await chartConsumers(treeOf(files));
+  expect((await consumer.overrides()).values).toEqual({ owl: { night: true } });
+});

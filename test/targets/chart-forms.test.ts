@@ -338,8 +338,8 @@ describe("a GitHub repository at a tag", () => {
 
   it("keeps to the series that its prefix names", async () => {
     const files = base("github.com/acme/owl?ref=cli/v@V\n  - github.com/acme/owl?ref=v1.2.3");
-    const [{ tag }] = await discover("kustomize", at("1.2.3", files));
-    expect(tag).toBe("cli/{{version}}");
+    const [{ name, tag }] = await discover("kustomize", at("1.2.3", files));
+    expect([name, tag]).toEqual(["cli", "cli/{{version}}"]);
     const dashed = (version) =>
       at(version, base("github.com/acme/owl?ref=cli-v@V\n  - github.com/acme/owl?ref=v1.2.3"));
     const run = await bump("kustomize", dashed("1.2.3"), ["cli-v1.3.0", "v2.0.0"], {

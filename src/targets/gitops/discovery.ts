@@ -1,4 +1,5 @@
 import { groupBy } from "../../model/group-by.ts";
+import { lastPart } from "../../model/image.ts";
 import { type Origin, originId } from "../../model/origin.ts";
 import { restyleRange } from "../../model/range.ts";
 import { foldersAbove, isWithin } from "../../model/tree.ts";
@@ -9,7 +10,7 @@ import type { Discovery } from "../target.ts";
 import { automatedPart, readPin, tagPatternOf } from "./pin.ts";
 import { obstacleTo } from "./references.ts";
 import { scopeOf } from "./scope.ts";
-import { type ChartUse, type ChartUses, type Pin, pinKey } from "./use.ts";
+import { type ChartUse, type ChartUses, pinKey } from "./use.ts";
 
 type Reasons = Pick<Discovery, "skipReason" | "ignoreReason">;
 
@@ -26,9 +27,8 @@ export function discoverCharts(key: string, uses: ChartUses): Discovery[] {
     const checked = origin ? withObstacles(origin, group, uses) : group;
     const folder = origin && sharedFolder(origin, checked, uses);
     return onePerPin(checked).map(({ use, ...reasons }) => ({
-      name: use.chart ?? use.name,
+      ...nameAndTag(use),
       origin,
-      ...tagOf(use.pin),
       update: { [key]: asGlob((isFollowed(reasons) && folder) || use.file) },
       ...placeOfPin(use),
       ...reasons,
@@ -41,9 +41,15 @@ function isReference({ ambiguousWith, isPatch, pin }: ChartUse): boolean {
   return !ambiguousWith?.length && !(isPatch && !pinKey(pin));
 }
 
-function tagOf(pin: Pin): Pick<Discovery, "tag"> {
+/** In a repository with several series of tags, the prefix says what is released. */
+function nameAndTag({ chart, name, pin }: ChartUse): Pick<Discovery, "name" | "tag"> {
   const tag = pin.git && readPin(pin).form === "git" && tagPatternOf(pin.git);
-  return tag ? { tag } : {};
+  if (!tag) return { name: chart ?? name };
+  const series = lastPart(tag.replace(/.\{\{version\}\}$/, ""));
+  return {
+    name: /^(release|version|chart|helm-chart)$/i.test(series) ? (chart ?? name) : series,
+    tag,
+  };
 }
 
 function placeOfPin({ pin, file, line }: ChartUse): Pick<Discovery, "file" | "line" | "held"> {
