@@ -5,6 +5,8 @@ import { type FileTree, perTree, readText, readYaml } from "../model/tree.ts";
 import { isSameVersion, type Version } from "../model/version.ts";
 import type { ImageReference } from "../targets/image/reference.ts";
 import { untaggedImage } from "../targets/image/references.ts";
+import type { ChartTemplates } from "../targets/image/templates.ts";
+import { chartTemplates } from "../targets/image/value-files.ts";
 import { isTemplatePath } from "../text/go-template.ts";
 import type { YamlNode } from "../text/yaml/node.ts";
 import { chartAround, type ListedChart, listedCharts } from "./charts.ts";
@@ -32,7 +34,8 @@ export async function appImages(
   const file = posix.join(chart.folder, "values.yaml");
   const [values] = (await tree.read(file)) ? (await readYaml(tree, file)).documents : [];
   const isTag = await defaultsToAppVersion(tree, chart, values?.file.text ?? "");
-  const defaulted = values && isTag ? untaggedImages(values) : [];
+  const defaulted =
+    values && isTag ? untaggedImages(values, await chartTemplates(tree, chart.folder)) : [];
   const alike = uses.filter(
     (use) => !use.ignoreReason && !use.pattern && isSameVersion(use.version, version),
   );
@@ -68,10 +71,13 @@ function makerOf(repository: string): string {
 type Untagged = Pick<ImageReference, "repository" | "lacksRegistry"> & { isMain: boolean };
 
 /** The images whose tag is left to a template. */
-function untaggedImages(values: YamlNode): Untagged[] {
+function untaggedImages(values: YamlNode, templates: ChartTemplates): Untagged[] {
   const images: Untagged[] = [];
   for (const [node, path] of values.walk()) {
-    const image = /image$/i.test(`${path.at(-1)}`) && node.isMap && untaggedImage(node, values);
+    const image =
+      /image$/i.test(`${path.at(-1)}`) &&
+      node.isMap &&
+      untaggedImage(node, values, { path, templates });
     const isMain = ["image", "global.image"].includes(path.join("."));
     // One with no `tag` key at all is as likely to be a subchart's.
     if (image && (isMain || node.get("tag"))) images.push({ ...image, isMain });

@@ -35,7 +35,7 @@ export const discoverImages = perTree(async (tree): Promise<Map<ImageUse, Discov
       const isAdvisory = !reference.isEvident || reference.inComment;
       if (isAdvisory && (use.ignoreReason || !tags.has(tag))) continue;
       found.set(use, {
-        ...imageUpstream(repository),
+        ...(repository ? imageUpstream(repository) : { name: "image" }),
         tag: pattern,
         update: isWhole ? { image: repository } : { image: repository, in: asGlob(file) },
         file,

@@ -202,3 +202,14 @@ describe("a reference", () => {
     ]);
   });
 });
+
+it("lists a tag whose image cannot be told, with no source", async () => {
+  const run = await new Workspace({ "a.yaml": "image: { tag: 1.2.0 }\n" }, {}).run(
+    "outdated",
+    "--offline",
+    "--json",
+  );
+  expect(JSON.parse(run.stdout).references).toMatchObject([
+    { source: null, held: "1.2.0", state: "unfollowed" },
+  ]);
+});

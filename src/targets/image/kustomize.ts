@@ -90,6 +90,6 @@ export async function withOverrides(
       .split(/[\s"']/)
       .slice(-1);
     const file = overrider(path, parseImage(written).name, use.tag);
-    return file ? { ...use, ignoreReason: `${file} replaces this tag.` } : use;
+    return file ? { ...use, ignoreReason: `${file} replaces this tag` } : use;
   });
 }

@@ -31,7 +31,7 @@ export interface ImageReference {
 }
 
 export const COMPUTED_TAG =
-  "this image's tag is computed; follow the place that gives it with a `value` or `text` target.";
+  "this image's tag is computed; follow the place that gives it with a `value` or `text` target";
 
 export function hasRegistry(name: string): boolean {
   return /^([^/]*[.:][^/]*|localhost)\//.test(name);
@@ -43,4 +43,4 @@ export function parseImage(text: string): { name: string; tag?: string; digest?:
   return { name, tag, digest };
 }
 
-export const COMPUTED_NAME = "this image's name is computed; follow its tag with a `value` target.";
+export const COMPUTED_NAME = "this image's name is computed; follow its tag with a `value` target";

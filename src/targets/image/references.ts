@@ -13,6 +13,7 @@ import { FileError } from "../../text/file-error.ts";
 import { isTemplatePath } from "../../text/go-template.ts";
 import type { YamlFile } from "../../text/yaml/file.ts";
 import type { YamlNode } from "../../text/yaml/node.ts";
+import type { YamlPath } from "../../text/yaml/path.ts";
 import { namingComment } from "./comments.ts";
 import { argumentReferences, isDockerfile } from "./dockerfile.ts";
 import { withOverrides } from "./kustomize.ts";
@@ -120,7 +121,7 @@ async function splitIn(tree: FileTree, path: string, maps: ImageKeys[]): Promise
 
 function uneditable(use: ImageReference, { line, start, file }: YamlNode): ImageReference {
   const skipReason =
-    "this image is in a string whose escapes or folded lines rule out an edit; write the string as a `|` block.";
+    "this image is in a string whose escapes or folded lines rule out an edit; write the string as a `|` block";
   return { ...use, line, end: start, text: file.text, covers: [], skipReason };
 }
 
@@ -151,12 +152,10 @@ function withNamedTag(use: ImageReference): ImageReference {
 export function untaggedImage(
   map: YamlNode,
   document: YamlNode,
-  templates?: ChartTemplates,
+  { path = [], templates }: { path?: YamlPath; templates?: ChartTemplates } = {},
 ): Pick<ImageReference, "repository" | "lacksRegistry"> | undefined {
   if ([...TAG_KEYS, ...DIGEST_KEYS].some((key) => map.get(key)?.text)) return undefined;
-  const path =
-    templates && [...document.walk()].find(([node]) => node.start === map.start && node.isMap)?.[1];
-  const name = imageName(keysOf(map, document, path ?? []), { layers: [], templates })?.written;
+  const name = imageName(keysOf(map, document, path), { layers: [], templates })?.written;
   if (!name || !isRepository(name)) return undefined;
   return { repository: fullRepository(name), lacksRegistry: !hasRegistry(name) };
 }

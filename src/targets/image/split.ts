@@ -15,7 +15,7 @@ import {
 const DIGEST = /^(@?sha256:)?[0-9a-f]{64}$/;
 const FLAVOUR_KEY = /^(?!image)(\w+?)_?(?:SHA|Sha|Digest)(?:256)?$/;
 const NO_NAME =
-  "only this image's tag is written here, and its name is in a chart elsewhere; write its `repository` beside it, or use a `value` target.";
+  "only this image's tag is written here, and its name is in a chart elsewhere; write its `repository` beside it, or use a `value` target";
 
 /** The image that keys spell together; several, where each flavour of it has a digest. */
 export function splitReferences(keys: ImageKeys, context: ValuesContext): ImageReference[] {
@@ -152,7 +152,7 @@ function withFlavours(
       new RegExp(String.raw`image: *["']?([\w./:-]+):([\w.-]+)@sha256:${digits}`).exec(chartText) ??
       [];
     if (!name || !listed) {
-      const skipReason = `the image whose digest is in \`${node.key?.text}\` is not known; list it with that digest under \`artifacthub.io/images\` in Chart.yaml.`;
+      const skipReason = `the image whose digest is in \`${node.key?.text}\` is not known; list it with that digest under \`artifacthub.io/images\` in Chart.yaml`;
       return [{ ...use, skipReason }];
     }
     const suffix = listed.startsWith(`${tag}-`)

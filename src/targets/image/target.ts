@@ -63,7 +63,7 @@ async function references(
   const where = within ? `in ${within.join(", ")}` : "in the repository";
   throw new Refusal(
     "target-unmatched",
-    `No file ${where} names the image ${glob} with a version or a digest; correct the \`image\` target.${skipped ? ` ${skipped}` : ""}`,
+    `No file ${where} names the image ${glob} with a version or a digest; correct the \`image\` target.${skipped ? ` ${skipped}.` : ""}`,
   );
 }
 

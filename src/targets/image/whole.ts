@@ -12,7 +12,7 @@ const COMPUTED = /^[:@][\w.:-]*(?:\{\{.*?\}\}|\$\{.*?\}|\$\(.*?\)|\$\w+|%\w+%)[\
 const COMPUTED_START =
   /^[ \t-]{0,200}(?:"?\w*[iI]mage"?:|FROM) [^#\n]{0,300}?(?:[})]|\$\w{1,80})[\w./-]{0,200}:(v?\d[\w.-]*)(?:@sha256:\w+)?(?=["'\s]|$)/gm;
 const PLACED = /(image\w*["']?\s*[:=]|FROM( --\S+)?|--from=)\s*["']?$/i;
-const SELECTS = "this tag only selects the image that Kustomize replaces.";
+const SELECTS = "this tag only selects the image that Kustomize replaces";
 
 /** The images that are written in one piece, wherever in the text. */
 export function wholeReferences(
