@@ -51,9 +51,9 @@ test("a replica drops its list when it is invalidated, or once another has seen 
     list: async () => tags.map((tag) => ({ tag })),
     find: async () => undefined,
   };
-  const outside = { source: () => source, confirmImage: async () => undefined };
+  const direct = { source: () => source, confirmImage: async () => undefined };
   const count = async (replica: UpstreamCache) => {
-    const shared = replica.over(outside, { loginAt: async () => "anyone", isFresh: false });
+    const shared = replica.over(direct, { loginAt: async () => "anyone", isFresh: false });
     return (await shared.source("owl", { kind: "github", repository: "acme/owl" }).list()).length;
   };
   await count(one);

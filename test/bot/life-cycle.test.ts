@@ -177,7 +177,7 @@ test("a person's or a fork's pull request on our branch's name is not ours", asy
   expect(w.charts.tip(OWL)).toBe(theirs);
 });
 
-test("each release branch follows its own config, and a backport leaves the newer line alone", async () => {
+test("each release branch follows its own config, and a backport leaves the newer one alone", async () => {
   const w = await world(chartFiles({ branches: ["main", "release-*"] }));
   const old = {
     ...chartFiles({}, { owl: { versions: "1.0.x" } }),

@@ -47,7 +47,7 @@ async function finish(queue: Queue): Promise<void> {
 }
 
 /** Jobs that wait for it hang until it is opened. */
-function gate(): { passed: Promise<void>; open(): void } {
+function latch(): { passed: Promise<void>; open(): void } {
   let open = () => {};
   const passed = new Promise<void>((resolve) => {
     open = resolve;
@@ -134,7 +134,7 @@ describe.each(Object.entries(STORES))("the %s queue", (_name, create) => {
 
   test("lets an installation past two that hang, and gives a repository one job at a time", async (context) => {
     const { queue } = await fresh(context);
-    const { passed, open } = gate();
+    const { passed, open } = latch();
     const runs = work(queue, async (job) => (job.includes("/3/") ? undefined : passed));
     const steps = [
       ["repository/1/1", "check/1/1/7"],
@@ -155,7 +155,7 @@ describe.each(Object.entries(STORES))("the %s queue", (_name, create) => {
 
   test("closes only when the running job has ended", async (context) => {
     const { queue } = await fresh(context);
-    const { passed, open } = gate();
+    const { passed, open } = latch();
     await queue.addMessage("a", { id: "x", data: 1 });
     const runs = work(queue, async () => {
       await passed;
@@ -192,7 +192,7 @@ test("the embedded queue refuses a second server", async (context) => {
 test("replicas share the work, and never run one job at once", async (context) => {
   const open = await STORES.BullMQ(context);
   const [one, two] = [(await open()).queue, (await open()).queue];
-  const { passed, open: release } = gate();
+  const { passed, open: release } = latch();
   const first = work(one, () => passed);
   await two.add(["a"]);
   await until(() => expect(first).toEqual(["a 1"]));
