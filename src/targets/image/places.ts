@@ -124,7 +124,7 @@ function placeOf(node: YamlNode, [parent, list]: YamlNode[]): ImagePlace | undef
   return isImage && !node.text?.trim().includes("\n") ? "image" : undefined;
 }
 
-export function keysOf(map: YamlNode, values: YamlNode, path: YamlPath): ImageKeys {
+export function imageKeys(map: YamlNode, values: YamlNode, path: YamlPath): ImageKeys {
   const all = map.values;
   // In a template, the branches of an `if` may each give the same key, and Helm takes a string's last.
   const isLenient = isTemplatePath(map.file.path) || map.file.embedding !== undefined;
@@ -147,7 +147,7 @@ function keysIn(map: YamlNode, values: YamlNode[], path: YamlPath, scope: Scope)
     (name) => VERSION_KEYS.has(name) || /^(image|repository)$|[a-z]Image(Tag|Version)$/.test(name),
   );
   if (!mayHold) return [];
-  const keys = { ...keysOf(map, scope.values, path), ...scope };
+  const keys = { ...imageKeys(map, scope.values, path), ...scope };
   // `proxyImage` and `proxyImageTag` are an image of their own.
   const prefixes = names.flatMap((name) => /^(\w+)Image(?:Tag|Version)$/.exec(name)?.[1] ?? []);
   const prefixed = prefixes.map((prefix) => ({

@@ -18,7 +18,7 @@ import { namingComment } from "./comments.ts";
 import { argumentReferences, isDockerfile } from "./dockerfile.ts";
 import { withOverrides } from "./kustomize.ts";
 import { imageName } from "./name.ts";
-import { DIGEST_KEYS, endsOf, type ImageKeys, imagePlaces, keysOf, TAG_KEYS } from "./places.ts";
+import { DIGEST_KEYS, endsOf, type ImageKeys, imageKeys, imagePlaces, TAG_KEYS } from "./places.ts";
 import { hasRegistry, type ImageReference } from "./reference.ts";
 import { splitReferences } from "./split.ts";
 import type { ChartTemplates } from "./templates.ts";
@@ -155,7 +155,7 @@ export function untaggedImage(
   { path = [], templates }: { path?: YamlPath; templates?: ChartTemplates } = {},
 ): Pick<ImageReference, "repository" | "lacksRegistry"> | undefined {
   if ([...TAG_KEYS, ...DIGEST_KEYS].some((key) => map.get(key)?.text)) return undefined;
-  const name = imageName(keysOf(map, document, path), { layers: [], templates })?.written;
+  const name = imageName(imageKeys(map, document, path), { layers: [], templates })?.written;
   if (!name || !isRepository(name)) return undefined;
   return { repository: fullRepository(name), lacksRegistry: !hasRegistry(name) };
 }
