@@ -21,6 +21,8 @@ const helm = { command: "helm", versionArguments: ["version", "--short"] };
 const PROGRAMS = {
   helm3: { ...helm, variable: "HELM3", version: /^v3\./ },
   helm4: { ...helm, variable: "HELM4", version: /^v4\./ },
+  etcd: { command: "etcd", versionArguments: ["--version"] },
+  "kube-apiserver": { command: "kube-apiserver", versionArguments: ["--version"] },
   patch: { command: "patch", versionArguments: ["--version"], version: /^GNU patch/ },
   openssl: { command: "openssl", versionArguments: ["version"] },
   sops: { command: "sops", versionArguments: ["--help"] },
