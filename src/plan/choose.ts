@@ -8,10 +8,13 @@ import {
   type Version,
 } from "../model/version.ts";
 import { heldVersions } from "../targets/references.ts";
+import type { Reference } from "../targets/target.ts";
+import { versionKey } from "../upstreams/candidates.ts";
 import type { PlanContext } from "./context.ts";
 import { digestStates } from "./digests.ts";
 import type { FollowedUpstream } from "./followed.ts";
 import { heldPin, pinnedVersion } from "./pins.ts";
+import { fittingReleases } from "./shapes.ts";
 import { spell } from "./spelling.ts";
 
 /** `NAME` or `NAME@TAG`. */
@@ -135,16 +138,11 @@ export async function newest(
   const [top, release] = [highest(held), releases.at(-1)];
   // A commit id has no order, so only a person can move it.
   if (top?.numbers.length === 0) return undefined;
-  // A rebuild counter that only an image has does not put it past its release.
-  if (
-    !top ||
-    (release &&
-      compareWithoutSuffix(release.version, top) >= 0 &&
-      !(await isPast(followed, release)))
-  )
-    return release;
+  if (!top || (release && !(await isPast(followed, release)))) return release;
   const own = lags(held, top) ? await followed.upstream.find(formatVersion(top)) : undefined;
-  return own && !(await followed.policyObstacle(own.version)) ? own : release;
+  const mayTake =
+    own && !(await followed.policyObstacle(own.version)) && (await fitsEveryPlace(followed, own));
+  return mayTake ? own : release;
 }
 
 /** Whether some place lags behind the release, or has a digest that its tag no longer has. */
@@ -156,28 +154,46 @@ export async function wouldMove(choice: Choice): Promise<boolean> {
   return (await digestStates(followed, release)).includes("stale");
 }
 
+/** Whether every place has the release's version, so that at most a digest would move. */
+export async function isHeldEverywhere(choice: Choice): Promise<boolean> {
+  const orders = await ordersOf(choice);
+  return orders.length > 0 && orders.every((order) => order === 0);
+}
+
 /** How each place that holds a version stands to the release. */
 async function ordersOf({ followed, release, byPerson }: Choice): Promise<number[]> {
   const siblings = await followed.references();
   const writing = { upstream: followed.upstream, release, byPerson, siblings };
+  const floats = (reference: Reference): boolean => !!reference.floatsTo?.(release.version);
+  // A range with no start holds the release that it floats to.
+  const holds = (reference: Reference): boolean =>
+    heldVersions([floats(reference) ? { ...reference, version: release.version } : reference])
+      .length > 0;
   return Promise.all(
     siblings
-      .filter(
-        (reference) =>
-          heldVersions([
-            reference.floatsTo?.(release.version)
-              ? { ...reference, version: release.version }
-              : reference,
-          ]).length > 0,
-      )
-      .map(async (reference) =>
-        reference.floatsTo?.(release.version) ? 0 : (await spell(reference, writing)).order,
-      ),
+      .filter(holds)
+      .map(async (reference) => (floats(reference) ? 0 : (await spell(reference, writing)).order)),
   );
 }
 
+/** A registry may have the version that one place holds in no tag of another's shape. */
+async function fitsEveryPlace(followed: FollowedUpstream, release: Release): Promise<boolean> {
+  const { upstream } = followed;
+  if (upstream.origin.kind !== "oci") return true;
+  const holders = (await followed.references()).filter((one) => heldVersions([one]).length > 0);
+  return fittingReleases(holders, upstream, await upstream.releases()).some(
+    ({ version }) => versionKey(version) === versionKey(release.version),
+  );
+}
+
+/** A rebuild counter that only an image has does not put it past its release. */
 async function isPast(followed: FollowedUpstream, release: Release): Promise<boolean> {
-  return (await ordersOf({ followed, release, byPerson: false })).some((order) => order > 0);
+  const isOlder = (await followed.held()).some(
+    (own) => compareWithoutSuffix(release.version, own) < 0,
+  );
+  return (
+    isOlder || (await ordersOf({ followed, release, byPerson: false })).some((order) => order > 0)
+  );
 }
 
 function lags(held: readonly Version[], version: Version): boolean {

@@ -12,6 +12,7 @@ import { placeKey } from "../targets/target.ts";
 import { choose, wouldMove } from "./choose.ts";
 import type { PlanContext } from "./context.ts";
 import type { FollowedUpstream } from "./followed.ts";
+import { leftBehind, upstreamWarnings } from "./status.ts";
 
 /** How an upstream stands against its releases. */
 export interface Outlook {
@@ -53,6 +54,8 @@ export async function outlookOf(
     const choice = (await choose(context, [{ name: followed.name }])).find(
       (own) => own.followed === followed,
     );
+    outlook.warnings = await upstreamWarnings(followed);
+    outlook.higher = await leftBehind(followed, choice?.release);
     // At its pin, an upstream has nothing newer to take.
     if (!choice) return { ...outlook, latest: followed.config.pinnedBy && outlook.held };
     const { tag, version } = choice.release;

@@ -1,6 +1,6 @@
 import type { Pull } from "../../forge/pulls.ts";
 import { compareVersions, levelBetween } from "../../model/version.ts";
-import { type Choice, newest, withPins } from "../../plan/choose.ts";
+import { type Choice, isHeldEverywhere, newest, withPins } from "../../plan/choose.ts";
 import type { PlanContext } from "../../plan/context.ts";
 import { type KeptChoice, type PullState, stateOf } from "../repo/markers.ts";
 import type { DeclinedRelease } from "./result.ts";
@@ -67,7 +67,11 @@ export async function branchChoices(
     const { followed, release } = choice;
     const isChosen = choices.some((kept) => kept.followed === followed);
     if (isChosen || (await isCarried(planContext, choice, neighbours))) continue;
-    const refused = (await ended()).find((pull) => declines(pull, choice));
+    // Where only a digest moves, the pull request that brought its tag was not reverted.
+    const isHeld = await isHeldEverywhere(choice);
+    const refused = (await ended()).find(
+      (pull) => !(isHeld && pull.state === "merged") && declines(pull, choice),
+    );
     const isShown = update.state.moves.some(
       ({ name, tag }) => name === followed.name && tag === release.tag,
     );
