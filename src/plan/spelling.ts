@@ -9,7 +9,13 @@ import {
   wordOf,
 } from "../model/version.ts";
 import type { Reference } from "../targets/target.ts";
-import { hasV, standsFor, successors, versionKey } from "../upstreams/candidates.ts";
+import {
+  hasV,
+  standsFor,
+  successors,
+  versionKey,
+  withThreeNumbers,
+} from "../upstreams/candidates.ts";
 import type { Upstream } from "../upstreams/upstream.ts";
 import { isOwnTag, signsOf, wantedShape } from "./shapes.ts";
 
@@ -105,7 +111,9 @@ function isShapeHeld({ upstream, release, siblings }: Writing): boolean {
   return siblings.some(
     ({ version }) =>
       version &&
-      signsOf(version).some((shape) => upstream.versioning.mayFollow(shape, release.version)),
+      [...signsOf(version), withThreeNumbers(version)].some((shape) =>
+        upstream.versioning.mayFollow(shape, release.version),
+      ),
   );
 }
 

@@ -20,11 +20,7 @@ export function successors(
   const alike = new Set(releases.filter(({ version }) => mayFollow(held, version)));
   // `17.0.9` follows `17.0.8.1`, unless it only floats to some `17.0.9.1`.
   const floating = new Set([...alike].map(({ version }) => version.numbers.slice(0, 3).join(".")));
-  const short = {
-    ...held,
-    core: held.core.replace(/\.\d+$/, ""),
-    numbers: held.numbers.slice(0, 3),
-  };
+  const short = withThreeNumbers(held);
   const isShortened = (version: Version): boolean =>
     held.numbers.length === 4 &&
     mayFollow(short, version) &&
@@ -33,6 +29,12 @@ export function successors(
   return [...groupBy(fitting, ({ version }) => versionKey(version)).values()].flatMap((group) =>
     closest(onOneBase(group, held), held),
   );
+}
+
+export function withThreeNumbers(version: Version): Version {
+  const { core, numbers } = version;
+  if (numbers.length !== 4) return version;
+  return { ...version, core: core.replace(/\.\d+$/, ""), numbers: numbers.slice(0, 3) };
 }
 
 /** Equal for all tags of one version. */

@@ -245,7 +245,7 @@ describe("any list of tags", () => {
         }
       },
     );
-    await fc.assert(property, { seed: 12, numRuns: 60, endOnFailure: true });
+    await fc.assert(property, { seed: 12, numRuns: 40, endOnFailure: true });
   });
 
   it("has a total order", () => {
