@@ -23,7 +23,7 @@ export function uniqueNames(
   const names = new Map<string, string>();
   const used = new Set(taken);
   let left = wanted;
-  for (const spell of [({ name }: Named) => asName(name), withOwner, withDigest]) {
+  for (const spell of [({ name }: Named) => asName(name), withOwner, withKind, withDigest]) {
     const byName = groupBy(left, spell);
     left = [];
     for (const [name, all] of byName) {
@@ -44,6 +44,10 @@ interface Named {
 function withOwner({ name, origin }: Named): string {
   if (origin.kind === "helm") return `${asName(name)}-chart`;
   return `${asName(origin.repository.split("/").at(-2) ?? "")}-${asName(name)}`;
+}
+
+function withKind({ name, origin }: Named): string {
+  return `${asName(name)}-${origin.kind}`;
 }
 
 function withDigest(named: Named): string {

@@ -1,17 +1,13 @@
 import type { SeenReference } from "../discover/resolution.ts";
 import { type Finding, findingOf } from "../model/finding.ts";
 import { sourceOf } from "../model/origin.ts";
-import {
-  compareVersions,
-  formatVersion,
-  type Level,
-  levelBetween,
-  lowest,
-} from "../model/version.ts";
-import { placeKey } from "../targets/target.ts";
-import { choose, wouldMove } from "./choose.ts";
+import { formatVersion, type Level, levelBetween, lowest } from "../model/version.ts";
+import { placeKey, type Reference } from "../targets/target.ts";
+import { type Choice, choose, wouldMove } from "./choose.ts";
 import type { PlanContext } from "./context.ts";
+import { digestState } from "./digests.ts";
 import type { FollowedUpstream } from "./followed.ts";
+import { spell } from "./spelling.ts";
 import { leftBehind, upstreamWarnings } from "./status.ts";
 
 /** How an upstream stands against its releases. */
@@ -60,13 +56,7 @@ export async function outlookOf(
     if (!choice) return { ...outlook, latest: followed.config.pinnedBy && outlook.held };
     const { tag, version } = choice.release;
     if (!(await wouldMove(choice))) return { ...outlook, latest: tag };
-    const references = await followed.references();
-    const older = references.filter(
-      (one) =>
-        !one.floatsTo?.(version) && (!one.version || compareVersions(one.version, version) < 0),
-    );
-    // With none older, it is a digest that moves.
-    const lagging = new Set((older.length > 0 ? older : references).map(placeKey));
+    const lagging = new Set((await laggingReferences(choice)).map(placeKey));
     return { ...outlook, latest: tag, update: levelBetween(held, version), lagging };
   } catch (error) {
     return { held: outlook.held, failure: findingOf(error) };
@@ -107,4 +97,19 @@ function stateOf(
   return latest
     ? { state: "current" }
     : { state: "unknown", reason: "no release can be compared with it" };
+}
+
+async function laggingReferences({ followed, release, byPerson }: Choice): Promise<Reference[]> {
+  const siblings = await followed.references();
+  const writing = { upstream: followed.upstream, release, byPerson, siblings };
+  const lags = async (reference: Reference): Promise<boolean> => {
+    if (reference.floatsTo?.(release.version)) return false;
+    const { order } = await spell(reference, writing);
+    return (
+      order < 0 ||
+      (order === 0 && (await digestState(followed.tree, reference, release)) === "stale")
+    );
+  };
+  const verdicts = await Promise.all(siblings.map(lags));
+  return siblings.filter((_reference, at) => verdicts[at]);
 }

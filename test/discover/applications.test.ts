@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { OWL_IMAGE as OWL, referencesOf } from "../support/discovery.ts";
-import { type Files, Workspace } from "../support/workspace.ts";
+import { expectRefusal, type Files, Workspace } from "../support/workspace.ts";
 
 const SOURCES =
   "sources:\n  - https://github.com/acme/helm-charts\n  - https://github.com/acme/owl-operator\n";
@@ -144,4 +144,32 @@ test("an appVersion that nothing in the chart follows stays, whatever the links 
   const workspace = new Workspace({ "owl/Chart.yaml": chart("0.1.0", "1.0.0") }, operator());
   expect((await workspace.run("bump")).changed).toEqual({});
   expect((await referencesOf(workspace)).states).toEqual(["owl/Chart.yaml:7 unfollowed"]);
+});
+
+test("a release waits until each image that defaults to the appVersion has it", async () => {
+  const values = `a:\n  image: { repository: ${OWL}, tag: "" }\nb:\n  image: { repository: ${OWL}-agent, tag: "" }\n`;
+  const images = { [`@oci/${OWL}`]: ["1.0.0", "1.1.0"], [`@oci/${OWL}-agent`]: ["1.0.0"] };
+  const workspace = new Workspace(
+    { ...withCopies({}), "owl/values.yaml": values },
+    { ...operator(), ...images },
+  );
+  expectRefusal(await workspace.run("bump"), "no image ghcr.io/acme/owl-agent:1.1.0");
+  workspace.publish({ [`@oci/${OWL}-agent`]: ["1.1.0"] });
+  expect((await workspace.run("bump")).changed).toEqual({
+    "owl/Chart.yaml": chart("0.1.1", "1.1.0"),
+  });
+});
+
+test("a rebuild of an image leaves only that image behind, not the appVersion", async () => {
+  const files = {
+    "owl/Chart.yaml": chart("0.1.0", "1.0.0"),
+    "owl/values.yaml": `image: ${OWL}:1.0.0-debian-12-r5\n`,
+  };
+  const workspace = new Workspace(files, {
+    owl: ["1.0.0", "1.0.0-debian-12-r5", "1.0.0-debian-12-r6"],
+  });
+  expect((await referencesOf(workspace)).states).toEqual([
+    "owl/Chart.yaml:7 current",
+    "owl/values.yaml:1 behind",
+  ]);
 });

@@ -94,3 +94,16 @@ test.each([
 ])("the rule %j is a mistake", async (rule, message) => {
   expectRefusal(await new Workspace(discovering({ rules: [rule] })).run("bump"), message, 2);
 });
+
+test("a release that a rule holds back is named, and nothing is called up to date", async () => {
+  const workspace = new Workspace(
+    { ...FILES, ...discovering({ rules: [{ versions: "1.0.0" }] }) },
+    RELEASES,
+  );
+  const { all } = await referencesOf(workspace);
+  expect(all[0]).toMatchObject({
+    state: "behind",
+    reason: expect.stringContaining("2.0.0 is not taken"),
+  });
+  expect((await workspace.run("outdated")).stdout).not.toContain("up to date");
+});
