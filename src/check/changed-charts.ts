@@ -7,7 +7,7 @@ import { type FileTree, isWithin } from "../model/tree.ts";
 import { chartBumps } from "../plan/assemble.ts";
 import { withoutBom } from "../text/lines.ts";
 import type { CheckContext } from "./context.ts";
-import { readableSites } from "./rules/version-drift.ts";
+import { readableReferences } from "./rules/version-drift.ts";
 
 /** A chart whose archive would differ from the base's. */
 export interface ChangedChart {
@@ -88,7 +88,7 @@ async function countsAsChanged(context: CheckContext): Promise<(entry: ChangedCh
   const copies: string[] = [];
   for (const followed of context.planContext.followed.values()) {
     if (followed.config.bump !== "none") continue;
-    for (const { file } of await readableSites(context, followed)) exempt.add(file);
+    for (const { file } of await readableReferences(context, followed)) exempt.add(file);
     copies.push(...followed.config.updates.flatMap(({ vendors }) => vendors ?? []));
   }
   const isExempt = (file: string): boolean =>

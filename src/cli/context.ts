@@ -1,7 +1,7 @@
 import { styleText } from "node:util";
 import type { Finding } from "../model/finding.ts";
 
-export const EXIT = { done: 0, failed: 1, wrongCall: 2, needsPerson: 3 } as const;
+export const EXIT = { done: 0, failed: 1, usage: 2, needsPerson: 3 } as const;
 
 export class UsageError extends Error {}
 

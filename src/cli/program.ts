@@ -25,7 +25,7 @@ export async function runProgram(args: string[], io: ProcessIO): Promise<number>
   } catch (error) {
     // Commander has printed its help, its version or its complaint.
     if (error instanceof CommanderError && (error.exitCode === 0 || !cli.options.json)) {
-      return error.exitCode === 0 ? EXIT.done : EXIT.wrongCall;
+      return error.exitCode === 0 ? EXIT.done : EXIT.usage;
     }
     result = failure(error, io);
   }
@@ -144,13 +144,13 @@ function failure(error: unknown, { env }: ProcessIO): CommandResult {
     text: "",
     findings,
   });
-  if (error instanceof ConfigError) return result(EXIT.wrongCall, error.findings);
+  if (error instanceof ConfigError) return result(EXIT.usage, error.findings);
   if (error instanceof CommanderError && error.code === "commander.help") {
     const advice = "Name a command; --help lists them.";
-    return result(EXIT.wrongCall, [finding("wrong-call", "error", advice)]);
+    return result(EXIT.usage, [finding("wrong-call", "error", advice)]);
   }
   if (error instanceof UsageError || error instanceof CommanderError) {
-    return result(EXIT.wrongCall, [finding("wrong-call", "error", error.message)]);
+    return result(EXIT.usage, [finding("wrong-call", "error", error.message)]);
   }
   if (error instanceof Refusal || error instanceof FileError)
     return result(EXIT.failed, [findingOf(error)]);

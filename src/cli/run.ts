@@ -39,9 +39,7 @@ export async function run(cli: CliContext, fullName: string): Promise<CommandRes
     base,
   }));
   const lines = pullRequests.map(({ url, title, state }) => `${url} (${state}) ${title}\n`);
-  const failed = findings.some(({ rule }) => rule === "config-invalid")
-    ? EXIT.wrongCall
-    : EXIT.failed;
+  const failed = findings.some(({ rule }) => rule === "config-invalid") ? EXIT.usage : EXIT.failed;
   return {
     exit: findings.some(isError) ? failed : EXIT.done,
     json: { pullRequests },

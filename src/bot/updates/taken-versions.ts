@@ -14,13 +14,13 @@ export async function takenVersions(
   const fork = tip && head && (await clone.mergeBase(head, tip));
   if (!tip || !head || !fork || fork === tip) return [];
   const changed = (await clone.tree(head)).differences(await clone.tree(fork));
-  const overtaken: Finding[] = [];
+  const taken: Finding[] = [];
   for (const file of changed.filter((path) => /(^|\/)(Chart|package)\.yaml$/.test(path))) {
     if (!(await clone.linesAdded(fork, tip, file)).some(versionOn)) continue;
     const reason = `${base} has moved this chart's version since, and the change cannot be planned again for now; the dashboard says why.`;
-    overtaken.push(finding("version-taken", "error", reason, { file }));
+    taken.push(finding("version-taken", "error", reason, { file }));
   }
-  return overtaken;
+  return taken;
 }
 
 /** Keeps two release branches from shipping one chart version. The base that asks first wins. */
@@ -34,7 +34,8 @@ export class VersionClaims {
     const clashes: Finding[] = [];
     for (const { path, name, to } of charts) {
       const file = await versionFile(base.planContext.tree, path);
-      const other = this.#baseOf.get(`${path}@${to}`) ?? (await this.#shipper(base, file, to));
+      const other =
+        this.#baseOf.get(`${path}@${to}`) ?? (await this.#otherBaseWith(base, file, to));
       if (!other || other === base.name) continue;
       const reason = `${name} would become ${to} on ${base.name}, a version that ${other} has taken. Give each branch a version line of its own, or choose another \`bump\`.`;
       clashes.push(finding("version-taken", "error", reason, { file }));
@@ -44,7 +45,11 @@ export class VersionClaims {
     return clashes;
   }
 
-  async #shipper(base: BaseBranch, file: string, version: string): Promise<string | undefined> {
+  async #otherBaseWith(
+    base: BaseBranch,
+    file: string,
+    version: string,
+  ): Promise<string | undefined> {
     for (const other of this.repo.bases.values()) {
       if (other === base) continue;
       const lines = await this.repo.services.clone.linesAdded(base.tip, other.tip, file);

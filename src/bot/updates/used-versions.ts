@@ -35,16 +35,16 @@ export async function skipUsedVersions(
     ;
     made = await plan(repo.planContextLike(base, released))
   ) {
-    let isSpent = false;
+    let isUsed = false;
     for (const { path, from, to } of made.charts) {
       if (!held.has(path)) held.set(path, from);
       const file = await versionFile(released, path);
       const lines = await repo.services.clone.linesOnceHeld(base.tip, file);
       if (!lines.some((line) => versionOn(line) === to)) continue;
       const node = (await readYaml(released, file)).root.get("version");
-      if (node && (await released.edit(file, [setScalar(node, to)]))) isSpent = true;
+      if (node && (await released.edit(file, [setScalar(node, to)]))) isUsed = true;
     }
-    if (isSpent) continue;
+    if (isUsed) continue;
     const charts = made.charts.map((chart) => ({
       ...chart,
       from: held.get(chart.path) ?? chart.from,

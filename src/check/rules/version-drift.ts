@@ -21,7 +21,7 @@ export const versionDrift: Check = async (context) => {
 };
 
 /** The references of those targets that can be read. */
-export async function readableSites(
+export async function readableReferences(
   context: CheckContext,
   { config, upstream }: FollowedUpstream,
 ): Promise<Reference[]> {
@@ -39,7 +39,7 @@ async function drift(
   context: CheckContext,
   followed: FollowedUpstream,
 ): Promise<Finding | undefined> {
-  const held = holdings(await readableSites(context, followed));
+  const held = holdings(await readableReferences(context, followed));
   const top = highest(held.map(({ version }) => version));
   const leader = held.find(({ version }) => version === top);
   if (!top || !leader) return undefined;
