@@ -1,3 +1,4 @@
+import { gunzipSync, gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { OWL, world } from "../support/app.ts";
 import { chartArchive, startHelmRepository } from "../support/helm-repository.ts";
@@ -39,5 +40,65 @@ test("a pull request that changes locks is pushed once, and merges when its chec
 test("a second job writes nothing where a person has committed beside the locks", async () => {
   const w = await withLocks();
   await w.after(w.charts.commit(OWL, { "NOTES.md": "Mine\n" }));
+  expect(await w.writes(w.again)).toEqual([]);
+});
+
+const chart = (name: string, minor: number) =>
+  `apiVersion: v2\nname: ${name}\nversion: 1.${minor}.0\nappVersion: 1.${minor}.0\n`;
+const crd = (minor: number) =>
+  `apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nmetadata:\n  name: owls.acme.io\nspec:\n  group: acme.io\n  names:\n    kind: Owl\n    plural: owls\n    shortNames: [owl${minor}]\n  versions:\n  - name: v1\n    storage: true\n`;
+const series = (minor: number) =>
+  `releaseSeries: [{ major: 1, minor: ${minor}, contract: v1beta1 }]\n`;
+
+const PROVIDER = `kind: ConfigMap
+metadata:
+  name: v1.1.0
+  annotations:
+    provider.cluster.x-k8s.io/compressed: "true"
+binaryData:
+  components: ${gzipSync(crd(1)).toString("base64")}
+data:
+  metadata: |
+    ${series(1)}`;
+
+/** Each copy is of owl v1.1.0, and v1.2.0 is out. */
+async function withCopies() {
+  const w = await world({ "README.md": "" });
+  await w.stop();
+  w.github.holdDeliveries();
+  for (const minor of [1, 2]) {
+    await w.owl.commit("main", {
+      "chart/Chart.yaml": chart("owl", minor),
+      "chart/values.yaml": `mine: 1\nminor: ${minor}\n`,
+    });
+    const assets = { "crds.yaml": crd(minor), "metadata.yaml": series(minor) };
+    await w.owl.release(`v1.${minor}.0`, { assets });
+  }
+  const updates = [
+    { provider: "provider.yaml", asset: "crds.yaml" },
+    { vendor: "owl", file: "chart" },
+    { crds: "zoo", asset: "crds.yaml" },
+    { appVersion: "zoo" },
+  ];
+  await w.charts.commit("main", {
+    ...config({ owl: { updates } }),
+    "provider.yaml": PROVIDER,
+    "owl/Chart.yaml": chart("owl", 1),
+    "owl/values.yaml": "mine: ours\nminor: 1\n",
+    "zoo/Chart.yaml": chart("zoo", 1),
+    "zoo/crds/owl.yaml": crd(1),
+  });
+  await w.github.releaseDeliveries(() => []);
+  await w.start();
+  return w;
+}
+
+test("a compressed provider, a vendored chart and CRDs are each pushed once", async () => {
+  const w = await withCopies();
+  const pull = w.pull();
+  const [, packed = ""] = /components: (\S+)/.exec(await w.merged(pull, "provider.yaml")) ?? [];
+  expect(gunzipSync(Buffer.from(packed, "base64")).toString()).toBe(crd(2));
+  expect(await w.merged(pull, "owl/values.yaml")).toBe("mine: ours\nminor: 2\n");
+  expect(await w.merged(pull, "zoo/crds/owl.yaml")).toBe(crd(2));
   expect(await w.writes(w.again)).toEqual([]);
 });
