@@ -8,11 +8,15 @@ import { describeMoves } from "./changes-annotation.ts";
 import { type Chart, chartFile, chartsAround, readChart } from "./chart.ts";
 import { localDependents } from "./dependencies.ts";
 import type { LockTime } from "./lock.ts";
-import { type BumpReason, nextVersion } from "./next-version.ts";
-import { type PackageRules, packageAround } from "./package-version.ts";
+import { type BumpReason, nextVersion, type VersionRules } from "./next-version.ts";
+import { packageAround } from "./package-layout.ts";
 import { nameBase, type VendoredBase } from "./vendored.ts";
 
-export interface BumpOptions extends PackageRules {
+export interface BumpOptions extends VersionRules {
+  /** The folders that `package` targets name. */
+  packages: { folders: readonly string[] };
+  /** The folders of the charts that have taken an image's version, and are not raised as well. */
+  settled?: ReadonlySet<string>;
   /** The tree whose chart versions are taken as released. */
   released: FileTree;
   /** Why each changed file changed. */
@@ -38,8 +42,8 @@ export async function raiseVersions(
     ];
     const copy = await options.copyOf(folder);
     const packaged = await packageAround(draft, chart.file, options.packages.folders);
-    const to =
-      packaged?.chart === folder ? chart.version : nextVersion(old, chart, reasons, options, copy);
+    const stays = packaged?.chart === folder || options.settled?.has(folder);
+    const to = stays ? chart.version : nextVersion(old, chart, reasons, options, copy);
     await refuseOverwrite(draft.base, chart, to);
     const moves = [...new Set(reasons.flatMap(({ move }) => move ?? []))];
     await draft.edit(chart.file, [

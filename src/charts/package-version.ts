@@ -1,77 +1,57 @@
 import { posix } from "node:path";
 import type { Draft } from "../model/draft.ts";
 import type { ChartChange } from "../model/plan.ts";
-import { type FileTree, foldersAbove } from "../model/tree.ts";
+import type { FileTree } from "../model/tree.ts";
+import type { Edit } from "../text/edits.ts";
+import { lineEnd, lineEnding, lineStart, withoutBom } from "../text/lines.ts";
+import type { YamlNode } from "../text/yaml/node.ts";
 import { setScalar } from "../text/yaml/splice.ts";
 import { type Chart, readChart } from "./chart.ts";
 import { formatChartVersion, parseChartVersion } from "./chart-version.ts";
 import { type BumpReason, nextVersion, type VersionRules } from "./next-version.ts";
-import { type Package, packageFile, readPackage, unsupported } from "./package-file.ts";
-
-const MAX_PACKAGE_VERSION = 98;
-const LOCAL = /\burl["']?\s*:\s*["']?local\b/;
+import {
+  hasOwnVersion,
+  type Package,
+  packageFile,
+  readPackage,
+  unsupported,
+} from "./package-file.ts";
+import { type BuildScripts, buildScripts } from "./package-layout.ts";
 
 export interface PackageRules extends VersionRules {
   released: FileTree;
-  packages: {
-    /** The folders that `package` targets name. */
-    folders: readonly string[];
-    /** The tree with its packages' patched files in it. */
-    patched(tree: FileTree): FileTree;
-  };
+  /** The version in a package's Chart.yaml, once it is patched. */
+  chartVersion(tree: FileTree, found: Package): Promise<string>;
 }
 
-/** The package whose package.yaml decides the version of what holds a path. */
-export async function packageAround(
-  tree: FileTree,
-  path: string,
-  named: readonly string[],
-): Promise<Package | undefined> {
-  for (const folder of foldersAbove(path)) {
-    // Other tools have a package.yaml too.
-    const file = await tree.read(packageFile(folder));
-    if (!file || !(named.includes(folder) || LOCAL.test(file.bytes.toString()))) continue;
-    const found = await readPackage(tree, folder);
-    const hasVersion = found.root.textAt("version") ?? found.root.textAt("packageVersion");
-    if (found.isLocal ? hasVersion : named.includes(folder)) return found;
-  }
-  return undefined;
-}
-
-/** Raises, once from what is released, the version of each package that holds a changed file. */
-export async function revisePackages(
+/** Raises, once from what is released, the version that a package.yaml gives its charts. */
+export async function revisePackage(
   draft: Draft,
-  changed: Iterable<readonly [string, readonly BumpReason[]]>,
+  folder: string,
+  why: readonly BumpReason[],
   rules: PackageRules,
 ): Promise<ChartChange[]> {
-  const reasons = new Map<string, BumpReason[]>();
-  for (const [path, why] of changed) {
-    const found = await packageAround(draft, path, rules.packages.folders);
-    if (found) reasons.set(found.folder, [...(reasons.get(found.folder) ?? []), ...why]);
+  const now = await readPackage(draft, folder);
+  const isNew = !(await rules.released.read(packageFile(folder)));
+  if (isNew || (now.isLocal && !hasOwnVersion(now))) return [];
+  const old = await readPackage(rules.released, folder);
+  const versionOf = async (tree: FileTree, found: Package): Promise<string> =>
+    found.root.textAt("version") ??
+    builtVersion(found, await rules.chartVersion(tree, found), await buildScripts(tree));
+  const from = await versionOf(rules.released, old);
+  const versionNode = now.root.get("version");
+  if (versionNode?.text) {
+    const { file, root } = now;
+    const own = { folder, file, root, versionNode, name: folder, appVersion: undefined };
+    const chart: Chart = { ...own, version: versionNode.text };
+    const next = nextVersion({ ...chart, version: from }, chart, why, rules);
+    if (next !== chart.version) await draft.edit(file, [setScalar(versionNode, next)]);
+  } else if (why.some(({ bump }) => (rules.bumpOf(folder) ?? bump) !== "none")) {
+    await countUp(draft, old, now, rules);
   }
-  const changes: ChartChange[] = [];
-  for (const [folder, why] of reasons) {
-    if (!(await rules.released.read(packageFile(folder)))) continue;
-    const [old, now] = [
-      await readPackage(rules.released, folder),
-      await readPackage(draft, folder),
-    ];
-    const from = await builtVersion(rules.released, old, rules);
-    const versionNode = now.root.get("version");
-    if (versionNode?.text) {
-      const { file, root } = now;
-      const own = { folder, file, root, versionNode, name: folder, appVersion: undefined };
-      const chart: Chart = { ...own, version: versionNode.text };
-      const next = nextVersion({ ...chart, version: from }, chart, why, rules);
-      if (next !== chart.version) await draft.edit(file, [setScalar(versionNode, next)]);
-    } else if (why.some(({ bump }) => (rules.bumpOf(folder) ?? bump) !== "none")) {
-      await countUp(draft, old, now, rules);
-    }
-    const to = await builtVersion(draft.snapshot(), await readPackage(draft, folder), rules);
-    const name = now.isLocal ? (await readChart(draft, now.chart)).name : posix.basename(folder);
-    if (from !== to) changes.push({ path: folder, name, from, to });
-  }
-  return changes;
+  const to = await versionOf(draft.snapshot(), await readPackage(draft, folder));
+  const name = now.isLocal ? (await readChart(draft, now.chart)).name : posix.basename(folder);
+  return from === to ? [] : [{ path: folder, name, from, to }];
 }
 
 /** `packageVersion` counts the packagings of one version of the chart. */
@@ -82,41 +62,54 @@ async function countUp(
   rules: PackageRules,
 ): Promise<void> {
   const isSameChart =
-    (await chartVersion(rules.released, old, rules)) ===
-    (await chartVersion(draft.snapshot(), now, rules));
-  const node = now.root.get("packageVersion");
-  if (!node?.text) {
-    if (!isSameChart) return;
-    const reason = "has no version to raise for this change; add `version` or `packageVersion`.";
-    throw unsupported(now, "url", reason);
-  }
-  const [before, own] = [countOf(old), countOf(now)];
-  const next = isSameChart ? Math.max(before + 1, own) : 1;
-  if (next > MAX_PACKAGE_VERSION) {
-    const reason = `packageVersion cannot pass ${MAX_PACKAGE_VERSION}; use \`version\` instead.`;
+    (await rules.chartVersion(rules.released, old)) ===
+    (await rules.chartVersion(draft.snapshot(), now));
+  const [first, last] = (await buildScripts(draft)).isFirstGeneration ? [0, 99] : [1, 98];
+  const own = packageCount(now);
+  const next = isSameChart ? Math.max(packageCount(old) + 1, own) : first;
+  if (next > last) {
+    const reason = `packageVersion cannot pass ${last}; give the chart another version instead.`;
     throw unsupported(now, "packageVersion", reason);
   }
-  const text = `${next}`.padStart(node.text.startsWith("0") ? node.text.length : 1, "0");
-  if (next !== own) await draft.edit(now.file, [{ start: node.start, end: node.end, text }]);
+  const node = now.root.get("packageVersion");
+  const text = `${next}`.padStart(node?.text?.length || 2, "0");
+  if (node?.text) {
+    if (next !== own) await draft.edit(now.file, [{ start: node.start, end: node.end, text }]);
+  } else if (isSameChart) await draft.edit(now.file, [firstCount(now, text)]);
 }
 
-function countOf(found: Package): number {
+function firstCount(found: Package, count: string): Edit {
+  const { root } = found;
+  const { text } = root.file;
+  const empty = root.get("packageVersion")?.key;
+  if (root.isFlow)
+    throw unsupported(found, "url", "has no version to raise; add `packageVersion`.");
+  if (empty)
+    return { start: empty.end, end: root.get("packageVersion")?.end ?? 0, text: `: ${count}` };
+  const at = lineEnd(text, root.get("url")?.end ?? 0);
+  const line = `${lineEnding(text)}${" ".repeat(indentOf(root))}packageVersion: ${count}`;
+  return { start: at, end: at, text: line };
+}
+
+function indentOf({ file, start }: YamlNode): number {
+  return withoutBom(file.text.slice(lineStart(file.text, start), start)).length;
+}
+
+export function packageCount(found: Package): number {
   const text = found.root.textAt("packageVersion") ?? "0";
   // Go reads a longer number that starts with 0 as octal.
   if (/^\d\d?$/.test(text)) return Number(text);
-  throw unsupported(found, "packageVersion", `packageVersion ${text} is no number from 1 to 98.`);
+  throw unsupported(found, "packageVersion", `packageVersion ${text} is no number of two digits.`);
 }
 
-async function chartVersion(tree: FileTree, found: Package, rules: PackageRules): Promise<string> {
-  return (await readChart(rules.packages.patched(tree), found.chart)).version;
-}
-
-/** The version that charts-build-scripts gives the chart, before it adds `+up`. */
-async function builtVersion(tree: FileTree, found: Package, rules: PackageRules): Promise<string> {
-  const version = found.root.textAt("version") ?? (await chartVersion(tree, found, rules));
-  if (!found.root.textAt("packageVersion")) return version;
-  const parsed = parseChartVersion(version);
+/** The version that charts-build-scripts gives a chart of a package, before it adds `+up`. */
+export function builtVersion(found: Package, chart: string, scripts: BuildScripts): string {
+  const version = found.root.textAt("version");
+  if (version) return version;
+  if (scripts.isFirstGeneration) return chart + `${packageCount(found)}`.padStart(2, "0");
+  if (!found.root.textAt("packageVersion")) return chart;
+  const parsed = parseChartVersion(chart);
   const [major = "0", minor = "0", patch = "0"] = parsed.parts;
-  const parts = [major, minor, `${Number(patch) * 100 + countOf(found)}`];
+  const parts = [major, minor, `${Number(patch) * 100 + packageCount(found)}`];
   return formatChartVersion({ ...parsed, parts });
 }

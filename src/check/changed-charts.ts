@@ -2,6 +2,7 @@ import { posix } from "node:path";
 import { type Chart, readChart } from "../charts/chart.ts";
 import { compareChartVersions, isPlaceholder } from "../charts/chart-version.ts";
 import { localDependents } from "../charts/dependencies.ts";
+import { packageAround } from "../charts/package-layout.ts";
 import { ifReadable } from "../model/finding.ts";
 import { type FileTree, isWithin } from "../model/tree.ts";
 import { chartBumps } from "../plan/assemble.ts";
@@ -39,7 +40,8 @@ export async function changedCharts(
   };
   for (const path of new Set(context.changed ?? [...context.tree.paths(), ...base.paths()])) {
     const folder = await holderOf(context, path);
-    if (folder && (await differs(context, base, path))) (await entryFor(folder))?.files.push(path);
+    if (folder && (await differsFromBase(context, base, path)))
+      (await entryFor(folder))?.files.push(path);
   }
   const dependents = await context.attempt(".", () => localDependents(context.tree));
   // The map grows as it is walked, so that parents of parents are reached.
@@ -53,7 +55,10 @@ export async function changedCharts(
   for (const entry of changed.values()) {
     const { chart, released } = entry;
     const isRaised = !released || compareChartVersions(chart.version, released.version) > 0;
-    entry.isUnbumped = !isRaised && !isPlaceholder(chart.version) && counts(entry);
+    const { folders } = context.planContext.packages;
+    // There, package.yaml has the version to raise.
+    const packaged = await ifReadable(() => packageAround(context.tree, chart.file, folders));
+    entry.isUnbumped = !isRaised && !packaged && !isPlaceholder(chart.version) && counts(entry);
   }
   return [...changed.values()];
 }
@@ -71,7 +76,11 @@ async function holderOf(
   return undefined;
 }
 
-async function differs(context: CheckContext, base: FileTree, path: string): Promise<boolean> {
+export async function differsFromBase(
+  context: CheckContext,
+  base: FileTree,
+  path: string,
+): Promise<boolean> {
   const before = (await ifReadable(() => base.read(path)))?.bytes;
   const after = (await ifReadable(() => context.tree.read(path)))?.bytes;
   if (!before || !after) return before !== after;

@@ -3,6 +3,7 @@ import { type Chart, chartFolders, readChart } from "../charts/chart.ts";
 import { upSuffix } from "../charts/chart-version.ts";
 import { isForeignChart } from "../charts/foreign.ts";
 import { helmignore } from "../charts/helmignore.ts";
+import { withoutBuilt } from "../charts/package-layout.ts";
 import { UPSTREAM_VERSION } from "../charts/vendored.ts";
 import type { Config } from "../config/schema.ts";
 import { type Finding, findingOf } from "../model/finding.ts";
@@ -41,8 +42,8 @@ export class CheckContext {
     { base, changed, within }: CheckOptions = {},
   ) {
     this.planContext = new PlanContext(tree, config, NO_UPSTREAMS);
-    this.tree = this.planContext.tree;
-    this.base = base && withoutPaths(base, config.ignore);
+    this.tree = withoutBuilt(this.planContext.tree);
+    this.base = base && withoutBuilt(withoutPaths(base, config.ignore));
     this.changed = changed;
     this.#within = within && new Set(within);
     this.#folders = new Set(chartFolders(this.tree));

@@ -15,6 +15,7 @@ import { addEnsured } from "../plan/ensure.ts";
 import { setScalar } from "../text/yaml/splice.ts";
 import { type ChangedChart, changedCharts } from "./changed-charts.ts";
 import { CheckContext, type CheckOptions } from "./context.ts";
+import { packageChanges } from "./package-changes.ts";
 import { buildTagMends, buildTagMismatch } from "./rules/buildtag-mismatch.ts";
 import { lockStale, staleLock } from "./rules/lock-stale.ts";
 
@@ -81,6 +82,13 @@ async function addBumps(
     if (old && old.version !== chart.version && !compareChartVersions(old.version, chart.version)) {
       await released.edit(old.file, [setScalar(old.versionNode, chart.version)]);
     }
+  }
+  const packages = await packageChanges(context, context.base ?? base);
+  if (!level && !packages.some(({ isUnbumped }) => isUnbumped)) return released;
+  for (const { found, files, isUnbumped } of packages) {
+    const reason: BumpReason = { bump: isUnbumped || level ? "patch" : "none" };
+    for (const file of [found.file, ...files])
+      reasons.set(file, [...(reasons.get(file) ?? []), reason]);
   }
   return released;
 }

@@ -1,5 +1,6 @@
 import { chartFolders, readChart } from "../charts/chart.ts";
-import { type Finding, findingOf } from "../model/finding.ts";
+import { withoutBuilt } from "../charts/package-layout.ts";
+import { distinct, type Finding, findingOf } from "../model/finding.ts";
 import { groupBy } from "../model/group-by.ts";
 import { memo } from "../model/memo.ts";
 import type { FileTree } from "../model/tree.ts";
@@ -10,6 +11,8 @@ import { discoverApplications } from "./applications.ts";
 import { imageInventory } from "./image-inventory.ts";
 import { discoverImages, joinSharedTags } from "./images.ts";
 import { whyLeftAlone } from "./left-alone.ts";
+import { withPackageRules } from "./package-files.ts";
+import { discoverPackages } from "./packages.ts";
 import { discoverProviders } from "./providers.ts";
 
 /** What a repository's files alone say of it. Plain data, so it can be kept for as long as its tree. */
@@ -20,8 +23,10 @@ export interface Discovered {
 }
 
 /** Every reference in a tree. It asks no upstream. */
-export async function discover(tree: FileTree): Promise<Discovered> {
-  const byKind: Discovery[][] = [];
+export async function discover(whole: FileTree): Promise<Discovered> {
+  const tree = withoutBuilt(whole);
+  const packages = await discoverPackages(tree);
+  const byKind: Discovery[][] = [packages.found];
   for (const kind of TARGET_KINDS) byKind.push((await kind.discover?.(tree)) ?? []);
   const others = await withLeftAlone(tree, byKind.flat());
   const joined = [await discoverApplications(tree, others), await discoverProviders(tree)];
@@ -31,7 +36,8 @@ export async function discover(tree: FileTree): Promise<Discovered> {
     if (found) images.set(use, { ...found, ...change });
   }
   const all = [...joined.flatMap(({ found }) => found), ...joinSharedTags(images), ...others];
-  return { found: withoutNeedlessComments(all), unread: await unreadFiles(tree) };
+  const found = await withPackageRules(tree, withoutNeedlessComments(all));
+  return { found, unread: distinct([...packages.unread, ...(await unreadFiles(tree))]) };
 }
 
 async function withLeftAlone(tree: FileTree, found: readonly Discovery[]): Promise<Discovery[]> {

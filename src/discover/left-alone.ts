@@ -3,6 +3,7 @@ import type { Chart } from "../charts/chart.ts";
 import { ifReadable } from "../model/finding.ts";
 import { type FileTree, foldersAbove } from "../model/tree.ts";
 import { type ListedChart, listedCharts } from "./charts.ts";
+import { whyNotPackagers } from "./package-files.ts";
 
 const SAMPLES = /(^|\/)(examples?|samples?|testdata|fixtures|__snapshot__)\//;
 const CHART_TESTS = /^(ci|tests|unittests)\//;
@@ -15,6 +16,8 @@ export async function whyLeftAlone(tree: FileTree, file: string): Promise<string
   const [nearest] = around;
   if (around.some(isReleased)) return "it is part of a released chart";
   if (isSample(file, nearest)) return "it is an example or a test";
+  const inPackage = await whyNotPackagers(tree, file);
+  if (inPackage) return inPackage;
   const head = (await ifReadable(() => tree.read(file)))?.bytes.toString("latin1", 0, 2000);
   return GENERATED.test(head ?? "") ? "its file is generated" : undefined;
 }

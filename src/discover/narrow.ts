@@ -1,3 +1,4 @@
+import { withoutBuilt } from "../charts/package-layout.ts";
 import { Refusal } from "../model/finding.ts";
 import { groupBy } from "../model/group-by.ts";
 import type { FileTree } from "../model/tree.ts";
@@ -28,9 +29,10 @@ export function atPlaces(target: Target, base: FileTree, places: readonly Discov
   const isWanted = (reference: Reference | undefined): boolean =>
     !!reference && wanted.has(placeKey(reference));
   const references = async (context: TargetContext): Promise<Reference[]> => {
-    const now = await target.references({ ...context, files });
-    const first =
-      context.tree === base ? now : await target.references({ ...context, files, tree: base });
+    const within = (tree: FileTree): Promise<Reference[]> =>
+      target.references({ ...context, files, tree: withoutBuilt(tree) });
+    const now = await within(context.tree);
+    const first = context.tree === base ? now : await within(base);
     const seen = new Set(first.map(placeKey));
     const missed = places.find((place) => !place.isAdvisory && !seen.has(placeKey(place)));
     if (missed) {
@@ -49,7 +51,7 @@ export function atPlaces(target: Target, base: FileTree, places: readonly Discov
       );
     });
   };
-  return { ...target, references };
+  return { ...target, files, references };
 }
 
 export function inFiles(target: Target, isWanted: (file: string) => boolean): Target {

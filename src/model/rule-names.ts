@@ -70,6 +70,7 @@ export const RULE_TRAITS = {
   "package-invalid": {},
   "package-unsupported": {},
   "package-dependency": {},
+  "script-needed": {},
   "local-change-dropped": { needsPerson: true },
   "sops-encrypted": { needsPerson: true },
 

@@ -125,6 +125,7 @@ export async function finishPlan(
     bumpOf,
     time,
     packages: context.packages,
+    findings,
     vendored: [...held.keys()],
     copyOf: async (folder) => copies?.get(folder) ?? held.get(folder)?.(),
   });

@@ -12,7 +12,7 @@ import { FollowedUpstream, versioningFor } from "./followed.ts";
 export class PlanContext {
   readonly tree: FileTree;
   readonly followed: ReadonlyMap<string, FollowedUpstream>;
-  readonly packages = new Packages();
+  readonly packages: Packages;
 
   constructor(
     tree: FileTree,
@@ -20,6 +20,7 @@ export class PlanContext {
     upstreamClient: UpstreamClient,
   ) {
     this.tree = withoutPaths(tree, config.ignore);
+    this.packages = new Packages(upstreamClient);
     this.followed = new Map(
       [...config.upstreams].map(([name, entry]) => [
         name,

@@ -1,18 +1,21 @@
 import type { LockTime } from "../charts/lock.ts";
-import { packageFile } from "../charts/package-file.ts";
 import type { VendoredBase } from "../charts/vendored.ts";
 import type { Draft } from "../model/draft.ts";
 import { isError } from "../model/finding.ts";
 import { bareVersion } from "../model/version.ts";
 import type { Packages } from "../targets/package/packages.ts";
+import { isPatchTarget } from "../targets/package/patch-target.ts";
 import { isPackageTarget } from "../targets/package/target.ts";
 import type { Reference, Target } from "../targets/target.ts";
+import { innerFirst } from "./changed-packages.ts";
 import type { Choice } from "./choose.ts";
 import type { PlanContext } from "./context.ts";
 import { type Rewritten, rewriteReferences } from "./rewrite.ts";
 
 type Work = ReadonlyMap<Choice, readonly Reference[]>;
-type Stage = "package" | "copy" | "edit";
+type Stage = "package" | "copy" | "patch" | "edit";
+
+const PACKAGE_FILES = /(^|\/)(package|dependency)\.yaml$/;
 
 /** Packages and copies are merged first, one upstream at a time; other targets edit the result. */
 export async function rewriteInOrder(
@@ -23,9 +26,14 @@ export async function rewriteInOrder(
   time: LockTime,
 ): Promise<Rewritten> {
   const all: Rewritten = { changed: new Map(), findings: [], rewrites: [] };
-  const packageFiles = packages.folders.map(packageFile);
-  const stageOf = ({ isCopy, file }: Reference): Stage =>
-    isCopy ? (packageFiles.includes(file) ? "package" : "copy") : "edit";
+  const stageOf = ({ isCopy, file, image }: Reference): Stage =>
+    isCopy
+      ? PACKAGE_FILES.test(file)
+        ? "package"
+        : "copy"
+      : image && file.endsWith(".patch")
+        ? "patch"
+        : "edit";
   const referencesNow = async (choice: Choice, stage: Stage): Promise<readonly Reference[]> => {
     const { config, upstream } = choice.followed;
     const known = work.get(choice)?.filter((reference) => stageOf(reference) === stage) ?? [];
@@ -42,18 +50,27 @@ export async function rewriteInOrder(
     all.findings.push(...findings);
     all.rewrites.push(...rewrites);
   };
+  // A package's new chart may ask for the version that a package within it is just taking.
+  const choices = await innerFirst(
+    draft,
+    [...work.keys()],
+    ({ followed }) => followed.config.updates.find(isPackageTarget)?.packageFolder,
+  );
   for (const stage of ["package", "copy"] as const) {
-    for (const choice of work.keys())
+    for (const choice of choices)
       await rewrite(new Map([[choice, await referencesNow(choice, stage)]]));
     if (all.findings.some(isError)) return all;
   }
-  const rest = new Map<Choice, readonly Reference[]>();
-  for (const choice of work.keys()) rest.set(choice, await referencesNow(choice, "edit"));
-  await rewrite(rest);
+  for (const stage of ["patch", "edit"] as const) {
+    const rest = new Map<Choice, readonly Reference[]>();
+    for (const choice of work.keys()) rest.set(choice, await referencesNow(choice, stage));
+    await rewrite(rest);
+  }
   return all;
 }
 
 function stageOfTarget(target: Target): Stage {
+  if (isPatchTarget(target)) return "patch";
   return isPackageTarget(target) ? "package" : target.isCopy ? "copy" : "edit";
 }
 

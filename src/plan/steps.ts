@@ -1,13 +1,14 @@
-import { type BumpOptions, chartsToBump, raiseVersions } from "../charts/bump.ts";
+import { chartsToBump, raiseVersions } from "../charts/bump.ts";
 import { chartFile } from "../charts/chart.ts";
 import { updateReadme } from "../charts/helm-docs.ts";
 import type { BumpReason } from "../charts/next-version.ts";
-import { revisePackages } from "../charts/package-version.ts";
 import { followSubcharts, repackArchives } from "../charts/parents.ts";
 import type { Draft } from "../model/draft.ts";
 import type { ChartChange } from "../model/plan.ts";
+import { freezeBuilt, packagesToRevise, withLocalCharts } from "./changed-packages.ts";
+import type { PackageStepContext } from "./package-steps.ts";
 
-export interface PlanStepContext extends BumpOptions {
+export interface PlanStepContext extends PackageStepContext {
   /** By folder, the charts that hold a changed file or depend on one that does, and why. */
   charts: ReadonlyMap<string, readonly BumpReason[]>;
 }
@@ -48,20 +49,65 @@ const archives: PlanStep = async (draft, changed, context) => {
   return [];
 };
 
-const packageVersions: PlanStep = (draft, _changed, context) => {
-  const inCharts = [...context.charts].map(([folder, why]) => [chartFile(folder), why] as const);
-  return revisePackages(draft, [...context.reasons, ...inCharts], context);
+const packageSteps = (): Promise<typeof import("./package-steps.ts")> =>
+  import("./package-steps.ts");
+
+const localPackages: PlanStep = async (draft, _changed, context) => {
+  if (context.changedPackages.length > 0)
+    await (await packageSteps()).followLocalCharts(draft, context);
+  return [];
+};
+
+const packageVersions: PlanStep = async (draft, _changed, context) =>
+  context.changedPackages.length > 0 ? (await packageSteps()).revisePackages(draft, context) : [];
+
+const builtCharts: PlanStep = async (draft, changed, context) => {
+  if (context.changedPackages.length > 0)
+    await (await packageSteps()).buildPackages(draft, changed, context);
+  return [];
 };
 
 /** An archive holds its chart's version, lock and README, so it is packed after them. */
-const PLAN_STEPS: readonly PlanStep[] = [chartVersions, locks, readmes, archives, packageVersions];
+const PLAN_STEPS: readonly PlanStep[] = [
+  chartVersions,
+  localPackages,
+  locks,
+  readmes,
+  archives,
+  packageVersions,
+  builtCharts,
+];
 
 /** Does all that follows the targets' edits, and gives the versions that were raised. */
-export async function runPlanSteps(draft: Draft, options: BumpOptions): Promise<ChartChange[]> {
-  const context = { ...options, charts: await chartsToBump(draft, options) };
+export async function runPlanSteps(
+  draft: Draft,
+  options: Omit<PackageStepContext, "changedPackages">,
+): Promise<ChartChange[]> {
+  const context = await stepContext(draft, options);
   const changed: ChartChange[] = [];
   for (const step of PLAN_STEPS) changed.push(...(await step(draft, changed, context)));
   return changed.filter(isRaised).sort((a, b) => (a.path < b.path ? -1 : 1));
+}
+
+async function stepContext(
+  draft: Draft,
+  options: Omit<PackageStepContext, "changedPackages">,
+): Promise<PlanStepContext> {
+  const own = await freezeBuilt(draft, options.reasons);
+  const direct = await chartsToBump(draft, { ...options, reasons: own });
+  // A package's chart may depend by `file://` on one that is in no package.
+  const inCharts = [...direct].map(([folder, why]) => [chartFile(folder), why] as const);
+  const changedPackages = await packagesToRevise(
+    draft,
+    [...own, ...inCharts],
+    options.packages.folders,
+  );
+  if (changedPackages.length === 0)
+    return { ...options, reasons: own, changedPackages, charts: direct };
+  const reasons = await withLocalCharts(draft, own, changedPackages);
+  const context = { ...options, reasons, changedPackages };
+  const settled = await (await packageSteps()).takeImageVersions(draft, context);
+  return { ...context, settled, charts: await chartsToBump(draft, context) };
 }
 
 function isRaised({ from, to }: ChartChange): boolean {

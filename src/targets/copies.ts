@@ -1,6 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import { sameFile } from "../model/draft.ts";
 import { type Finding, finding } from "../model/finding.ts";
+import type { Origin } from "../model/origin.ts";
 import type { LocalChange } from "../model/plan.ts";
 import type { Release } from "../model/release.ts";
 import type { TreeFile } from "../model/tree.ts";
@@ -12,7 +13,6 @@ import type { Sides } from "../text/merge/lines.ts";
 import { mergeText, quote } from "../text/merge/merge.ts";
 import { escapeRegExp } from "../text/pattern.ts";
 import { isSopsEncrypted } from "../text/sops.ts";
-import type { Upstream } from "../upstreams/upstream.ts";
 
 type Files = ReadonlyMap<string, TreeFile>;
 
@@ -27,7 +27,7 @@ export class CopyMerge {
   readonly carried: LocalChange[] = [];
 
   constructor(
-    private readonly upstream: Upstream,
+    private readonly upstream: { name: string; origin?: Origin },
     private readonly from: Release,
     private readonly to: Release,
   ) {}
@@ -97,8 +97,8 @@ export class CopyMerge {
   /** A URL of this upstream follows the tag, in the lines that are not the upstream's own. */
   followUrls(text: string, theirs: string): string {
     const { origin } = this.upstream;
-    const place = origin.repository.replace(/^https?:\/\//, "");
-    if (!text.toLowerCase().includes(place.toLowerCase())) return text;
+    const place = origin?.repository.replace(/^https?:\/\//, "");
+    if (!place || !text.toLowerCase().includes(place.toLowerCase())) return text;
     const own = new Set(toLf(theirs).split("\n"));
     const [tag, version] = [this.from.tag, bareVersion(this.from.version)].map(escapeRegExp);
     const url = new RegExp(`(?<=/)${escapeRegExp(place)}/[^\\s"'<>)]+`, "gi");

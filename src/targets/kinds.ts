@@ -3,6 +3,7 @@ import { crds } from "./crds/target.ts";
 import { dependency } from "./dependency/target.ts";
 import { GITOPS_KINDS } from "./gitops/target.ts";
 import { image } from "./image/target.ts";
+import { patchedImage } from "./package/patch-target.ts";
 import { chartPackage } from "./package/target.ts";
 import { provider } from "./provider.ts";
 import { renovate } from "./renovate.ts";
@@ -21,6 +22,7 @@ export const TARGET_KINDS: readonly TargetKind[] = [
   ...GITOPS_KINDS,
   vendor,
   chartPackage,
+  patchedImage,
   crds,
   renovate,
 ];

@@ -1,4 +1,5 @@
 import type * as z from "zod";
+import type { Package } from "../charts/package-file.ts";
 import type { VendoredBase } from "../charts/vendored.ts";
 import { type Finding, Refusal } from "../model/finding.ts";
 import type { Origin } from "../model/origin.ts";
@@ -65,6 +66,8 @@ export interface Target {
   isChart?: boolean;
   /** The folder of the chart that it keeps a copy of. */
   vendors?: string;
+  /** The files that hold all of its references, where discovery has seen them. */
+  files?: readonly string[];
   references(context: TargetContext): Promise<Reference[]>;
 }
 
@@ -75,6 +78,8 @@ export interface TargetContext {
   vendored?: readonly string[];
   /** Only the references in these files are wanted, so others need not be read. */
   files?: readonly string[];
+  /** The upstream of any chart of a package, unless a mirror lacks it. */
+  upstreamOf?(found: Package): Promise<Upstream | undefined>;
 }
 
 /** One place in the repository that follows an upstream. */

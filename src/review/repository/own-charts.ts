@@ -1,6 +1,7 @@
 import { posix } from "node:path";
 import { chartFile, chartsAround } from "../../charts/chart.ts";
 import { declaredDependencies, localFolder } from "../../charts/dependencies.ts";
+import { isBuilt } from "../../charts/package-layout.ts";
 import { chartFiles } from "../../charts/repack.ts";
 import { committedArchives } from "../../charts/subcharts.ts";
 import type { Finding } from "../../model/finding.ts";
@@ -47,6 +48,8 @@ async function sortPaths({
 }: Change): Promise<Record<"outermost" | "touched" | "loose", Set<string>>> {
   const [outermost, touched, loose] = [new Set<string>(), new Set<string>(), new Set<string>()];
   for (const path of paths) {
+    // What `make charts` writes only repeats a package.
+    if (isBuilt(after, path)) continue;
     const around = [...(await chartsAround(after, path)), ...(await chartsAround(base.tree, path))];
     const [top] = around.toSorted((a, b) => a.length - b.length);
     for (const folder of around) touched.add(folder);

@@ -56,7 +56,8 @@ async function references(
       if (!isWanted(use.repository)) continue;
       isNamed ||= !!use.ignoreReason;
       skipped ??= use.skipReason ? `${path}:${use.line}: ${use.skipReason}` : undefined;
-      if (!use.ignoreReason && !use.skipReason) found.push(...referenceOf(use, path, upstream));
+      if (!use.ignoreReason && !use.skipReason)
+        found.push(...imageTagReference(use, path, upstream));
     }
   }
   if (found.length > 0 || isNamed) return found;
@@ -125,7 +126,11 @@ function allSearched(tree: FileTree): Promise<Searched[]> {
   return pass;
 }
 
-function referenceOf(use: ImageReference, file: string, upstream: Upstream): Reference[] {
+export function imageTagReference(
+  use: ImageReference,
+  file: string,
+  upstream: Upstream,
+): Reference[] {
   const { repository, tag, hasDigest, line } = use;
   const isVersion = (named: string): boolean => !!upstream.readVersion(named);
   const comment = namingComment(use, isVersion);

@@ -1,124 +1,104 @@
-import { posix } from "node:path";
-import { type Package, unsupported } from "../../charts/package-file.ts";
-import { type Finding, finding, Refusal } from "../../model/finding.ts";
+import {
+  additionalCharts,
+  type Package,
+  packageSubcharts,
+  readPackage,
+  readPart,
+} from "../../charts/package-file.ts";
+import { committed } from "../../charts/package-layout.ts";
+import { sharesRelease } from "../../charts/package-url.ts";
+import { Draft } from "../../model/draft.ts";
+import type { Finding } from "../../model/finding.ts";
 import type { Release } from "../../model/release.ts";
-import { type FileTree, isWithin, readYaml, requireFile, type TreeFile } from "../../model/tree.ts";
-import { applyEdits } from "../../text/edits.ts";
-import { each } from "../../text/merge/by-key.ts";
-import type { Sides } from "../../text/merge/lines.ts";
-import { setScalar } from "../../text/yaml/splice.ts";
+import { isWithin } from "../../model/tree.ts";
+import type { Edit } from "../../text/edits.ts";
 import { CopyMerge } from "../copies.ts";
 import type { Rewrite, TargetContext } from "../target.ts";
-import { PreparedPackage } from "./changes.ts";
-import { dependencyFiles, fetchOriginal, type Original } from "./original.ts";
-import { moveVersions, readPackagePin } from "./pin.ts";
+import { carryChanges } from "./carry.ts";
+import type { PreparedPackage } from "./changes.ts";
+import { followDependencies, requireSubcharts } from "./dependencies.ts";
+import { fetchPinned } from "./fetch.ts";
+import type { Original } from "./original.ts";
+import { pinEdits, readPackagePin } from "./pin.ts";
+import { type Preparing, preparePackage, pullOriginal } from "./prepare.ts";
 
-const VERSION_LINE = /^version:.*/m;
-
-/** Moves a package to a release, and carries its generated-changes onto that release's chart. */
+/** Moves a chart of a package to a release, and carries its generated-changes onto that release's. */
 export async function mergePackage(
-  context: TargetContext,
+  { tree, upstream, upstreamOf = async () => undefined }: TargetContext,
   found: Package,
   release: Release,
 ): Promise<Rewrite> {
-  const pin = await readPackagePin(found, context.upstream);
-  const next = pin.at(release);
-  if (found.root.get("additionalCharts")?.items.some((chart) => chart.get("upstreamOptions"))) {
-    const reason =
-      "an additional chart with an upstream of its own would be left behind; move this package by hand, or make that chart a package.";
-    throw unsupported(found, "additionalCharts", reason);
+  const pin = await readPackagePin(found, upstream);
+  const main = await readPackage(tree, found.folder);
+  const isAlike = (other: Package): boolean => !found.part && sharesRelease(other, found);
+  const charts = [main, ...additionalCharts(main)];
+  const subcharts: Package[] = [];
+  for (const chart of charts) subcharts.push(...(await packageSubcharts(tree, chart)).values());
+  const moving = [found, ...[...charts.slice(1), ...subcharts].filter(isAlike)];
+  const isMoving = (one: Package): boolean =>
+    moving.some(({ file, part }) => file === one.file && part === one.part);
+  const scope: Preparing = {
+    tree,
+    contained: committed(tree),
+    upstreamOf: async (one) => (isMoving(one) ? upstream : upstreamOf(one)),
+  };
+  const draft = new Draft(tree);
+  const edits = new Map<string, Edit[]>();
+  for (const one of moving) {
+    const own = pinEdits(await readPackagePin(one, upstream), release);
+    edits.set(one.file, [...(edits.get(one.file) ?? []), ...own]);
   }
-  const prepared = await PreparedPackage.from(context, found);
-  const original = await fetchOriginal(context, found, next, release);
-  const sides = each(
-    { base: prepared.original.files, ours: prepared.files, theirs: original.files },
-    (files) => new Map(files),
-  );
-  keepPatchedVersion(sides, found);
-  const placed = (path: string): string => posix.join(found.chart, path);
-  const merge = new CopyMerge(context.upstream, await context.upstream.require(pin.ref), release);
-  for (const path of prepared.excluded.keys()) {
-    // An exclusion is of the file, whatever the upstream comes to write in it.
-    if (sides.ours.has(path) || !sides.theirs.delete(path)) continue;
-    sides.base.delete(path);
-    const removed =
-      original.files
-        .get(path)
-        ?.toString()
-        .match(/.*\n|.+/g)?.length ?? 0;
-    merge.carried.push({ file: placed(path), kind: "removed", added: 0, removed });
-  }
-  merge.mergeFolders(
-    each(
-      sides,
-      (side) =>
-        new Map([...side].map(([path, bytes]) => [placed(path), { bytes, executable: false }])),
-    ),
-  );
-  const { files, findings } = await followDependencies(context.tree, found, prepared, original);
-  for (const path of new Set([...original.files.keys(), ...prepared.changedPaths])) {
-    if (prepared.original.pullsSubcharts && isWithin(path, "charts")) continue;
-    const wanted = merge.files.has(placed(path))
-      ? merge.files.get(placed(path))?.bytes
-      : sides.ours.get(path);
-    for (const [file, content] of prepared.record(path, original.files.get(path), wanted))
-      files.set(file, content);
-  }
-  const edits = [setScalar(pin.node, next.text)];
-  return { edits, files, findings: [...merge.findings, ...findings], carried: merge.carried };
-}
+  for (const [file, own] of edits) await draft.edit(file, own);
 
-/** A version that a patch sets is never merged. It is of no account where package.yaml has one. */
-function keepPatchedVersion(sides: Sides<Map<string, Buffer>>, found: Package): void {
-  const texts = each(sides, (files) => files.get("Chart.yaml")?.toString() ?? "");
-  const { base, ours } = each(texts, (text) => VERSION_LINE.exec(text)?.[0] ?? "");
-  if (base === ours) return;
-  if (!found.root.textAt("version")) {
-    const reason =
-      "its chart's version is set in generated-changes; give it as `version` here instead.";
-    throw unsupported(found, "url", reason);
-  }
-  for (const side of ["base", "theirs"] as const)
-    sides[side].set("Chart.yaml", Buffer.from(texts[side].replace(VERSION_LINE, () => ours)));
-}
-
-/** Each subchart comes from the `url` of its dependency.yaml, whatever the upstream's chart asks. */
-async function followDependencies(
-  tree: FileTree,
-  found: Package,
-  prepared: PreparedPackage,
-  next: Original,
-): Promise<{ files: Map<string, TreeFile | undefined>; findings: Finding[] }> {
-  const files = new Map<string, TreeFile | undefined>();
+  const held = await preparing(scope, charts, moving);
+  const merge = new CopyMerge(upstream, await upstream.require(pin.ref), release);
   const findings: Finding[] = [];
-  const isChanged = (folder: string): boolean =>
-    prepared.changedPaths.some((path) => isWithin(path, folder));
-  if (prepared.original.pullsSubcharts !== next.pullsSubcharts && isChanged("charts"))
-    throw unsupported(
-      found,
-      "url",
-      "it changes subcharts that now come from elsewhere; move it by hand.",
+  for (const prepared of held) findings.push(...(await carry(scope, draft, prepared, merge)));
+  // A chart that nothing patches must be there all the same.
+  if (held.length === 0)
+    await fetchPinned(await readPart(draft.snapshot(), found.folder, found.part), upstream);
+  const changes = (await draft.changes()).filter(({ path }) => path !== found.file);
+  return {
+    edits: edits.get(found.file) ?? [],
+    files: new Map(changes.map(({ path, after }) => [path, after])),
+    findings: [...merge.findings, ...findings],
+    carried: merge.carried,
+  };
+}
+
+/** The fetched charts that are, or hold, one of those that move. */
+async function preparing(
+  scope: Preparing,
+  charts: readonly Package[],
+  moving: readonly Package[],
+): Promise<PreparedPackage[]> {
+  const held: PreparedPackage[] = [];
+  for (const chart of charts.filter(({ isLocal }) => !isLocal)) {
+    const isConcerned = moving.some(
+      (one) => one.chart === chart.chart || isWithin(one.file, `${chart.changes}/dependencies`),
     );
-  for (const [name, file] of dependencyFiles(tree, found)) {
-    const [from, to] = [prepared.original, next].map(({ dependencies }) => dependencies.get(name));
-    const yaml = await readYaml(tree, file);
-    const url = yaml.root.get("url");
-    if (url?.text !== found.url && (from === to || (to && url?.text?.includes(to)))) continue;
-    const moved =
-      from && to && /^v?\d+\.\d+\.\d/.test(to) && moveVersions(url?.text ?? "", { [from]: to });
-    if (!url || !moved || moved === url.text) {
-      const advice =
-        to === undefined
-          ? `no longer depends on ${name}; remove this file`
-          : `depends on ${name} ${to}; make this file name that`;
-      findings.push(finding("package-dependency", "warning", `the new chart ${advice}.`, { file }));
-    } else if (isChanged(`charts/${name}`)) {
-      const reason = `the new chart needs ${name} ${to}, and changes to a subchart cannot be carried; move this \`url\` and those changes by hand first.`;
-      throw new Refusal("package-unsupported", reason, { file, line: url.line });
-    } else {
-      const bytes = Buffer.from(applyEdits(yaml.text, [setScalar(url, moved)], file));
-      files.set(file, { ...(await requireFile(tree, file)), bytes });
-    }
+    if (isConcerned) held.push(await preparePackage(scope, chart));
   }
-  return { files, findings };
+  return held;
+}
+
+async function carry(
+  scope: Preparing,
+  draft: Draft,
+  prepared: PreparedPackage,
+  merge: CopyMerge,
+): Promise<Finding[]> {
+  const pull = async (paths: readonly string[]): Promise<Original> => {
+    const tree = draft.snapshot();
+    return pullOriginal(
+      { ...scope, tree },
+      await readPart(tree, prepared.found.folder, prepared.found.part),
+      paths,
+    );
+  };
+  const findings = await followDependencies(draft, prepared, await pull([]));
+  const next = await pull(prepared.changes.paths);
+  await requireSubcharts(draft, prepared, next);
+  for (const [file, content] of carryChanges(prepared, next, merge)) await draft.put(file, content);
+  return findings;
 }

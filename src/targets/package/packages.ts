@@ -1,26 +1,39 @@
 import { readPackage } from "../../charts/package-file.ts";
+import { committed, isBuilt } from "../../charts/package-layout.ts";
 import { Draft } from "../../model/draft.ts";
 import { Refusal } from "../../model/finding.ts";
 import { memo } from "../../model/memo.ts";
 import type { FileTree } from "../../model/tree.ts";
+import type { UpstreamClient } from "../../upstreams/source.ts";
 import type { Upstream } from "../../upstreams/upstream.ts";
 import { findReferences } from "../references.ts";
 import type { Reference, Target, TargetContext } from "../target.ts";
+import { isPatchTarget } from "./patch-target.ts";
 import { PatchedTree, type Prepare } from "./patched-tree.ts";
+import type { Preparing } from "./prepare.ts";
 import { isPackageTarget } from "./target.ts";
+import { PackageUpstreams } from "./upstreams.ts";
 
-/** The packages that the config names. Through this, targets read and edit their patched files. */
+/** The packages that upstreams follow. Through this, targets read and edit their patched files. */
 export class Packages {
-  readonly #upstreams = new Map<string, Upstream>();
+  readonly folders: string[] = [];
+  readonly #upstreams: PackageUpstreams;
   readonly #prepared = new WeakMap<FileTree, Prepare>();
 
-  add(targets: readonly Target[], upstream: Upstream): void {
-    for (const { packageFolder } of targets.filter(isPackageTarget))
-      this.#upstreams.set(packageFolder, upstream);
+  constructor(client: UpstreamClient) {
+    this.#upstreams = new PackageUpstreams(client);
   }
 
-  get folders(): string[] {
-    return [...this.#upstreams.keys()];
+  add(targets: readonly Target[], upstream: Upstream): void {
+    for (const { packageFolder, packagePart } of targets.filter(isPackageTarget)) {
+      this.#upstreams.add(packageFolder, packagePart, upstream);
+      if (!this.folders.includes(packageFolder)) this.folders.push(packageFolder);
+    }
+  }
+
+  /** For any package of `tree`, followed or not. The trees must not change afterwards. */
+  preparing(tree: FileTree, contained = committed(tree)): Preparing {
+    return { tree, contained, upstreamOf: this.#upstreams.find };
   }
 
   /** `tree` must not change afterwards. */
@@ -28,29 +41,42 @@ export class Packages {
     const prepare =
       this.#prepared.get(tree) ??
       memo(async (folder) => {
-        const upstream = this.#upstreams.get(folder);
-        if (!upstream) throw new Error(`No upstream has the package ${folder}.`);
-        const { PreparedPackage } = await import("./changes.ts");
-        return PreparedPackage.from({ tree, upstream }, await readPackage(tree, folder));
+        const { preparePackage } = await import("./prepare.ts");
+        return preparePackage(this.preparing(tree), await readPackage(tree, folder));
       });
     this.#prepared.set(tree, prepare);
     return new PatchedTree(tree, this.folders, prepare);
   }
 
+  /** What `make charts` wrote is released, so a reference in it is none. */
   async references(
     targets: readonly Target[],
     context: TargetContext,
     isWanted: (target: Target) => boolean = () => true,
   ): Promise<Reference[]> {
-    if (this.#upstreams.size === 0) return findReferences(targets, context, isWanted);
+    const all =
+      this.folders.length === 0
+        ? await findReferences(targets, context, isWanted)
+        : await this.#throughPatches(targets, context, isWanted);
+    return all.filter(({ file }) => !isBuilt(context.tree, file));
+  }
+
+  async #throughPatches(
+    targets: readonly Target[],
+    context: TargetContext,
+    isWanted: (target: Target) => boolean,
+  ): Promise<Reference[]> {
     const references: Reference[] = [];
+    const upstreamOf = this.#upstreams.find;
     for (const target of targets.filter(isWanted)) {
       const find = (tree: FileTree): Promise<Reference[]> =>
-        findReferences(targets, { ...context, tree }, (one) => one === target);
+        findReferences(targets, { ...context, tree, upstreamOf }, (one) => one === target);
+      const seen = await Promise.all(
+        target.files?.map((file) => context.tree.read(file)) ?? [undefined],
+      );
+      const isPlain = isPackageTarget(target) || isPatchTarget(target) || seen.every(Boolean);
       references.push(
-        ...(await (isPackageTarget(target)
-          ? find(context.tree)
-          : this.patched(context.tree).search(find))),
+        ...(await (isPlain ? find(context.tree) : this.patched(context.tree).search(find))),
       );
     }
     return references;
@@ -58,7 +84,7 @@ export class Packages {
 
   /** Lets `change` write to patched files as to any other, and stores that in generated-changes. */
   async edit<Result>(draft: Draft, change: (draft: Draft) => Promise<Result>): Promise<Result> {
-    if (this.#upstreams.size === 0) return change(draft);
+    if (this.folders.length === 0) return change(draft);
     const tree = this.patched(draft.snapshot());
     const edited = new Draft(tree);
     const result = await change(edited);

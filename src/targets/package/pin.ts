@@ -1,11 +1,14 @@
 import { type Package, unsupported } from "../../charts/package-file.ts";
+import { COMMIT_ID, decodedUrl, tagComment } from "../../charts/package-url.ts";
 import { fromRegistryTag, toRegistryTag } from "../../model/image.ts";
 import { describeOrigin } from "../../model/origin.ts";
 import type { Release } from "../../model/release.ts";
 import { insidePath } from "../../model/tree.ts";
 import { bareVersion, compareVersions, parseTag, type Version } from "../../model/version.ts";
+import type { Edit } from "../../text/edits.ts";
 import { escapeRegExp } from "../../text/pattern.ts";
 import type { YamlNode } from "../../text/yaml/node.ts";
+import { setScalar } from "../../text/yaml/splice.ts";
 import type { Upstream } from "../../upstreams/upstream.ts";
 
 /** How a package.yaml names one release of its upstream. */
@@ -35,7 +38,7 @@ export async function readPackagePin(found: Package, upstream: Upstream): Promis
       "url",
       "follows a branch, which names no release; give it a `commit`.",
     );
-  if (isGit && /^[0-9a-f]{40}$/.test(node.text)) return pinById(found, upstream, node, node.text);
+  if (isGit && COMMIT_ID.test(node.text)) return pinById(found, upstream, node, node.text);
   const pinOf = (text: string): PackagePin & { text: string } => {
     const place = isGit ? inRepository(found, upstream, text) : atUrl(found, upstream, text);
     const version = place && upstream.readVersion(place.ref);
@@ -78,9 +81,23 @@ async function pinById(
     const cause = held
       ? `the commit of ${tag} is not known`
       : `its \`commit\` is an id at which ${upstream.name} has no release`;
-    throw unsupported(found, "commit", `${cause}, so it cannot be moved.`);
+    const advice = "name its tag in a comment after it, or move it by hand";
+    throw unsupported(found, "commit", `${cause}; ${advice}.`);
   };
   return { ...place, node, version: undefined, ...held, at };
+}
+
+/** The edits that make a chart of a package name a release, in the comment after a `commit` too. */
+export function pinEdits(pin: PackagePin, release: Release): Edit[] {
+  const comment = tagComment(pin.node);
+  const moves = pin.version && {
+    [bareVersion(pin.version)]: bareVersion(release.version),
+    [pin.ref]: release.tag,
+  };
+  return [
+    setScalar(pin.node, pin.at(release).text),
+    ...(comment && moves ? [{ ...comment, text: moveVersions(comment.text, moves) }] : []),
+  ];
 }
 
 /** Replaces whole versions in a URL's path, where they may be percent-encoded. */
@@ -97,17 +114,12 @@ export function moveVersions(url: string, moves: Record<string, string>): string
 
 function atUrl(found: Package, { origin }: Upstream, url: string): Place | undefined {
   const after = (start: string, rest: string): string[] =>
-    new RegExp(`^${start}${rest}$`, "i").exec(decoded(url))?.slice(1) ?? [];
+    new RegExp(`^${start}${rest}$`, "i").exec(decodedUrl(url))?.slice(1) ?? [];
   const repository = escapeRegExp(origin.repository);
   if (origin.kind === "github") {
     const home = `https?://[^/]+/${repository}`;
     const [tag] = after(home, String.raw`/archive/(?:refs/tags/)?(.+)\.tar\.gz`);
     if (tag) return { ref: tag, folder: subdirectory(found) };
-  }
-  if (subdirectory(found) !== ".") {
-    const reason =
-      "`subdirectory` can be followed in a repository's source, not in a chart's archive.";
-    throw unsupported(found, "subdirectory", reason);
   }
   const archive = String.raw`\.(?:tgz|tar\.gz)`;
   const [ref, asset] =
@@ -124,7 +136,7 @@ function inRepository(found: Package, { origin }: Upstream, ref: string): Place 
   return origin.kind === "github" && isOwn ? { ref, folder: subdirectory(found) } : undefined;
 }
 
-function subdirectory(found: Package): string {
+export function subdirectory(found: Package): string {
   const folder = insidePath(found.root.textAt("subdirectory") ?? ".");
   if (folder) return folder;
   throw unsupported(
@@ -132,8 +144,4 @@ function subdirectory(found: Package): string {
     "subdirectory",
     "`subdirectory` must stay inside the upstream's source.",
   );
-}
-
-function decoded(url: string): string {
-  return url.replace(/%2[BF]/gi, decodeURIComponent);
 }

@@ -1,10 +1,12 @@
-import { readPackage } from "../../charts/package-file.ts";
+import { readPart } from "../../charts/package-file.ts";
 import { repositoryPath, section } from "../../model/schema.ts";
 import type { Reference, Target, TargetKind } from "../target.ts";
 import { readPackagePin } from "./pin.ts";
 
 export interface PackageTarget extends Target {
   packageFolder: string;
+  /** The subchart or additional chart that it follows, if not the main chart. */
+  packagePart: string | undefined;
 }
 
 export function isPackageTarget(target: Target): target is PackageTarget {
@@ -13,14 +15,15 @@ export function isPackageTarget(target: Target): target is PackageTarget {
 
 export const chartPackage: TargetKind = {
   key: "package",
-  schema: section({ package: repositoryPath }).transform(
-    ({ package: folder }): PackageTarget => ({
-      label: `package ${folder}`,
+  schema: section({ package: repositoryPath, part: repositoryPath.optional() }).transform(
+    ({ package: folder, part }): PackageTarget => ({
+      label: `package ${folder}${part ? ` ${part}` : ""}`,
       isChart: true,
       isCopy: true,
       packageFolder: folder,
+      packagePart: part,
       async references(context): Promise<Reference[]> {
-        const found = await readPackage(context.tree, folder);
+        const found = await readPart(context.tree, folder, part);
         if (found.isLocal) return [];
         const { node, version } = await readPackagePin(found, context.upstream);
         const reference: Reference = {
