@@ -11,7 +11,7 @@ import { discoverApplications } from "./applications.ts";
 import { imageInventory } from "./image-inventory.ts";
 import { discoverImages, joinSharedTags } from "./images.ts";
 import { whyLeftAlone } from "./left-alone.ts";
-import { withPackageRules } from "./package-files.ts";
+import { withPackageRules } from "./package-rules.ts";
 import { discoverPackages } from "./packages.ts";
 import { discoverProviders } from "./providers.ts";
 

@@ -1,19 +1,10 @@
 import { posix } from "node:path";
-import { readChart } from "../charts/chart.ts";
 import { additionalCharts, type Package, readPackage } from "../charts/package-file.ts";
 import { packageFolders } from "../charts/package-layout.ts";
 import { ifReadable } from "../model/finding.ts";
-import { groupBy } from "../model/group-by.ts";
 import { type FileTree, foldersAbove, isWithin } from "../model/tree.ts";
-import { parseVersion } from "../model/version.ts";
-import { followedVersion } from "../targets/package/own-values.ts";
-import type { Discovery } from "../targets/target.ts";
-import { REGISTRY_UNSURE } from "./images.ts";
 
-const OLDER_LINE = /-(legacy|v?\d+\.\d+(\.x)?)$/;
-const FOLLOWS = "it follows its image's tag, or its chart's version";
-
-async function packageOf(tree: FileTree, file: string): Promise<Package | undefined> {
+export async function listedPackageOf(tree: FileTree, file: string): Promise<Package | undefined> {
   const folders = await packageFolders(tree);
   const folder = foldersAbove(file).find((own) => folders.has(own));
   return folder ? ifReadable(() => readPackage(tree, folder)) : undefined;
@@ -21,7 +12,7 @@ async function packageOf(tree: FileTree, file: string): Promise<Package | undefi
 
 /** Why a file of a package is not the packager's word on anything, if so. */
 export async function whyNotPackagers(tree: FileTree, file: string): Promise<string | undefined> {
-  const found = await packageOf(tree, file);
+  const found = await listedPackageOf(tree, file);
   if (!found) return undefined;
   const path = posix.relative(found.folder, file);
   if (/(^|\/)generated-changes\/exclude\//.test(path))
@@ -34,55 +25,4 @@ export async function whyNotPackagers(tree: FileTree, file: string): Promise<str
     /^([^/]+$|templates\/|generated-changes\/)/.test(path) ||
     committedCharts.some(({ chart }) => isWithin(file, chart));
   return isCommitted ? undefined : "it is left from `make prepare`";
-}
-
-/** Within packages each image moves by itself, and the plan makes the versions follow. */
-export async function withPackageRules(
-  tree: FileTree,
-  all: readonly Discovery[],
-): Promise<Discovery[]> {
-  if ((await packageFolders(tree)).size === 0) return [...all];
-  const packages = new Map<Discovery, Package | undefined>();
-  for (const one of all) packages.set(one, await packageOf(tree, one.file));
-  const images = all.filter(({ update, isAdvisory }) => "image" in update && !isAdvisory);
-  const imagesIn = groupBy(images, (one) => packages.get(one)?.folder);
-  const followers = new Set<Discovery>();
-  for (const [one, found] of packages) {
-    if (!found?.isLocal || one.update.appVersion !== found.chart) continue;
-    const { version } = await readChart(tree, found.chart);
-    const tags = (imagesIn.get(found.folder) ?? []).flatMap(({ held = "" }) => [
-      held,
-      parseVersion(held)?.core,
-    ]);
-    const sources = one.movesWith ? tags : [...tags, version];
-    if (sources.some((from) => followedVersion(one.held, { from, to: from }))) followers.add(one);
-  }
-  const parted = new Set([...followers].flatMap(({ movesWith }) => movesWith ?? []));
-  const settled: Discovery[] = [];
-  for (const [one, found] of packages) {
-    const isParted = !!one.movesWith && parted.has(one.movesWith);
-    if (isParted && "crds" in one.update) continue;
-    const own = { ...one, movesWith: isParted ? undefined : one.movesWith };
-    if (followers.has(one)) own.ignoreReason ??= FOLLOWS;
-    settled.push(found ? await inPackage(tree, own, found) : own);
-  }
-  return settled;
-}
-
-async function inPackage(tree: FileTree, one: Discovery, { folder }: Package): Promise<Discovery> {
-  const isOnDockerHub =
-    one.skipReason === REGISTRY_UNSURE && one.origin?.repository.startsWith("docker.io/rancher/");
-  const olderLine = OLDER_LINE.test(folder)
-    ? "its package is named for an older line of releases; write an upstream whose `versions` names that line"
-    : undefined;
-  const excluded = one.file.replace("/generated-changes/overlay/", "/generated-changes/exclude/");
-  const replaced = excluded === one.file ? undefined : (await tree.read(excluded))?.bytes;
-  const isUpstreams = !!one.held && replaced?.includes(one.held);
-  return {
-    ...one,
-    skipReason: (isOnDockerHub ? undefined : one.skipReason) ?? olderLine,
-    ignoreReason:
-      one.ignoreReason ??
-      (isUpstreams ? "it moves with the upstream's chart around it" : undefined),
-  };
 }

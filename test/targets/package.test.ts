@@ -203,7 +203,7 @@ describe("a package that moves", () => {
     [{ [PACKAGE]: `${url("1.0.0")}workingDir: ../x\n` }, "workingDir"],
     [
       { [PACKAGE]: `${url("1.0.0")}additionalCharts:\n- upstreamOptions: { url: x }\n` },
-      "left behind",
+      "a `workingDir` of its own",
     ],
     [{ [PATCH]: OURS.replace("-a: 1", "-a: 0") }, "does not apply to values.yaml"],
     [{ [PATCH]: OURS.replaceAll("values.yaml", "../x") }, "which is not in the chart"],
@@ -297,7 +297,7 @@ describe("a package's version", () => {
   });
 
   it.each([
-    ["", "has no version to raise"],
+    ["packageVersion: 1.5\n", "no number of two digits"],
     ["packageVersion: 98\n", "cannot pass 98"],
   ])("cannot be raised from %j", async (rest, cause) => {
     expectRefusal(
