@@ -10,7 +10,7 @@ import { type FileTree, foldersAbove, isWithin } from "../model/tree.ts";
 import { chartBumps } from "../plan/assemble.ts";
 import { differsFromBase } from "./changed-charts.ts";
 import type { CheckContext } from "./context.ts";
-import { readableSites } from "./rules/version-drift.ts";
+import { readableReferences } from "./rules/version-drift.ts";
 
 /** A package of charts-build-scripts whose charts would differ from the base's. */
 export interface PackageChange {
@@ -117,7 +117,7 @@ async function exemptPackages(context: CheckContext): Promise<(folder: string) =
   const places: string[] = [];
   for (const followed of context.planContext.followed.values()) {
     if (followed.config.bump !== "none") continue;
-    places.push(...(await readableSites(context, followed)).map(({ file }) => file));
+    places.push(...(await readableReferences(context, followed)).map(({ file }) => file));
   }
   return (folder) =>
     [folder, `${folder}/charts`].some((own) => bumpOf(own) === "none") ||
