@@ -11,7 +11,7 @@ import { foldersAbove } from "../model/tree.ts";
 import type { Change } from "../review/repository/review.ts";
 import { bySeverity } from "../review/review.ts";
 import { BRANCH_PREFIX, RepoContext } from "./repo/context.ts";
-import { CHECKED } from "./repo/facts.ts";
+import { CHECKED, FOLLOWS } from "./repo/facts.ts";
 import { shortDigest } from "./repo/markers.ts";
 import { changeOf, reviewBranch } from "./repo/reviews.ts";
 import type { RepoServices } from "./repo/services.ts";
@@ -59,12 +59,17 @@ export async function checkPull(
 }
 
 /** Told without a clone, since most pull requests of an organisation have nothing to do with charts. */
-async function mayConcernUs({ forge }: RepoServices, { number }: Pull): Promise<boolean> {
+async function mayConcernUs(
+  { forge, factStore, job }: RepoServices,
+  { number }: Pull,
+): Promise<boolean> {
   const touched = await forge.pulls.changedPaths(number);
-  const paths = await forge.paths();
-  if (!paths) return true;
-  const known = new Set([...paths, ...touched]);
-  const isConfigured = CONFIG_PATHS.some((path) => known.has(path));
+  const files = await forge.files();
+  if (!files) return true;
+  const known = new Set([...files.keys(), ...touched]);
+  const isConfigured =
+    CONFIG_PATHS.some((path) => known.has(path)) ||
+    FOLLOWS.among(await factStore.factsOf(job)).length > 0;
   return touched.some(
     (path) =>
       (isConfigured && /\.ya?ml$/.test(path)) ||

@@ -1,13 +1,14 @@
 import type { Issue } from "../forge/issues.ts";
-import { issueLink } from "../messages/markdown.ts";
-import type { BaseView, UpstreamRow } from "../messages/views.ts";
-import { distinct, type Finding, finding, isWaiting, messageOf } from "../model/finding.ts";
+import { distinct, type Finding, finding, messageOf } from "../model/finding.ts";
+import { baseView } from "./dashboard-view.ts";
 import type { SyncReport } from "./pulls/sync.ts";
 import type { RepoContext } from "./repo/context.ts";
+import { nameNow } from "./repo/entries.ts";
 import { DASHBOARD, type DashboardState, sameBody } from "./repo/markers.ts";
-import type { AvailableUpdates, UpstreamStatus } from "./updates/find.ts";
-import type { UpdateResult } from "./updates/result.ts";
-import { hasOpenPull } from "./updates/update-branch.ts";
+
+/** Each list is cut to the first of these at which the whole fits, so that no section is lost. */
+const MAX_ROWS = [300, 150, 80, 40, 20, 10, 5, 2];
+const ROOM = 50_000;
 
 /** The repository's one issue: all that we know, and the state that outlives pull requests. */
 export class Dashboard {
@@ -41,23 +42,28 @@ export class Dashboard {
     publishing: Finding[],
   ): Promise<void> {
     const { repo } = this;
-    if (!this.issue && !repo.isConfigured) return;
+    const follows = [...available.values()].some(({ statuses }) => statuses.length > 0);
+    if (!this.issue && !repo.hasOwnConfig && !follows) return;
     const view = {
-      isConfigured: repo.isConfigured,
+      isConfigured: repo.isConfigured || repo.configProblems.length > 0,
+      byDefaults: repo.isConfigured && !repo.hasOwnConfig,
       configProblems: repo.configProblems,
       failures: distinct(lasting.map((error) => finding("failed", "error", messageOf(error)))),
-      bases: [...available].map(([name, found]) =>
-        baseView(
-          name,
-          found,
-          results.filter(({ base }) => base === name),
-        ),
-      ),
       publishing,
-      ignores: this.state.ignores,
+      ignores: this.state.ignores.map((ignore) => ({ ...ignore, name: nameNow(repo, ignore) })),
       limit: repo.config.pullRequests.limit,
     };
-    await this.#write(repo.services.templates.markdown("dashboard", view));
+    let text = "";
+    for (const maxRows of MAX_ROWS) {
+      const bases = [...repo.bases.values()].flatMap((base) => {
+        const own = results.filter((result) => result.base === base.name);
+        const found = available.get(base.name);
+        return found ? baseView(base, found, own, maxRows) : [];
+      });
+      text = repo.services.templates.markdown("dashboard", { ...view, bases });
+      if (text.length <= ROOM) break;
+    }
+    await this.#write(text);
   }
 
   async #write(text: string): Promise<void> {
@@ -71,59 +77,4 @@ export class Dashboard {
       this.issue.body = body;
     }
   }
-}
-
-function baseView(name: string, { statuses }: AvailableUpdates, results: UpdateResult[]): BaseView {
-  const problems = distinct([
-    ...statuses.flatMap(({ problem }) => problem ?? []),
-    ...results.flatMap(({ findings }) => findings),
-  ]);
-  const waits = {
-    incomplete: problems.filter(isWaiting),
-    young: statuses.flatMap(({ name, heldBack }) =>
-      heldBack.flatMap((held) =>
-        held.reason === "young" ? { name, tag: held.tag, until: utc(held.until) } : [],
-      ),
-    ),
-    limited: results.flatMap((result) => (result.kind === "waiting" ? result.releases : [])),
-  };
-  return {
-    name,
-    upstreams: statuses.map((status) => upstreamRow(status, results)),
-    problems: problems.filter((problem) => !isWaiting(problem)),
-    waits: Object.values(waits).some((list) => list.length > 0) && waits,
-    declined: results
-      .flatMap(({ declined }) => declined)
-      .map(({ number, ...rest }) => ({ ...rest, link: issueLink(number) })),
-  };
-}
-
-function upstreamRow(
-  { name, held, latest, heldBack, problem, isCurrent }: UpstreamStatus,
-  results: UpdateResult[],
-): UpstreamRow {
-  return {
-    name,
-    held: held.join(", "),
-    latest,
-    isCurrent,
-    hasProblem: !!problem,
-    isWaiting: heldBack.some(({ reason }) => reason === "young"),
-    isIgnored: heldBack.some(({ reason }) => reason === "ignored"),
-    isDeclined: results.some(({ declined }) => declined.some((release) => release.name === name)),
-    pulls: results
-      .filter(hasOpenPull)
-      .filter(({ state }) => state.moves.some((move) => move.name === name))
-      .sort((a, b) => a.pull.number - b.pull.number)
-      .map(({ pull, state }) => ({
-        link: issueLink(pull.number),
-        tag: state.moves.find((move) => move.name === name)?.tag,
-        draft: pull.draft,
-        hold: state.hold,
-      })),
-  };
-}
-
-function utc(time: number): string {
-  return `${new Date(time).toISOString().slice(0, 16).replace("T", " ")} UTC`;
 }

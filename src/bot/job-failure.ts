@@ -25,7 +25,7 @@ export async function showJobFailure(
     if (!sameBody(body, old) && !DASHBOARD.isNewer(old)) await issues.edit(issue.number, body);
     return;
   }
-  const paths = await forge.paths();
-  if (CONFIG_PATHS.some((path) => paths?.includes(path)))
+  const files = await forge.files();
+  if (CONFIG_PATHS.some((path) => files?.has(path)))
     await issues.create({ title: templates.plain("dashboard-title", {}), body });
 }

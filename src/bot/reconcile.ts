@@ -1,15 +1,14 @@
-import { CONFIG_PATHS } from "../config/load.ts";
 import type { Pull } from "../forge/pulls.ts";
 import { distinct, type Finding } from "../model/finding.ts";
 import { answerCommands } from "./commands/answer.ts";
 import { takeCommands } from "./commands/inbox.ts";
 import { Dashboard } from "./dashboard.ts";
+import { nothingFoundFacts, skipIfIdle } from "./idle.ts";
 import { Publisher } from "./publish-on-merge.ts";
 import { type SyncReport, syncPullRequests } from "./pulls/sync.ts";
 import { RepoContext } from "./repo/context.ts";
 import type { JobContext, RepoServices } from "./repo/services.ts";
-import { chartFacts, shareFacts, wakeOutdatedChecks } from "./share-facts.ts";
-import { mayNeedOnboarding } from "./updates/chores.ts";
+import { shareFacts, wakeOutdatedChecks } from "./share-facts.ts";
 import { releaseFilterFor } from "./updates/holds.ts";
 import { UpdateBranches } from "./updates/update-branch.ts";
 
@@ -26,7 +25,7 @@ export interface Report {
 export async function reconcile(services: RepoServices, jobContext: JobContext): Promise<Report> {
   if (await skipIfIdle(services, jobContext)) return { pulls: [], findings: [], failures: [] };
   try {
-    return await reconcileRepo(await RepoContext.begin(services), jobContext);
+    return await reconcileRepo(await RepoContext.begin(services, { listAll: true }), jobContext);
   } finally {
     await services.clone.close();
   }
@@ -52,7 +51,8 @@ async function reconcileRepo(repo: RepoContext, jobContext: JobContext): Promise
   const { results } = synced;
   const report = reportOf(repo, synced, publisher);
 
-  await shareFacts(repo, jobContext, { before, published: publisher.facts, results });
+  const own = [...publisher.facts, ...(await nothingFoundFacts(repo, results))];
+  await shareFacts(repo, jobContext, { before, own, results });
   await publisher.tellFollowers();
   await wakeOutdatedChecks(repo, jobContext);
 
@@ -63,21 +63,6 @@ async function reconcileRepo(repo: RepoContext, jobContext: JobContext): Promise
 
   if (results.some(({ kind }) => kind === "merged")) await jobContext.wake([job]);
   return { ...report, failures: [...report.failures, ...commands.failures] };
-}
-
-/** Most repositories of an organisation are none of our business, and are never cloned. */
-async function skipIfIdle(services: RepoServices, { messages, ack }: JobContext): Promise<boolean> {
-  const { forge, clone, factStore, job } = services;
-  if (forge.repo.isReadOnly) {
-    for (const { id } of messages) await ack(id);
-    await factStore.replace(job, []);
-    return true;
-  }
-  const paths = clone.exists || messages.length > 0 ? undefined : await forge.paths();
-  if (!paths || CONFIG_PATHS.some((path) => paths.includes(path))) return false;
-  if (!forge.repo.isFork && mayNeedOnboarding(paths)) return false;
-  await factStore.replace(job, chartFacts(services, paths));
-  return true;
 }
 
 function reportOf(

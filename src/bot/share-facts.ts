@@ -9,11 +9,11 @@ import type { UpdateResult } from "./updates/result.ts";
 export async function shareFacts(
   repo: RepoContext,
   jobContext: JobContext,
-  { before, published, results }: { before: Fact[]; published: Fact[]; results: UpdateResult[] },
+  { before, own, results }: { before: Fact[]; own: Fact[]; results: UpdateResult[] },
 ): Promise<void> {
   const { services } = repo;
   const facts = [
-    ...published,
+    ...own,
     ...(await upstreamFacts(repo)),
     ...(await pullFacts(repo, results, before)),
   ];

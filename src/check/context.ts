@@ -41,7 +41,9 @@ export class CheckContext {
     readonly config: Config,
     { base, changed, within }: CheckOptions = {},
   ) {
-    this.planContext = new PlanContext(tree, config, NO_UPSTREAMS);
+    // A discovered upstream is bound to the places of its own tree, which a change may well remove.
+    const upstreams = new Map([...config.upstreams].filter(([, one]) => !one.isDiscovered));
+    this.planContext = new PlanContext(tree, { ...config, upstreams }, NO_UPSTREAMS);
     this.tree = withoutBuilt(this.planContext.tree);
     this.base = base && withoutBuilt(withoutPaths(base, config.ignore));
     this.changed = changed;
@@ -100,7 +102,7 @@ export class CheckContext {
   /** With no upstreams in the config, a `+up` is the only sign of a copy. */
   isVendored({ folder, root, version }: Chart): boolean {
     if (this.#vendored.has(folder) || root.textAt("annotations", UPSTREAM_VERSION)) return true;
-    return this.config.upstreams.size === 0 && upSuffix(version) !== undefined;
+    return this.planContext.followed.size === 0 && upSuffix(version) !== undefined;
   }
 
   /** A subchart that came with a vendored chart, or that was fetched from a repository. */

@@ -24,21 +24,33 @@ export interface ConfigFile {
 }
 
 /** The repository's config laid over its organisation's, or nothing if it has none of its own. */
-export async function loadConfig(
-  tree: FileTree,
-  organisation?: ConfigFile,
-): Promise<Config | undefined> {
-  try {
+export function loadConfig(tree: FileTree, organisation?: ConfigFile): Promise<Config | undefined> {
+  return withConfigErrors(async () => {
     const own = await findConfig(tree);
     if (!own) return undefined;
     const { data, config } = validate(own);
     if (!organisation) return config;
-    const shared = Object.entries(validate(organisation).data).filter(
-      ([key]) => !BRANCH_KEYS.includes(key),
-    );
-    const defaults = Object.fromEntries(shared);
+    const defaults = defaultsIn(organisation);
     const rules = [defaults.rules ?? [], data.rules ?? []].flat();
     return configSchema.parse(layOver(defaults, { ...data, rules }));
+  });
+}
+
+/** For a repository with no file of its own, which has not asked for anything to be published. */
+export function loadDefaults(organisation: ConfigFile): Promise<Config> {
+  return withConfigErrors(async () =>
+    configSchema.parse({ ...defaultsIn(organisation), publish: undefined }),
+  );
+}
+
+function defaultsIn(organisation: ConfigFile): Record<string, unknown> {
+  const entries = Object.entries(validate(organisation).data);
+  return Object.fromEntries(entries.filter(([key]) => !BRANCH_KEYS.includes(key)));
+}
+
+async function withConfigErrors<Value>(read: () => Promise<Value>): Promise<Value> {
+  try {
+    return await read();
   } catch (error) {
     if (error instanceof ConfigError) throw error;
     throw new ConfigError([{ ...findingOf(error), rule: "config-invalid" }]);

@@ -88,6 +88,8 @@ interface Resolved {
   partOf?: string;
   /** Sets apart the references at a lower major version, or of another shape of tag. */
   series?: string;
+  /** As `series`, but the highest part has it too, so it stays while other parts come and go. */
+  heldSeries?: string;
   /** Sets apart the references whose paths give them another policy. Fit for a branch's name. */
   scope?: string;
   /** The images that take the same tag, and so must have it too. */

@@ -21,7 +21,7 @@ export interface Unit {
 }
 
 /** The units of one origin that take the same releases. Each part is planned as an upstream. */
-export type Part = Omit<Unit, "series"> & ScopedPolicies & { series?: string };
+export type Part = Omit<Unit, "series"> & ScopedPolicies & { series?: string; heldSeries: string };
 
 export function unitsOf(found: readonly Discovery[]): Unit[] {
   return [...groupBy(found, (one) => one.movesWith ?? one)].flatMap(([head, references]) => {
@@ -72,6 +72,7 @@ export function partsOf(units: readonly (Unit & ScopedPolicies)[]): Part[] {
       return [
         {
           ...first,
+          heldSeries: first.series,
           version: highest(alike.flatMap(({ version }) => version ?? [])),
           alsoIn: [...new Map(images.map((image) => [originId(image), image])).values()],
           failure: alike.find(({ failure }) => failure)?.failure,

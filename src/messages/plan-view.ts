@@ -4,13 +4,14 @@ import type { MoveView, PlanView } from "./views.ts";
 
 export const MAX_PLAN_ROWS = 40;
 
-export function moveView({ upstream, from, release, pinnedBy }: Move): MoveView {
+export function moveView({ upstream, from, release, pinnedBy, digest }: Move): MoveView {
   return {
     upstream,
     from: from && formatVersion(from),
     to: release.tag,
     url: release.url,
     pinnedBy,
+    digest,
   };
 }
 

@@ -11,6 +11,7 @@ export interface MoveView {
   to: string;
   url?: string;
   pinnedBy?: string;
+  digest?: string;
 }
 
 export interface PlanView {
@@ -40,13 +41,16 @@ export interface IgnoreView {
 export interface OnboardingRow {
   name: string;
   held?: string;
+  source: string;
   update?: string | false;
+  higher?: { tag: string; reason: string };
   problem?: string;
 }
 
 export interface ChoreView {
   added?: { file: string; resource: string; fields: string }[];
   upstreams?: OnboardingRow[];
+  unfollowed?: number;
   more: number;
 }
 
@@ -84,7 +88,22 @@ export interface UpstreamRow {
   isWaiting: boolean;
   isIgnored: boolean;
   isDeclined: boolean;
+  higher: { tag: string; reason: string } | undefined;
   pulls: { link: Markdown; tag?: string; draft: boolean; hold?: boolean }[];
+}
+
+/** As much of a list as fits. */
+export interface Excerpt<Row> {
+  rows: Row[];
+  count: number;
+  more: number;
+  isLong: boolean;
+}
+
+/** The references that are left alone for one reason. */
+export interface ReasonView {
+  reason: string;
+  places: Excerpt<{ place: string; source: string | null; held: string | null }>;
 }
 
 export interface BaseView {
@@ -99,6 +118,16 @@ export interface BaseView {
         limited: string[];
       };
   declined: { name: string; tag: string; link: Markdown }[];
+  /** `upstreams`, less those that are up to date where there are many. */
+  table: Excerpt<UpstreamRow>;
+  current: Excerpt<UpstreamRow>;
+  /** `problems`, and the upstreams' warnings. */
+  attention: Excerpt<Finding>;
+  young: Excerpt<{ name: string; tag: string; until: string }>;
+  limited: Excerpt<string>;
+  unfollowed: Excerpt<ReasonView> & { references: number };
+  ignored: Excerpt<ReasonView> & { references: number };
+  unread: Excerpt<Finding>;
 }
 
 export interface PublishedView {
@@ -147,6 +176,8 @@ export interface MarkdownViews {
   "check-run": { review: ReviewView; isMendable: boolean };
   dashboard: {
     isConfigured: boolean;
+    /** It has no config of its own, and follows by its organisation's. */
+    byDefaults: boolean;
     configProblems: { branch: string; findings: Finding[] }[];
     failures: Finding[];
     bases: BaseView[];
@@ -186,6 +217,7 @@ export interface PlainViews {
     branch: string;
     configured: string | false | undefined;
     moves: MoveView[];
+    many: false | { first: string; more: number };
     chore: string | undefined;
     isDefaultBranch: boolean;
   };

@@ -14,6 +14,8 @@ export interface Move {
   release: Release;
   /** The upstream whose pin chose this release. */
   pinnedBy?: string;
+  /** Where the tag stays and was pushed again: the start of its new digest. */
+  digest?: string;
 }
 
 export interface ChartChange {

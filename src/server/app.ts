@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import type { Server } from "node:http";
 import { Probot } from "probot";
+import { memoryDiscoveryCache } from "../bot/repo/discovery-cache.ts";
 import { memoryReviewCache } from "../bot/repo/review-cache.ts";
 import { Templates } from "../messages/templates.ts";
 import { messageOf, Refusal } from "../model/finding.ts";
@@ -46,6 +47,7 @@ export async function startApp(settings: Settings): Promise<RunningApp> {
     factStore,
     tokens,
     reviews: memoryReviewCache(),
+    discoveries: memoryDiscoveryCache(),
     upstreams: async (follower, use) => upstreams.open(follower, use),
     clones: new Clones(clonesFolder(settings), settings.CHARTWRIGHT_CLONES_MB * 1e6),
     trace,

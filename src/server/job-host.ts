@@ -1,3 +1,4 @@
+import type { DiscoveryCache } from "../bot/repo/discovery-cache.ts";
 import type { ReviewCache } from "../bot/repo/review-cache.ts";
 import type { Pause } from "../forge/github/request.ts";
 import type { Identity } from "../git/credentials.ts";
@@ -47,6 +48,7 @@ export interface JobHost {
   queue: Pick<Queue, "add" | "messages" | "ack">;
   factStore: FactStore;
   reviews: ReviewCache;
+  discoveries: DiscoveryCache;
   tokens: TokenHost;
   /** A handle on the upstreams as this repository may see them, for one job. */
   upstreams(follower: Follower, use: CacheUse): Promise<UpstreamClient>;

@@ -78,7 +78,7 @@ async function connect(
   job: RepoJob,
   use: CacheUse,
 ): Promise<RepoServices | undefined> {
-  const { queue, factStore, reviews } = host;
+  const { queue, factStore, reviews, discoveries } = host;
   const { installation, id } = job;
   const folder = join(clonesFolder(settings), cloneName(job));
   const connection = await installations.connect(installation, id);
@@ -98,6 +98,7 @@ async function connect(
     helm: settings.CHARTWRIGHT_HELM,
     templates,
     reviews,
+    discoveries,
     factStore,
   };
 }

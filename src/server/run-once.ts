@@ -2,6 +2,7 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { type Report, reconcile } from "../bot/reconcile.ts";
+import { memoryDiscoveryCache } from "../bot/repo/discovery-cache.ts";
 import { memoryReviewCache } from "../bot/repo/review-cache.ts";
 import type { RepoServices } from "../bot/repo/services.ts";
 import type { Forge } from "../forge/forge.ts";
@@ -63,6 +64,7 @@ function servicesFor(
     registry: new Registry(http, logins),
     mayShow: () => forge.repo.isPrivate,
     reviews: memoryReviewCache(),
+    discoveries: memoryDiscoveryCache(),
     upstreamClient,
     templates,
     helm,

@@ -11,6 +11,7 @@ import type { Source, UpstreamClient } from "../upstreams/source.ts";
 const LIFE_MS = 60_000;
 /** An asset is found only by its id, which is asked for anew. A paced fan-out takes hours. */
 const ASSET_LIFE_MS = 24 * 3_600_000;
+const ARCHIVED_LIFE_MS = 24 * 3_600_000;
 const MIB = 1024 * 1024;
 
 /** One job's claim on the shared answers. */
@@ -55,6 +56,7 @@ export class UpstreamCache {
   readonly #releases = new LoadingCache<ListedRelease>(MIB, jsonSize);
   readonly #names = new LoadingCache<string[]>(4 * MIB, jsonSize);
   readonly #flags = new LoadingCache<boolean>(MIB, jsonSize);
+  readonly #archived = new LoadingCache<boolean>(MIB, jsonSize, ARCHIVED_LIFE_MS);
   readonly #ids = new LoadingCache<string>(MIB, jsonSize);
   readonly #assets = new LoadingCache<Buffer>(32 * MIB, ({ length }) => length, ASSET_LIFE_MS);
   readonly #commits = new LoadingCache<ReadonlyMap<string, string>>(2 * MIB, (ids) =>
@@ -116,7 +118,11 @@ export class UpstreamCache {
       commits: () => ask(this.#commits, [], () => own.commits()),
       chart: (tag) => ask(this.#bytes, ["chart", tag], () => own.chart(tag)),
       isDeprecated: (tag) => ask(this.#flags, ["deprecated", tag], () => own.isDeprecated(tag)),
-      isArchived: () => ask(this.#flags, ["archived"], () => own.isArchived()),
+      // It outlasts a release, which would otherwise cost a request more.
+      isArchived: async () =>
+        this.#archived.get(JSON.stringify([origin, await reader.loginAt(origin)]), () =>
+          own.isArchived(),
+        ),
       paths: async (tag) => [...(await paths(tag))],
       files: async (tag, wanted) =>
         new Map(await ask(this.#trees, [tag, ...wanted], () => own.files(tag, wanted))),

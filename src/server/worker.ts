@@ -8,7 +8,10 @@ import { parseJob } from "./jobs.ts";
 
 /** The parts of a `JobHost` that are the same for every job. */
 interface WorkerServices
-  extends Pick<JobHost, "queue" | "factStore" | "reviews" | "tokens" | "upstreams"> {
+  extends Pick<
+    JobHost,
+    "queue" | "factStore" | "reviews" | "discoveries" | "tokens" | "upstreams"
+  > {
   clones: Clones;
   trace: DeliveryTrace;
   log: Logger;
@@ -40,11 +43,12 @@ export class Worker {
   }
 
   #hostFor(name: string, log: Logger): JobHost {
-    const { queue, factStore, reviews, tokens, upstreams, trace } = this.services;
+    const { queue, factStore, reviews, discoveries, tokens, upstreams, trace } = this.services;
     return {
       queue,
       factStore,
       reviews,
+      discoveries,
       tokens,
       upstreams,
       passOn: (jobs) => queue.add(trace.passOn(name, jobs)),

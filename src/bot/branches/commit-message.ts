@@ -7,10 +7,18 @@ import type { BaseBranch, RepoContext } from "../repo/context.ts";
 import type { Chore } from "../updates/branch-plan.ts";
 
 const MAX_TITLE = 200;
+const MAX_NAMED = 4;
 
 /** A title or commit message has no escapes, yet can mention, close issues and skip CI. */
 function plainName(name: string): string {
   return name.replace(/[^\p{L}\p{N}_.%+/-]+|(?<=\bGH)-/giu, "_");
+}
+
+/** The first part of an upstream has the name of the whole, even where it is only for some paths. */
+function withScope({ planContext }: BaseBranch, name: string): string {
+  const { scope, partOf } = planContext.get(name).config;
+  const isSplit = partOf === name && planContext.named(name, true).length > 1;
+  return scope && isSplit ? `${name} in ${scope}` : name;
 }
 
 /** The subject of a commit, and the title of its pull request. */
@@ -21,7 +29,10 @@ export function titleOf(
   chore?: Chore,
 ): string {
   const roots = moves.filter(({ pinnedBy }) => !pinnedBy);
-  const named = roots.length > 0 ? roots : moves;
+  const named = (roots.length > 0 ? roots : moves).map((move) => ({
+    ...move,
+    upstream: withScope(base, move.upstream),
+  }));
   const { title } = repo.config.pullRequests;
   const words = {
     charts: charts.map(({ name }) => plainName(name)).join(", "),
@@ -34,6 +45,13 @@ export function titleOf(
     ...words,
     configured: title && named.length > 0 && fillPattern(title, words),
     moves: named.map(moveView),
+    many: named.length > MAX_NAMED && {
+      first: named
+        .slice(0, MAX_NAMED - 1)
+        .map(({ upstream }) => upstream)
+        .join(", "),
+      more: named.length - MAX_NAMED + 1,
+    },
     chore: chore?.kind,
     isDefaultBranch: base.name === repo.defaultBranch,
   };

@@ -6,6 +6,7 @@ import type { Choice } from "../../plan/choose.ts";
 import type { PlanContext } from "../../plan/context.ts";
 import { planOnBranch } from "../../plan/on-branch.ts";
 import type { RepoContext } from "../repo/context.ts";
+import { entryFor, followedAs } from "../repo/entries.ts";
 import type { BranchPlan } from "../updates/branch-plan.ts";
 import type { UpdateBranch } from "../updates/update-branch.ts";
 import { skipUsedVersions } from "../updates/used-versions.ts";
@@ -63,7 +64,7 @@ function refuseRecreate({ order }: UpdateBranch, { theirs }: Authorship): Findin
 
 /** We gave the branch a newer release, since ignored or withdrawn, which is ours to lower again. */
 function isRetreat({ state }: UpdateBranch, { followed, release }: Choice): boolean {
-  const tag = state.moves.find(({ name }) => name === followed.name)?.tag;
+  const tag = entryFor(state.moves, followed)?.tag;
   const given = tag && followed.upstream.readVersion(tag);
   return !!given && compareVersions(given, release.version) > 0;
 }
@@ -74,8 +75,11 @@ async function refuseLeftovers(
   { base, plan }: BranchPlan,
   branch: PlanContext,
 ): Promise<void> {
-  for (const { name, tag } of state.moves) {
-    const version = base.planContext.followed.get(name)?.upstream.readVersion(tag);
+  for (const move of state.moves) {
+    const followed = followedAs(base.planContext, move);
+    if (!followed || move.digest) continue;
+    const [{ name }, { tag }] = [followed, move];
+    const version = followed.upstream.readVersion(tag);
     if (!version || plan.moves.some(({ upstream }) => upstream === name)) continue;
     const holds = async (planContext: PlanContext): Promise<boolean> =>
       (await planContext.get(name).held()).some((held) => compareVersions(held, version) === 0);

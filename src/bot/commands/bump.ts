@@ -1,18 +1,20 @@
 import type { Pull } from "../../forge/pulls.ts";
 import { planView } from "../../messages/plan-view.ts";
-import { Refusal } from "../../model/finding.ts";
+import { type Finding, findingOf, Refusal } from "../../model/finding.ts";
 import { hasFailed, type Plan } from "../../model/plan.ts";
 import { compareVersions, type Level } from "../../model/version.ts";
 import { assemble } from "../../plan/assemble.ts";
 import { type Choice, choose, parseRequest, type Request, wouldMove } from "../../plan/choose.ts";
 import type { PlanContext } from "../../plan/context.ts";
+import type { FollowedUpstream } from "../../plan/followed.ts";
 import { planOnBranch, planVersions } from "../../plan/on-branch.ts";
 import { didYouMean } from "../../text/nearest.ts";
 import { commitMessage } from "../branches/commit-message.ts";
 import { addOnTop } from "../branches/commits.ts";
 import type { BaseBranch } from "../repo/context.ts";
-import { type KeptChoice, stateOf } from "../repo/markers.ts";
-import { slugFor } from "../updates/find.ts";
+import { allAbout, entryFor, entryOf, followedAs, originIdIn } from "../repo/entries.ts";
+import { entryKey, type KeptChoice, stateOf } from "../repo/markers.ts";
+import { slugFor } from "../updates/slugs.ts";
 import type { UpdateBranch } from "../updates/update-branch.ts";
 import { skipUsedVersions } from "../updates/used-versions.ts";
 import { baseOf, type CommandCall, ourUpdate, type Reply, refusal } from "./call.ts";
@@ -31,14 +33,54 @@ export async function bump(call: CommandCall): Promise<Reply> {
   }
   const [first = repo.defaultBranch] = repo.bases.keys();
   const base = await baseOf(call, update?.base ?? first);
-  if (requests.length > 0)
-    return { says: "chosen", updates: [await keep(call, base, requests, update)] };
+  if (requests.length === 0) return bumpAll(call, base);
+  const parts = withParts(base.planContext, requests, update);
+  if (update || parts.length === requests.length)
+    return { says: "chosen", updates: [await keep(call, base, parts, update)] };
+  // The parts of an upstream go each to the pull request that its policy gives it.
   const updates: UpdateBranch[] = [];
-  for (const choice of await choose(base.planContext, [])) {
-    if (!choice.pinnedBy && (await wouldMove(choice)))
-      updates.push(await keep(call, base, [{ name: choice.followed.name }]));
+  for (const part of parts) {
+    const [choice] = await choose(base.planContext, [part]);
+    if (choice && (await wouldMove(choice))) updates.push(await keep(call, base, [part]));
   }
   return { says: updates.length > 0 ? "chosen" : "current", updates };
+}
+
+/** A name stands for all parts of its upstream or, on a pull request, for those that it has. */
+function withParts(
+  planContext: PlanContext,
+  requests: Request[],
+  update?: UpdateBranch,
+): Request[] {
+  const all = requests.flatMap(({ name, tag }) => {
+    const parts = planContext.named(name, tag !== undefined);
+    const here = parts.filter((part) => update && entryFor(update.state.moves, part));
+    return (here.length > 0 ? here : parts).map((part) => ({ name: part.name, tag }));
+  });
+  // A part that is named itself has the tag that was given with it.
+  return [
+    ...new Map(
+      all.map((one) => [one.name, requests.find(({ name }) => name === one.name) ?? one]),
+    ).values(),
+  ];
+}
+
+/** A discovered upstream that fails stops no other, and the answer says why. */
+async function bumpAll(call: CommandCall, base: BaseBranch): Promise<Reply> {
+  const updates: UpdateBranch[] = [];
+  const findings: Finding[] = [];
+  const keepEach = async (some: FollowedUpstream[]): Promise<void> => {
+    const requests = some.map(({ name }) => ({ name }));
+    for (const choice of some.length > 0 ? await choose(base.planContext, requests) : [])
+      if (!choice.pinnedBy && (await wouldMove(choice)))
+        updates.push(await keep(call, base, [{ name: choice.followed.name }]));
+  };
+  const all = [...base.planContext.followed.values()];
+  await keepEach(all.filter(({ config }) => !config.isDiscovered));
+  for (const followed of all.filter(({ config }) => config.isDiscovered))
+    await keepEach([followed]).catch((error) => findings.push(findingOf(error)));
+  const says = updates.length > 0 ? "chosen" : findings.length > 0 ? "refused" : "current";
+  return { says, updates, view: { findings } };
 }
 
 export async function backport(call: CommandCall): Promise<Reply> {
@@ -54,13 +96,18 @@ export async function backport(call: CommandCall): Promise<Reply> {
     );
   }
   const roots = made.filter(({ pinnedBy }) => !made.some((move) => move.name === pinnedBy));
-  for (const { name: upstream, tag } of roots) {
-    const followed = base.planContext.get(upstream);
+  const requests: Request[] = [];
+  for (const move of roots) {
+    const { tag } = move;
+    const followed = followedAs(base.planContext, move) ?? allAbout(base.planContext, move)[0];
+    if (!followed) throw refusal(`${base.name} does not follow ${originIdIn(move) ?? move.name}.`);
+    const upstream = followed.name;
+    if (requests.some((other) => other.name === upstream)) continue;
+    requests.push({ name: upstream, tag });
     const release = await followed.upstream.require(tag);
     if (!(await wouldMove({ followed, release, byPerson: false })))
       throw refusal(`${base.name} already holds ${upstream} ${tag}, or a later release.`);
   }
-  const requests = roots.map(({ name: upstream, tag }) => ({ name: upstream, tag }));
   return { says: "chosen", updates: [await keep(call, base, requests)] };
 }
 
@@ -86,16 +133,19 @@ async function keep(
   const update = given ?? call.updates.get(base.name, await slugFor(first.followed, first.release));
   if (update.state.hold) throw refusal("Its pull request is on hold; `unhold` it first.");
   const kept = await Promise.all(named.map((choice) => keptChoice(choice)));
-  const others = update.state.choices.filter(({ name }) => !kept.some((own) => own.name === name));
+  const others = update.state.choices.filter(
+    (old) => !kept.some((own) => entryKey(own) === entryKey(old)),
+  );
   call.updates.amend(update, { state: { choices: [...others, ...kept] } });
   return update;
 }
 
 async function keptChoice({ followed, release, byPerson }: Choice): Promise<KeptChoice> {
-  const { name } = followed;
-  if (!byPerson && !followed.config.pinnedBy) return { name, major: release.version.numbers[0] };
+  const entry = entryOf(followed);
+  if (!byPerson && !followed.config.pinnedBy)
+    return { ...entry, major: release.version.numbers[0] };
   const lowers = (await followed.held()).some((held) => compareVersions(held, release.version) > 0);
-  return { name, tag: release.tag, lowers: lowers || undefined };
+  return { ...entry, tag: release.tag, lowers: lowers || undefined };
 }
 
 function requireSound(plan: Plan): Plan {
@@ -114,9 +164,14 @@ export function addCommit(
   return commitTo(call, pull, async (base, branch) => {
     const time = await call.repo.lockTime(base, pull.branch);
     if (requests.length > 0)
-      return planOnBranch(base.planContext, branch, await choose(base.planContext, requests), {
-        time,
-      });
+      return planOnBranch(
+        base.planContext,
+        branch,
+        await choose(base.planContext, withParts(base.planContext, requests)),
+        {
+          time,
+        },
+      );
     return planVersions(base.planContext, branch, await changedBy(call, base, pull), {
       level,
       time,

@@ -7,6 +7,7 @@ import type { Move, Plan } from "../../model/plan.ts";
 import { bareVersion } from "../../model/version.ts";
 import type { Fact } from "../../queue/fact-store.ts";
 import type { BaseBranch, RepoContext } from "../repo/context.ts";
+import { followedAs } from "../repo/entries.ts";
 import { CAME_FROM, factKey, HOLDS_CHARTS, PRODUCED } from "../repo/facts.ts";
 import { stateOf } from "../repo/markers.ts";
 import type { RepoServices } from "../repo/services.ts";
@@ -101,10 +102,11 @@ export async function pullFacts(
     state === "open" && draft ? "draft" : state;
   const current = results.filter(hasOpenPull).filter(({ base }) => repo.bases.has(base));
   const facts = current.flatMap(({ pull, base, branch }) =>
-    stateOf(pull.body).moves.flatMap(({ name, tag }) => {
-      const origin = repo.bases.get(base)?.planContext.followed.get(name)?.config.origin;
+    stateOf(pull.body).moves.flatMap((move) => {
+      const planContext = repo.bases.get(base)?.planContext;
+      const origin = planContext && followedAs(planContext, move)?.config.origin;
       const data = { ...here, number: pull.number, base, branch, state: shown(pull) };
-      return origin ? [CAME_FROM.fact(releaseKey(services, origin, tag), data)] : [];
+      return origin ? [CAME_FROM.fact(releaseKey(services, origin, move.tag), data)] : [];
     }),
   );
   const others = CAME_FROM.among(before)

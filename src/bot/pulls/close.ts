@@ -1,8 +1,12 @@
+import { unlessRefused } from "../../model/finding.ts";
+import { compareVersions, lowest } from "../../model/version.ts";
 import { type Choice, wouldMove } from "../../plan/choose.ts";
+import type { PlanContext } from "../../plan/context.ts";
 import { authorship } from "../branches/authorship.ts";
 import { pushBranch } from "../branches/commits.ts";
 import type { BaseBranch, RepoContext } from "../repo/context.ts";
-import type { Ignore } from "../repo/markers.ts";
+import { allAbout, followedAs } from "../repo/entries.ts";
+import type { Ignore, StoredMove } from "../repo/markers.ts";
 import { currentChoices } from "../updates/choices.ts";
 import { isIgnoredRelease } from "../updates/holds.ts";
 import type { CloseReason, UpdateOutcome } from "../updates/result.ts";
@@ -39,11 +43,24 @@ export async function closeReason(
   ignores: readonly Ignore[],
 ): Promise<CloseReason> {
   if (state.chore) return "done";
-  if (state.moves.every(({ name }) => !planContext.followed.has(name))) return "unfollowed";
+  if (state.moves.every((move) => !followedAs(planContext, move))) {
+    const reached = await Promise.all(state.moves.map((move) => isReached(planContext, move)));
+    return reached.includes(true) ? "held" : "unfollowed";
+  }
   const current = await currentChoices(planContext, state).catch(() => undefined);
   if (!current) return "withdrawn";
   if (!(await Promise.all(current.map(wouldMove))).includes(true)) return "held";
   if (current.some(({ followed, release }) => isIgnoredRelease(ignores, followed, release)))
     return "ignored";
   return offered.length > 0 ? "carried" : "withdrawn";
+}
+
+/** A discovered upstream that has gone on to another major version is of another series. */
+async function isReached(planContext: PlanContext, move: StoredMove): Promise<boolean> {
+  for (const followed of allAbout(planContext, move)) {
+    const version = followed.upstream.readVersion(move.tag);
+    const held = lowest((await followed.held().catch(unlessRefused)) ?? []);
+    if (version && held && compareVersions(held, version) >= 0) return true;
+  }
+  return false;
 }

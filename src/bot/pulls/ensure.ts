@@ -3,9 +3,11 @@ import type { Finding } from "../../model/finding.ts";
 import type { ChangeReview } from "../../review/repository/review.ts";
 import { planDigest } from "../branches/authorship.ts";
 import type { RepoContext } from "../repo/context.ts";
+import { entryOf, followedAs } from "../repo/entries.ts";
 import { movesKey, type PullState, shortDigest } from "../repo/markers.ts";
 import type { BranchPlan } from "../updates/branch-plan.ts";
 import type { ManagedPull } from "./managed-pull.ts";
+import { wantedFor } from "./policy.ts";
 import { awaitsPerson, pullText } from "./text.ts";
 
 /** Opens or updates the pull request of a branch that holds the plan. */
@@ -19,25 +21,28 @@ export async function ensurePullRequest(
   const { state } = managed.update;
   const draft = awaitsPerson(branchPlan.plan, state) ? movesKey(state) : undefined;
   const text = await pullText(repo, branchPlan, review, managed.update);
-  const pull = managed.update.pull ?? (await openPullRequest(repo, managed, text, draft));
+  const pull =
+    managed.update.pull ?? (await openPullRequest(repo, managed, branchPlan, text, draft));
   await managed.setDraft(draft);
-  if (managed.update.state.undressed) {
-    await addLabelsAndReviewers(repo, pull);
-    managed.setState({ undressed: undefined });
-  }
+  await addLabelsAndReviewers(repo, managed, branchPlan, pull);
   const isRetitled = managed.update.state.title !== text.title;
   managed.setState({ title: text.title });
   await managed.save(isRetitled ? text : { body: text.body });
 }
 
 /** `accept` and `merge` hold only while the releases stay the same. */
-function stateFor({ plan, chore }: BranchPlan, old: PullState): PullState {
+function stateFor({ base, plan, chore }: BranchPlan, old: PullState): PullState {
   const state = {
     ...old,
-    moves: plan.moves.map(({ upstream, release, pinnedBy }) => ({
-      name: upstream,
+    moves: plan.moves.map(({ upstream, release, pinnedBy, digest }) => ({
+      ...entryOf(base.planContext.get(upstream)),
       tag: release.tag,
       pinnedBy,
+      digest,
+    })),
+    choices: old.choices.map((choice) => ({
+      ...choice,
+      name: followedAs(base.planContext, choice)?.name ?? choice.name,
     })),
     plan: planDigest(plan),
     chore: chore?.subject,
@@ -54,21 +59,38 @@ function stateFor({ plan, chore }: BranchPlan, old: PullState): PullState {
 function openPullRequest(
   repo: RepoContext,
   managed: ManagedPull,
+  branchPlan: BranchPlan,
   text: PullText,
   draft: string | undefined,
 ): Promise<Pull> {
-  const { labels, reviewers } = repo.config.pullRequests;
+  const labels = wantedFor(repo, branchPlan, "labels");
+  const reviewers = wantedFor(repo, branchPlan, "reviewers");
   managed.setState({ title: text.title, draft });
   // In the first marker, so that a crash cannot leave the pull request without them.
   if (labels.length + reviewers.length > 0) managed.setState({ undressed: true });
   return managed.create(text, !!draft);
 }
 
-async function addLabelsAndReviewers(repo: RepoContext, { number }: Pull): Promise<void> {
-  const { labels, reviewers } = repo.config.pullRequests;
-  await repo.pulls.label(number, labels);
-  if (!(await repo.pulls.requestReview(number, reviewers)))
-    await repo.commentOnce(number, "reviewers", "notice", { reviewers });
+/** Each is added once: at the opening, or with the move that brings it. A person may remove it. */
+async function addLabelsAndReviewers(
+  repo: RepoContext,
+  managed: ManagedPull,
+  branchPlan: BranchPlan,
+  { number }: Pull,
+): Promise<void> {
+  const { state } = managed.update;
+  const additions = (key: "labels" | "reviewers"): { fresh: string[]; all?: string[] } => {
+    const general = repo.config.pullRequests[key];
+    const given = state.undressed ? [] : (state[key] ?? general);
+    const fresh = wantedFor(repo, branchPlan, key).filter((one) => !given.includes(one));
+    const all = [...given, ...fresh];
+    return { fresh, all: all.join() === general.join() ? undefined : all };
+  };
+  const [labels, reviewers] = [additions("labels"), additions("reviewers")];
+  if (labels.fresh.length > 0) await repo.pulls.label(number, labels.fresh);
+  if (reviewers.fresh.length > 0 && !(await repo.pulls.requestReview(number, reviewers.fresh)))
+    await repo.commentOnce(number, "reviewers", "notice", { reviewers: reviewers.fresh });
+  managed.setState({ undressed: undefined, labels: labels.all, reviewers: reviewers.all });
 }
 
 /** Keeps a pull request that cannot be made right from being merged on sight, and says why. */

@@ -9,12 +9,13 @@ import type { ChangeReview } from "../../review/repository/review.ts";
 import { planDigest } from "../branches/authorship.ts";
 import { syncBranch } from "../branches/sync.ts";
 import type { BaseBranch, RepoContext } from "../repo/context.ts";
+import { originIdIn } from "../repo/entries.ts";
 import type { Ignore } from "../repo/markers.ts";
 import { reviewBranch } from "../repo/reviews.ts";
 import { type BranchPlan, planBranch } from "../updates/branch-plan.ts";
 import { branchChoices, type Candidates, currentChoices } from "../updates/choices.ts";
 import { declinesChore, ONBOARDING, planChore } from "../updates/chores.ts";
-import type { AvailableUpdates } from "../updates/find.ts";
+import { type AvailableUpdates, whyUnknown } from "../updates/find.ts";
 import type { DeclinedRelease, UpdateOutcome, UpdateResult } from "../updates/result.ts";
 import { takenVersions, type VersionClaims } from "../updates/taken-versions.ts";
 import { hasOpenPull, type UpdateBranch } from "../updates/update-branch.ts";
@@ -58,7 +59,8 @@ export function syncUpdate(
     if (update.slug === ONBOARDING && (await isDeclined(sync, ONBOARDING))) return SKIPPED;
 
     const offered = available?.bySlug.get(update.slug) ?? [];
-    const branchPlan = await planUpdate(sync, base, offered, available?.unknown.get(update.slug));
+    const unknown = available && whyUnknown(base, available, update);
+    const branchPlan = await planUpdate(sync, base, offered, unknown);
     if (!branchPlan) return keepAsIs(sync);
     const { plan, chore } = branchPlan;
     if (plan.changes.length === 0) {
@@ -122,19 +124,23 @@ async function planUpdate(
     ended,
     onDeclined: (release) => sync.declined.push(release),
   };
-  const wanted = unknown
+  const wanted: BranchPlan = unknown
     ? { base, choices: [], plan: failedPlan([unknown]) }
     : ((await planChore(repo, base, update)) ??
       (await planBranch(repo, base, update, () =>
         branchChoices(base.planContext, update, candidates),
       )));
+  sync.findings.push(...(wanted.leftOut ?? []));
   if (!hasFailed(wanted.plan)) return wanted;
   sync.findings.push(...wanted.plan.findings);
+  // Its moves may be filed under another origin for now, and would be dropped.
+  if (update.state.moves.some((move) => base.unsettled.has(originIdIn(move) ?? "")))
+    return undefined;
   // What it has now must still not ship a chart version that the base has taken since.
   const current = await planBranch(repo, base, update, () =>
     currentChoices(base.planContext, update.state),
   );
-  return current.plan.changes.length > 0 ? current : undefined;
+  return current.plan.changes.length > 0 && !current.leftOut?.length ? current : undefined;
 }
 
 async function pushAndOpen(sync: Sync, branchPlan: BranchPlan): Promise<UpdateOutcome> {

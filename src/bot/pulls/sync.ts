@@ -30,12 +30,13 @@ export async function syncPullRequests(
     current: () => updates.all().map((update) => results.get(update.branch) ?? update),
   };
   for (const base of repo.bases.values()) {
-    const found = await findUpdates(base.planContext, releaseFilter);
+    const found = await findUpdates(base, releaseFilter);
     available.set(base.name, found);
     for (const update of wantedOn(base, found, updates))
       results.set(update.branch, await syncUpdate(context, update, base, found));
   }
-  const isNew = !repo.isConfigured && !repo.services.forge.repo.isFork;
+  const isNew =
+    !repo.isConfigured && !repo.services.forge.repo.isFork && repo.configProblems.length === 0;
   const unconfigured = isNew && (await repo.base(repo.defaultBranch));
   if (unconfigured) {
     const update = updates.get(unconfigured.name, ONBOARDING);

@@ -5,7 +5,9 @@ import { reviewView } from "../../messages/review-view.ts";
 import type { PullRequestView } from "../../messages/views.ts";
 import { isError, needsPerson } from "../../model/finding.ts";
 import type { Plan } from "../../model/plan.ts";
+import { upstreamWarnings } from "../../plan/status.ts";
 import type { ChangeReview } from "../../review/repository/review.ts";
+import { bySeverity } from "../../review/review.ts";
 import { shorten } from "../../text/lines.ts";
 import { titleOf } from "../branches/commit-message.ts";
 import type { RepoContext } from "../repo/context.ts";
@@ -33,23 +35,30 @@ export async function pullText(
   review: ChangeReview | undefined,
   { branch, state }: Pick<UpdateBranch, "branch" | "state">,
 ): Promise<PullText> {
-  const noted = plan.moves.filter(({ release }) => release.notes?.trim());
+  const noted = plan.moves.filter(({ release, digest }) => !digest && release.notes?.trim());
+  // The review has seen the old CRDs on both sides, so its verdict must not be that all is well.
+  const untraced = review ? plan.findings.filter(({ rule }) => rule === "crd-untraced") : [];
+  const warnings = await Promise.all(
+    plan.moves.map(({ upstream }) => upstreamWarnings(base.planContext.get(upstream))),
+  );
+  const findings = [...plan.findings.filter((one) => !untraced.includes(one)), ...warnings.flat()];
   const body = repo.services.templates.markdown("pull-request", {
     ...planView(plan),
     ...carriedView(plan),
     ...(await alignedPulls(repo, base, plan, branch)),
     base: base.name,
     chore: chore?.view,
-    review: review && reviewView(review),
+    review:
+      review && reviewView({ ...review, findings: bySeverity([...untraced, ...review.findings]) }),
     isBlocked: review?.findings.some(isError) && state.accepted !== movesKey(state),
-    findings: plan.findings.slice(0, MAX_PLAN_ROWS).map(({ detail, ...rest }) => ({
+    findings: findings.slice(0, MAX_PLAN_ROWS).map(({ detail, ...rest }) => ({
       ...rest,
       // A command to run is shown once, where it can be copied.
       message:
         detail && rest.message.endsWith(detail)
           ? rest.message.slice(0, -detail.length)
           : rest.message,
-      detail: detail && shorten(detail, 12_000 / Math.min(plan.findings.length, MAX_PLAN_ROWS)),
+      detail: detail && shorten(detail, 12_000 / Math.min(findings.length, MAX_PLAN_ROWS)),
     })),
     needsPerson: awaitsPerson(plan, state),
     notes: noted.map((move) => ({

@@ -1,5 +1,11 @@
 import type { LockTime } from "../../charts/lock.ts";
-import { CONFIG_PATHS, ConfigError, type ConfigFile, loadConfig } from "../../config/load.ts";
+import {
+  CONFIG_PATHS,
+  ConfigError,
+  type ConfigFile,
+  loadConfig,
+  loadDefaults,
+} from "../../config/load.ts";
 import { type Config, configSchema, onBranch } from "../../config/schema.ts";
 import { sameLogin } from "../../forge/forge.ts";
 import type { Issues } from "../../forge/issues.ts";
@@ -8,14 +14,16 @@ import type { MarkdownViews } from "../../messages/views.ts";
 import type { Finding } from "../../model/finding.ts";
 import type { FileTree } from "../../model/tree.ts";
 import { PlanContext } from "../../plan/context.ts";
+import { isFollowed } from "../../targets/target.ts";
 import { nameMatcher } from "../../text/glob.ts";
 import { SAID } from "./markers.ts";
+import { discoveredAt, type ResolvedTip, resolveTip } from "./resolve-tip.ts";
 import type { RepoServices } from "./services.ts";
 
 export const BRANCH_PREFIX = "chartwright/";
 
 /** A branch that we keep up to date, at the tip that was fetched. */
-export interface BaseBranch {
+export interface BaseBranch extends Omit<ResolvedTip, "context"> {
   name: string;
   tip: string;
   planContext: PlanContext;
@@ -32,20 +40,28 @@ export class RepoContext {
   readonly issues: Issues;
   /** The default branch's, over the organisation's. */
   config: Config = configSchema.parse({});
+  hasOwnConfig = false;
+  /** By a file of its own, or by its organisation's `discover`. */
   isConfigured = false;
+  /** It has no config, and discovery finds nothing in it to follow. */
+  isEmpty = false;
   tips = new Map<string, string>();
   open: Pull[] = [];
   /** The default branch comes first. */
   readonly bases = new Map<string, BaseBranch>();
   readonly configProblems: ConfigProblem[] = [];
 
-  private constructor(readonly services: RepoServices) {
+  private constructor(
+    readonly services: RepoServices,
+    private readonly listAll: boolean,
+  ) {
     this.pulls = services.forge.pulls;
     this.issues = services.forge.issues;
   }
 
-  static async begin(services: RepoServices): Promise<RepoContext> {
-    const repo = new RepoContext(services);
+  /** With `listAll`, each base also says what a config without `discover` leaves out. */
+  static async begin(services: RepoServices, { listAll = false } = {}): Promise<RepoContext> {
+    const repo = new RepoContext(services, listAll);
     // Listed before the fetch: a pull request that is merged in between is then found needless,
     // whereas the other way round its change would be offered again.
     repo.open = await repo.pulls.open();
@@ -81,7 +97,9 @@ export class RepoContext {
     const isDefault = name === this.defaultBranch;
     const own = isDefault || withoutConfig ? undefined : await loadConfig(tree);
     const config = isDefault ? this.config : onBranch(this.config, own);
-    return { name, tip, planContext: new PlanContext(tree, config, this.services.upstreamClient) };
+    const listAll = this.listAll && this.isConfigured;
+    const { context, ...rest } = await resolveTip(this.services, tip, config, listAll);
+    return { name, tip, planContext: context, ...rest };
   }
 
   /** Another tree, seen through a base's config: a pull request's own copy is never obeyed. */
@@ -117,13 +135,8 @@ export class RepoContext {
     const { defaultBranch } = this;
     const tip = this.tips.get(defaultBranch);
     if (!tip) return;
-    const tree = await this.services.clone.tree(tip);
-    this.isConfigured = CONFIG_PATHS.some((path) => tree.paths().includes(path));
-    if (!this.isConfigured) return;
-    await this.#collectingProblems(defaultBranch, async () => {
-      this.config = (await loadConfig(tree, await this.#organisationConfig())) ?? this.config;
-    });
-    if (this.configProblems.length > 0) return;
+    await this.#collectingProblems(defaultBranch, () => this.#readConfig(tip));
+    if (!this.isConfigured || this.configProblems.length > 0) return;
     const { branches } = this.config;
     const isWanted = branches ? nameMatcher(branches) : (name: string) => name === defaultBranch;
     for (const name of new Set([defaultBranch, ...this.tips.keys()])) {
@@ -133,6 +146,23 @@ export class RepoContext {
         if (base) this.bases.set(name, base);
       });
     }
+  }
+
+  async #readConfig(tip: string): Promise<void> {
+    const tree = await this.services.clone.tree(tip);
+    this.hasOwnConfig = CONFIG_PATHS.some((path) => tree.paths().includes(path));
+    this.isConfigured = this.hasOwnConfig;
+    if (this.hasOwnConfig) {
+      this.config = (await loadConfig(tree, await this.#organisationConfig())) ?? this.config;
+      return;
+    }
+    if (this.services.forge.repo.isFork) return;
+    this.isEmpty = !(await discoveredAt(this.services, tip)).found.some(isFollowed);
+    const organisation = this.isEmpty ? undefined : await this.#organisationConfig();
+    const defaults = organisation && (await loadDefaults(organisation));
+    if (!defaults?.discover) return;
+    this.config = defaults;
+    this.isConfigured = true;
   }
 
   async #collectingProblems(branch: string, read: () => Promise<void>): Promise<void> {

@@ -48,6 +48,12 @@ export const INSTALLED = new Topic("installed", z.object({ id: z.number(), priva
 /** By `owner/repo`: a repository of ours that holds charts. */
 export const HOLDS_CHARTS = new Topic("charts", z.object({}));
 
+/** Under the empty key: a repository with no config in which there was nothing to follow. */
+export const NOTHING_FOUND = new Topic(
+  "nothing",
+  z.object({ tip: z.string(), files: z.string(), at: z.number() }),
+);
+
 /** Under the empty key: an upstream that a repository follows, and the releases that it saw. */
 export const FOLLOWS = new Topic(
   "follows",

@@ -49,9 +49,21 @@ class Marker<State> {
   }
 }
 
-/** A release that a person chose: a tag, or the newest of a major version. */
-const keptChoice = z.object({
+/** Names an upstream. A discovered one is known by `id` and `series`; its name is only for people. */
+const entry = z.object({
   name: z.string(),
+  id: z.string().optional(),
+  series: z.string().optional(),
+});
+
+const storedMove = entry.extend({
+  tag: z.string(),
+  pinnedBy: z.string().optional(),
+  digest: z.string().optional(),
+});
+
+/** A release that a person chose: a tag, or the newest of a major version. */
+const keptChoice = entry.extend({
   tag: z.string().optional(),
   major: z.number().optional(),
   /** It was below what the base held when it was chosen, and so is meant to lower that. */
@@ -60,9 +72,7 @@ const keptChoice = z.object({
 
 const pullState = z.object({
   /** What the branch holds. */
-  moves: z
-    .array(z.object({ name: z.string(), tag: z.string(), pinnedBy: z.string().optional() }))
-    .default([]),
+  moves: z.array(storedMove).default([]),
   /** What it is about, if no release called for it. */
   chore: z.string().optional(),
   /** The digest of the plan that was last carried out. */
@@ -79,6 +89,9 @@ const pullState = z.object({
   draft: z.string().optional(),
   /** Labels and reviewers have yet to be added. */
   undressed: z.boolean().optional(),
+  /** Those that it has been given, where rules made them other than those of `pullRequests`. */
+  labels: z.array(z.string()).optional(),
+  reviewers: z.array(z.string()).optional(),
   /** We closed it, so nobody has declined it. */
   retired: z.boolean().optional(),
 });
@@ -87,12 +100,14 @@ export const IGNORE_SCOPES = ["version", "minor", "major"] as const;
 
 const dashboardState = z.object({
   ignores: z
-    .array(z.object({ name: z.string(), tag: z.string(), scope: z.enum(IGNORE_SCOPES) }))
+    .array(entry.omit({ series: true }).extend({ tag: z.string(), scope: z.enum(IGNORE_SCOPES) }))
     .default([]),
-  /** By `name@tag`, for the age of releases whose source gives no date. */
+  /** By `name@tag` or `id@tag`, for the age of releases whose source gives no date. */
   firstSeen: z.record(z.string(), z.number()).default({}),
 });
 
+export type MarkerEntry = z.infer<typeof entry>;
+export type StoredMove = z.infer<typeof storedMove>;
 export type KeptChoice = z.infer<typeof keptChoice>;
 export type PullState = z.infer<typeof pullState>;
 export type DashboardState = z.infer<typeof dashboardState>;
@@ -107,11 +122,16 @@ export function stateOf(body: string): PullState {
   return PULL.read(body) ?? { moves: [], choices: [] };
 }
 
+/** Equal for the entries of one upstream. No name starts with an underscore. */
+export function entryKey({ name, id, series = "" }: MarkerEntry): string {
+  return id ? `_${shortDigest(`${id}\n${series}`)}` : name;
+}
+
 /** Names the releases of a pull request, for what holds only until a newer one comes. */
 export function movesKey({ moves, chore }: PullState): string {
   if (chore) return chore;
   return moves
-    .map(({ name, tag }) => `${name}@${tag}`)
+    .map((move) => `${entryKey(move)}@${move.tag}${move.digest ? `@${move.digest}` : ""}`)
     .sort()
     .join(" ");
 }

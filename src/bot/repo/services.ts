@@ -6,6 +6,7 @@ import type { Registry } from "../../net/registry.ts";
 import type { FactStore } from "../../queue/fact-store.ts";
 import type { JobMessage } from "../../queue/queue.ts";
 import type { UpstreamClient } from "../../upstreams/source.ts";
+import type { DiscoveryCache } from "./discovery-cache.ts";
 import type { ReviewCache } from "./review-cache.ts";
 
 /** All that one repository's job may use. The App and `chartwright run` each make their own. */
@@ -23,6 +24,7 @@ export interface RepoServices {
   templates: Templates;
   helm: string;
   reviews: ReviewCache;
+  discoveries: DiscoveryCache;
   factStore: FactStore;
 }
 

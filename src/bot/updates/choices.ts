@@ -1,8 +1,11 @@
 import type { Pull } from "../../forge/pulls.ts";
+import { unlessRefused } from "../../model/finding.ts";
 import { compareVersions, levelBetween } from "../../model/version.ts";
-import { type Choice, isHeldEverywhere, newest, withPins } from "../../plan/choose.ts";
+import { type Choice, newest, withPins } from "../../plan/choose.ts";
 import type { PlanContext } from "../../plan/context.ts";
-import { type KeptChoice, type PullState, stateOf } from "../repo/markers.ts";
+import { entryFor, followedAs, isAbout, isEntryOf } from "../repo/entries.ts";
+import { entryKey, type KeptChoice, type PullState, stateOf } from "../repo/markers.ts";
+import { newDigest } from "./digest.ts";
 import type { DeclinedRelease } from "./result.ts";
 import type { UpdateBranch } from "./update-branch.ts";
 
@@ -12,8 +15,9 @@ export async function keptChoices(
   kept: readonly KeptChoice[],
 ): Promise<Choice[]> {
   const choices: Choice[] = [];
-  for (const { name, tag, major, lowers = false } of kept) {
-    const followed = planContext.followed.get(name);
+  for (const entry of kept) {
+    const { tag, major, lowers = false } = entry;
+    const followed = followedAs(planContext, entry);
     if (!followed) continue;
     const release = tag
       ? await followed.upstream.require(tag)
@@ -36,14 +40,13 @@ export async function currentChoices(
   planContext: PlanContext,
   state: PullState,
 ): Promise<Choice[]> {
-  const kept = state.moves.map(({ name, tag }) => ({
-    name,
-    tag,
-    lowers: state.choices.some((choice) => choice.name === name && choice.lowers),
+  const kept = state.moves.map((move) => ({
+    ...move,
+    lowers: state.choices.some((choice) => entryKey(choice) === entryKey(move) && choice.lowers),
   }));
   return (await keptChoices(planContext, kept)).map((choice) => ({
     ...choice,
-    pinnedBy: state.moves.find(({ name }) => name === choice.followed.name)?.pinnedBy,
+    pinnedBy: entryFor(state.moves, choice.followed)?.pinnedBy,
   }));
 }
 
@@ -67,14 +70,11 @@ export async function branchChoices(
     const { followed, release } = choice;
     const isChosen = choices.some((kept) => kept.followed === followed);
     if (isChosen || (await isCarried(planContext, choice, neighbours))) continue;
-    // Where only a digest moves, the pull request that brought its tag was not reverted.
-    const isHeld = await isHeldEverywhere(choice);
-    const refused = (await ended()).find(
-      (pull) => !(isHeld && pull.state === "merged") && declines(pull, choice),
-    );
-    const isShown = update.state.moves.some(
-      ({ name, tag }) => name === followed.name && tag === release.tag,
-    );
+    const pulls = await ended();
+    // A look-up that fails is met again in planning, where it stops no other upstream.
+    const digest = pulls.length > 0 ? await newDigest(choice).catch(unlessRefused) : undefined;
+    const refused = pulls.find((pull) => declines(pull, choice, digest));
+    const isShown = entryFor(update.state.moves, followed)?.tag === release.tag;
     if (!refused || isShown) choices.push(choice);
     else onDeclined({ name: followed.name, tag: release.tag, number: refused.number });
   }
@@ -88,7 +88,7 @@ async function isCarried(
 ): Promise<boolean> {
   const kept = neighbours
     .filter((other) => (other.pull?.state ?? "open") === "open")
-    .flatMap(({ state }) => state.choices.filter(({ name }) => name === followed.name));
+    .flatMap(({ state }) => state.choices.filter((entry) => isEntryOf(entry, followed)));
   return (await keptChoices(planContext, kept)).some(
     ({ release: { version } }) =>
       compareVersions(version, release.version) >= 0 &&
@@ -97,10 +97,12 @@ async function isCarried(
 }
 
 /** A merged release that the base lacks has been reverted, so merged and closed count alike. */
-function declines(pull: Pull, { followed, release }: Choice): boolean {
+function declines(pull: Pull, { followed, release }: Choice, digest: string | undefined): boolean {
   const { retired, moves } = stateOf(pull.body);
-  const tag = moves.find(({ name }) => name === followed.name)?.tag;
-  const version = tag && followed.upstream.readVersion(tag);
+  const move =
+    entryFor(moves, followed) ??
+    moves.find((other) => isAbout(other, followed) && other.tag === release.tag);
+  const version = move && followed.upstream.readVersion(move.tag);
   if (!version || (retired && pull.state === "closed")) return false;
-  return compareVersions(version, release.version) >= 0;
+  return digest ? move.digest === digest : compareVersions(version, release.version) >= 0;
 }

@@ -1,18 +1,22 @@
 import { CONFIG_PATH, CONFIG_PATHS } from "../../config/load.ts";
 import { configText } from "../../discover/config-text.ts";
+import { isUnfollowed } from "../../discover/resolution.ts";
 import type { Pull } from "../../forge/pulls.ts";
 import type { OnboardingRow } from "../../messages/views.ts";
 import { Draft } from "../../model/draft.ts";
 import { findingOf } from "../../model/finding.ts";
+import { sourceOf } from "../../model/origin.ts";
 import { failedPlan, type Plan } from "../../model/plan.ts";
-import { compareVersions, formatVersion, lowest } from "../../model/version.ts";
+import { formatVersion, lowest } from "../../model/version.ts";
+import { wouldMove } from "../../plan/choose.ts";
 import type { PlanContext } from "../../plan/context.ts";
 import { addEnsured, fieldNames, planEnsure } from "../../plan/ensure.ts";
 import type { FollowedUpstream } from "../../plan/followed.ts";
-import { discoveringConfig, resolveRepository } from "../../plan/open.ts";
-import { CHART_READERS } from "../../targets/gitops/readers.ts";
+import { discoveringConfig } from "../../plan/open.ts";
+import { leftBehind } from "../../plan/status.ts";
 import type { BaseBranch, RepoContext } from "../repo/context.ts";
 import { shortDigest, stateOf } from "../repo/markers.ts";
+import { resolveTip } from "../repo/resolve-tip.ts";
 import type { BranchPlan, Chore } from "./branch-plan.ts";
 import type { UpdateBranch } from "./update-branch.ts";
 import { skipUsedVersions } from "./used-versions.ts";
@@ -66,19 +70,10 @@ async function ensuring(
   return { base, choices: [], plan: await planOn(base.planContext), chore };
 }
 
-/** Whether a repository with these files and no config is worth a clone. */
-export function mayNeedOnboarding(paths: readonly string[]): boolean {
-  return paths.some(
-    (path) =>
-      /(^|\/)Chart\.ya?ml$/i.test(path) || CHART_READERS.some((reader) => reader.mayHold(path)),
-  );
-}
-
 async function onboarding(repo: RepoContext, base: BaseBranch): Promise<BranchPlan> {
-  const { tree } = base.planContext;
   const found = repo.isConfigured
     ? undefined
-    : await resolveRepository(tree, discoveringConfig(), repo.services.upstreamClient);
+    : await resolveTip(repo.services, base.tip, discoveringConfig());
   const { upstreams: all = new Map() } = found?.context.config ?? {};
   const addTo = async (start: PlanContext): Promise<Plan> => {
     const draft = new Draft(start.tree);
@@ -92,19 +87,33 @@ async function onboarding(repo: RepoContext, base: BaseBranch): Promise<BranchPl
   };
   const followed = [...(found?.context.followed.values() ?? [])];
   const upstreams = await Promise.all(followed.slice(0, MAX_ROWS).map(outlook));
-  const view = { upstreams, more: followed.length - upstreams.length };
+  const view = {
+    upstreams,
+    more: followed.length - upstreams.length,
+    unfollowed: found?.seen.filter(isUnfollowed).length,
+  };
   const chore: Chore = { kind: "onboarding", subject: ONBOARDING, view, onBranch: addTo };
   return { base, choices: [], plan: await addTo(base.planContext), chore };
 }
 
 async function outlook(followed: FollowedUpstream): Promise<OnboardingRow> {
   const { name } = followed;
+  const source = sourceOf(followed.config.origin);
   try {
     const held = lowest(await followed.held());
     const latest = (await followed.candidates()).at(-1);
-    const isBehind = latest && (!held || compareVersions(held, latest.version) < 0);
-    return { name, held: held && formatVersion(held), update: isBehind && latest.tag };
+    const isBehind = latest && (await wouldMove({ followed, release: latest, byPerson: false }));
+    const higher = await leftBehind(followed);
+    const problem = latest || higher ? undefined : "no release can be compared with it";
+    return {
+      name,
+      source,
+      held: held && formatVersion(held),
+      update: isBehind && latest.tag,
+      higher,
+      problem,
+    };
   } catch (error) {
-    return { name, problem: findingOf(error).message };
+    return { name, source, problem: findingOf(error).message };
   }
 }

@@ -1,7 +1,10 @@
+import { policyFor } from "../../config/upstream.ts";
 import type { Release } from "../../model/release.ts";
 import { compareVersions, levelBetween, type Version } from "../../model/version.ts";
 import type { FollowedUpstream } from "../../plan/followed.ts";
+import { entryOf, isAbout } from "../repo/entries.ts";
 import type { DashboardState, Ignore } from "../repo/markers.ts";
+import { levelOf } from "./slugs.ts";
 
 /** Of the releases that have no date, only this many of the newest start to age. */
 const MAX_FIRST_SEEN = 3;
@@ -62,11 +65,11 @@ export async function applyHolds(
 
 export function isIgnoredRelease(
   ignores: readonly Ignore[],
-  { name, upstream }: FollowedUpstream,
+  followed: FollowedUpstream,
   { version }: Release,
 ): boolean {
   return ignores.some((ignore) => {
-    const ignored = ignore.name === name && upstream.readVersion(ignore.tag);
+    const ignored = isAbout(ignore, followed) && followed.upstream.readVersion(ignore.tag);
     return !!ignored && covers(ignore.scope, ignored, version);
   });
 }
@@ -86,14 +89,17 @@ function covers(scope: Ignore["scope"], ignored: Version, version: Version): boo
 
 /** A release with no date ages from when it was first seen, which is written to `needed`. */
 function ageHold(
-  minimumAgeMs: number,
+  defaultAgeMs: number,
   known: DashboardState["firstSeen"],
   needed: DashboardState["firstSeen"],
 ): Hold {
   const now = Date.now();
-  return async ({ name }, { tag, publishedAt }, { isCurrent, newerCount }) => {
+  return async (followed, release, { isCurrent, newerCount }) => {
+    const { tag, publishedAt } = release;
+    const policy = policyFor(followed.config, await levelOf(followed, release));
+    const minimumAgeMs = policy.minimumReleaseAge ?? defaultAgeMs;
     if (isCurrent || minimumAgeMs === 0) return undefined;
-    const key = `${name}@${tag}`;
+    const key = `${entryOf(followed).id ?? followed.name}@${tag}`;
     const published = Date.parse(publishedAt ?? "");
     const since = published || (known[key] ?? (newerCount < MAX_FIRST_SEEN ? now : undefined));
     if (since === undefined) return { tag, reason: "undated" };

@@ -44,10 +44,11 @@ export function githubForge({ octokit, data, botUser, gitToken, clientFor }: For
     issues: new GitHubIssues(client, botUser),
     checks: new GitHubChecks(client),
     releases: new GitHubReleases(client),
-    async paths() {
+    async files() {
       const request = git.getTree({ ...at, tree_sha: data.default_branch, recursive: "1" });
       const listing = (await unlessStatus([404, 409], request))?.data;
-      return listing?.truncated ? undefined : (listing?.tree.map(({ path }) => path) ?? []);
+      const files = listing?.tree.filter(({ mode }) => mode.startsWith("100")) ?? [];
+      return listing?.truncated ? undefined : new Map(files.map(({ path, sha }) => [path, sha]));
     },
     tip: async (branch) => (await git.getRef({ ...at, ref: `heads/${branch}` })).data.object.sha,
     // `author_association` is no permission, so this asks the permission endpoint.
