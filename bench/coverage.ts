@@ -21,7 +21,10 @@ function withRegistry(one: Extracted, ours: readonly Listed[]): Extracted {
   const path = /^oci:docker\.io(?:\/library)?(\/.*)/.exec(one.source)?.[1];
   const alike = ours.filter(({ file, held }) => file === one.file && held === one.held);
   if (!path || alike.some(({ source }) => source === one.source)) return one;
-  return { ...one, source: alike.find(({ source }) => source?.endsWith(path))?.source ?? one.source };
+  return {
+    ...one,
+    source: alike.find(({ source }) => source?.endsWith(path))?.source ?? one.source,
+  };
 }
 
 function compare(theirs: readonly Extracted[], ours: readonly Listed[]): Entry[] {
@@ -43,7 +46,9 @@ function compare(theirs: readonly Extracted[], ours: readonly Listed[]): Entry[]
 }
 
 function counts(entries: readonly Entry[]): string {
-  return STATES.map((name) => `${entries.filter(({ state }) => state === name).length} ${name}`).join(", ");
+  return STATES.map(
+    (name) => `${entries.filter(({ state }) => state === name).length} ${name}`,
+  ).join(", ");
 }
 
 const all = clonesIn(process.argv[2] ?? ".").flatMap(({ name, clone }) =>

@@ -15,7 +15,9 @@ export interface Extracted {
 const FOR_ALL_YAML = ["helm-values", "flux", "argocd", "kubernetes", "helmfile", "fleet"];
 const CONFIG = {
   enabledManagers: [...FOR_ALL_YAML, "helmv3", "helm-requirements", "kustomize"],
-  ...Object.fromEntries(FOR_ALL_YAML.map((name) => [name, { managerFilePatterns: ["/\\.ya?ml$/"] }])),
+  ...Object.fromEntries(
+    FOR_ALL_YAML.map((name) => [name, { managerFilePatterns: ["/\\.ya?ml$/"] }]),
+  ),
 };
 
 /** What Renovate makes of an empty tag, and of a template's. */
@@ -31,7 +33,11 @@ const dependency = z.object({
   skipReason: text,
   registryUrls: z.array(text).nullish(),
 });
-const packageFile = z.object({ packageFile: z.string(), datasource: text, deps: z.array(dependency) });
+const packageFile = z.object({
+  packageFile: z.string(),
+  datasource: text,
+  deps: z.array(dependency),
+});
 const packageFiles = z.record(z.string(), z.array(packageFile));
 const report = z.object({ repositories: z.object({ local: z.object({ packageFiles }) }) });
 
@@ -76,7 +82,10 @@ function runRenovate(cwd: string, home: string, path: string): void {
   rmSync(join(cwd, "renovate.json"));
 }
 
-function sourceIn(one: z.infer<typeof dependency>, datasource: string | null | undefined): string | undefined {
+function sourceIn(
+  one: z.infer<typeof dependency>,
+  datasource: string | null | undefined,
+): string | undefined {
   const name = one.packageName ?? one.depName;
   const registry = one.registryUrls?.[0]?.replace(/\/+$/, "");
   if (!name) return undefined;

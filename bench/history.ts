@@ -23,12 +23,19 @@ function first<T>(all: Iterable<T>, count: number): T[] {
 function isUpdate({ before, after }: Moved): boolean {
   const isBack = after.some(({ source, held = "" }) => {
     const old = before.filter((one) => one.source === source).map((one) => one.held ?? "");
-    return old.length > 0 && old.every((tag) => tag.localeCompare(held, "en", { numeric: true }) > 0);
+    return (
+      old.length > 0 && old.every((tag) => tag.localeCompare(held, "en", { numeric: true }) > 0)
+    );
   });
   return after.length > 0 && !isBack;
 }
 
-function differences(clone: string, { commit, files }: PastBump, tree: string, since: number): string[] {
+function differences(
+  clone: string,
+  { commit, files }: PastBump,
+  tree: string,
+  since: number,
+): string[] {
   const written = readdirSync(tree, { recursive: true, encoding: "utf8" }).filter((path) => {
     const stats = lstatSync(join(tree, path));
     return stats.isFile() && stats.mtimeMs >= since;
@@ -46,7 +53,9 @@ function differences(clone: string, { commit, files }: PastBump, tree: string, s
     // A CRD's copy must be the commit's to the byte.
     if (missed.length === 0 && (beyond.length === 0 || hasCrds(text))) missed.push("(other bytes)");
     const shown = (word: string, lines: string[]): string[] =>
-      lines.slice(0, 4).map((line) => `${word}\t${path}\t${JSON.stringify(line.trim().slice(0, 160))}`);
+      lines
+        .slice(0, 4)
+        .map((line) => `${word}\t${path}\t${JSON.stringify(line.trim().slice(0, 160))}`);
     return [...shown("missed", missed), ...shown("beyond", beyond)];
   });
 }
@@ -77,13 +86,17 @@ for (const { name, clone } of clonesIn(clones)) {
       existsSync(join(upstreams, source.replace("github:", "").replace("/", "+")));
     const picked = bumps.flatMap((bump, at) => {
       const moved = moves[at];
-      return moved && isUpdate(moved) && (!withCrds || moved.after.some(isCloned)) ? { bump, moved } : [];
+      return moved && isUpdate(moved) && (!withCrds || moved.after.some(isCloned))
+        ? { bump, moved }
+        : [];
     });
     for (const { bump, moved } of picked.slice(0, taken)) {
       if (only && !only.split(",").includes(bump.commit)) continue;
       const { verdict, lines } = replay(clone, bump, moved);
       totals.set(`${kind} ${verdict}`, (totals.get(`${kind} ${verdict}`) ?? 0) + 1);
-      console.log([`${verdict}\t${kind} ${name} ${bump.commit} ${bump.subject}`, ...lines].join("\n  "));
+      console.log(
+        [`${verdict}\t${kind} ${name} ${bump.commit} ${bump.subject}`, ...lines].join("\n  "),
+      );
     }
   }
 }

@@ -45,7 +45,8 @@ export function* pastBumps(clone: string, withCrds: boolean): Generator<PastBump
 }
 
 function isMechanical({ path, before, after }: PastBump["files"][number]): boolean {
-  const masked = (text: string): string => comparedLines(path, text).join("\n").replace(VERSION, "");
+  const masked = (text: string): string =>
+    comparedLines(path, text).join("\n").replace(VERSION, "");
   return masked(before) === masked(after);
 }
 

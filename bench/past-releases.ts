@@ -21,7 +21,12 @@ export function movedBy(name: string, clone: string, bumps: readonly PastBump[])
   const extracted = inScratch((tree) => {
     for (const { commit, files } of bumps)
       for (const side of ["before", "after"] as const)
-        write(join(tree, commit, side), Object.fromEntries(files.filter(({ after }) => !hasCrds(after)).map((one) => [one.path, one[side]])));
+        write(
+          join(tree, commit, side),
+          Object.fromEntries(
+            files.filter(({ after }) => !hasCrds(after)).map((one) => [one.path, one[side]]),
+          ),
+        );
     // A HelmRelease names its repository in another file.
     const paths = git(clone, "ls-tree", "-r", "--name-only", "HEAD").split("\n");
     const sources = paths.filter((path) => /(?<!oci)repositor.*\.ya?ml$/.test(path));
@@ -31,7 +36,10 @@ export function movedBy(name: string, clone: string, bumps: readonly PastBump[])
   return bumps.map((bump) => {
     const on = (side: Side): Extracted[] =>
       extracted
-        .filter(({ file, held }) => file.startsWith(`${bump.commit}/${side}/`) && !held?.startsWith("sha256:"))
+        .filter(
+          ({ file, held }) =>
+            file.startsWith(`${bump.commit}/${side}/`) && !held?.startsWith("sha256:"),
+        )
         .map((one) => ({ ...one, file: one.file.replace(`${bump.commit}/${side}/`, "") }));
     const only = (side: Side, other: Side): Held[] => {
       const kept = new Set(on(other).map((one) => JSON.stringify(one)));
@@ -73,7 +81,8 @@ function untaggedImages(clone: string, commit: string, chartFile: string): strin
   visit(parseDocument(git(clone, "show", `${commit}:${path}`)), {
     Map(_key, map): void {
       const name = [map.get("registry"), map.get("repository")].filter((part) => part).join("/");
-      if (map.get("repository") && !map.get("tag") && !map.get("version")) images.push(imageSource(name));
+      if (map.get("repository") && !map.get("tag") && !map.get("version"))
+        images.push(imageSource(name));
     },
   });
   return images;

@@ -15,8 +15,8 @@ import {
   linkedRepositories,
 } from "./app-repository.ts";
 import { type ListedChart, listedCharts } from "./charts.ts";
-import { type ImageUse, imageInventory } from "./image-inventory.ts";
-import { imageUpstream, type JoinedReferences } from "./images.ts";
+import { type ImageUse, imageInventory, isStated } from "./image-inventory.ts";
+import { discoverImages, imageUpstream, type JoinedReferences } from "./images.ts";
 import { whyLeftAlone } from "./left-alone.ts";
 import { providerReason, providersByImage } from "./provider-inventory.ts";
 
@@ -78,6 +78,13 @@ async function applicationOf(
   const providers = await providersByImage(tree);
   const provider = providers.get(lastPart(images.repositories[0] ?? ""));
   if (provider) return alone({ skipReason: providerReason(provider.file) });
+
+  const byUse = await discoverImages(tree);
+  const stuck = images.tagged.find((use) => isStated(use) && byUse.get(use)?.skipReason);
+  if (stuck)
+    return alone({
+      skipReason: `the image ${stuck.reference.repository} is at this version and is not followed, so it would stay behind`,
+    });
 
   const crds = (await crdFolders(tree)).get(chart) ?? [];
   const comment = near.comments.find((found) => found.line === line && isFollowed(found));

@@ -4,11 +4,11 @@ import { readTag } from "../model/read-tag.ts";
 import { type FileTree, perTree, readText } from "../model/tree.ts";
 import { isSameVersion, type Version } from "../model/version.ts";
 import type { ImageReference } from "../targets/image/reference.ts";
-import { imageReferences, mayNameImages } from "../targets/image/references.ts";
+import { imageReferences, isYamlPath, mayNameImages } from "../targets/image/references.ts";
 import { imagePolicyLines } from "../text/image-policy.ts";
 import { isSopsEncrypted } from "../text/sops.ts";
 import { chartAround, type ListedChart, listedCharts } from "./charts.ts";
-import { whyLeftAlone } from "./left-alone.ts";
+import { isAutomation, whyLeftAlone } from "./left-alone.ts";
 
 /** One reference to an image, with what stands around it. */
 export interface ImageUse {
@@ -33,7 +33,9 @@ export interface ImageInventory {
 
 export const imageInventory = perTree(async (tree): Promise<ImageInventory> => {
   const found: ImageInventory = { uses: [], broken: [] };
-  for (const file of tree.paths().filter(mayNameImages)) {
+  const isRead = (file: string): boolean =>
+    isAutomation(file) ? isYamlPath(file) : mayNameImages(file);
+  for (const file of tree.paths().filter(isRead)) {
     try {
       for (const use of await usesIn(tree, file)) found.uses.push(use);
     } catch (error) {

@@ -7,6 +7,7 @@ import { isSameVersion } from "../model/version.ts";
 import { type Application, type Discovery, ENCRYPTED, isFollowed } from "../targets/target.ts";
 import { asGlob } from "../text/glob.ts";
 import { type ImageUse, imageInventory, isStated } from "./image-inventory.ts";
+import { isAutomation } from "./left-alone.ts";
 import { providerReason, providersByImage } from "./provider-inventory.ts";
 import { seriesOf } from "./series.ts";
 
@@ -28,8 +29,8 @@ export const discoverImages = perTree(async (tree): Promise<Map<ImageUse, Discov
     // With no `in`, a written target would move every use.
     const isWhole =
       new Set(stated.map(({ version }) => version && seriesOf(version))).size <= 1 &&
-      all.every((use) => !use.ignoreReason && tags.has(use.tag)) &&
-      !broken.some(({ text }) => text.includes(name));
+      all.every((use) => isAutomation(use.file) || (!use.ignoreReason && tags.has(use.tag))) &&
+      !broken.some(({ fault, text }) => !isAutomation(fault.file ?? "") && text.includes(name));
     for (const use of all) {
       const { file, reference, tag, pattern, version } = use;
       const isAdvisory = !reference.isEvident || reference.inComment;

@@ -11,6 +11,7 @@ const GENERATED = /^(#|\/\/).*(DO NOT EDIT|[Aa]uto-?generated.*[Dd]o not edit)/m
 
 /** Why nothing in a file is ours to move, if so. */
 export async function whyLeftAlone(tree: FileTree, file: string): Promise<string | undefined> {
+  if (isAutomation(file)) return "it is part of the repository's automation";
   const charts = await listedCharts(tree);
   const around = foldersAbove(file).flatMap((folder) => charts.get(folder) ?? []);
   const [nearest] = around;
@@ -20,6 +21,11 @@ export async function whyLeftAlone(tree: FileTree, file: string): Promise<string
   if (inPackage) return inPackage;
   const head = (await ifReadable(() => tree.read(file)))?.bytes.toString("latin1", 0, 2000);
   return GENERATED.test(head ?? "") ? "its file is generated" : undefined;
+}
+
+/** No target edits these files: the App may not write workflows. */
+export function isAutomation(file: string): boolean {
+  return file.startsWith(".github/");
 }
 
 export function isSample(file: string, chart: Chart | undefined): boolean {

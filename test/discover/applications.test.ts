@@ -173,3 +173,17 @@ test("a rebuild of an image leaves only that image behind, not the appVersion", 
     "owl/values.yaml:1 behind",
   ]);
 });
+
+test("an appVersion stays with an image at its version that is not followed", async () => {
+  const values =
+    "image:\n  repository: acme/owl\n  tag: 1.0.0\ncache:\n  image:\n    registry: quay.io\n";
+  const workspace = new Workspace(
+    { "owl/Chart.yaml": chart("0.1.0", "1.0.0"), "owl/values.yaml": values },
+    { "@oci/docker.io/acme/owl": ["1.0.0", "1.1.0"] },
+  );
+  expect((await workspace.run("bump")).changed).toEqual({});
+  expect((await referencesOf(workspace)).states).toEqual([
+    "owl/Chart.yaml:7 unfollowed",
+    "owl/values.yaml:3 unfollowed",
+  ]);
+});
