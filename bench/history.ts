@@ -1,5 +1,5 @@
 import { existsSync, lstatSync, readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { join, relative } from "node:path";
 import { chartwright, clonesIn, git, inScratch, unpack } from "./clones.ts";
 import { comparedLines, hasCrds, type PastBump, pastBumps, without } from "./past-bumps.ts";
 import { type Moved, movedBy, writeMirror } from "./past-releases.ts";
@@ -36,10 +36,11 @@ function differences(
   tree: string,
   since: number,
 ): string[] {
-  const written = readdirSync(tree, { recursive: true, encoding: "utf8" }).filter((path) => {
-    const stats = lstatSync(join(tree, path));
-    return stats.isFile() && stats.mtimeMs >= since;
-  });
+  const written = readdirSync(tree, { recursive: true, withFileTypes: true })
+    .filter((entry) => entry.isFile())
+    .map((entry) => join(entry.parentPath, entry.name))
+    .filter((path) => lstatSync(path).mtimeMs >= since)
+    .map((path) => relative(tree, path));
   return [...new Set([...files.map(({ path }) => path), ...written])].flatMap((path) => {
     const at = (revision: string): string =>
       git(clone, "ls-tree", revision, path) && git(clone, "show", `${revision}:${path}`);

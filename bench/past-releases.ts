@@ -14,6 +14,7 @@ type Side = keyof Moved;
 
 const WHOLE_IMAGE = /\b([\w-]+\.[\w.-]+\/[\w./-]+):(v?\d[\w.-]*)(?:@(sha256:[0-9a-f]{64}))?/g;
 const GITHUB = /# renovate:.*(?:github(?:-releases)?=|github-\w+ depName=)([\w./-]+)/;
+const IN_SUBJECT = /Update dependency ([\w-]+\/[\w.-]+) to /;
 const DOCKER = /# renovate:.*(?:(?:docker|image)=|docker depName=)([\w./-]+)/;
 
 /** One run of Renovate reads both sides of every commit. */
@@ -51,7 +52,7 @@ export function movedBy(name: string, clone: string, bumps: readonly PastBump[])
 }
 
 /** What the changed lines say themselves: a whole image, a comment's source, or an appVersion. */
-function spelledOut(clone: string, { commit, files }: PastBump, side: Side, other: Side): Held[] {
+function spelledOut(clone: string, { commit, subject, files }: PastBump, side: Side, other: Side): Held[] {
   return files.flatMap((file) => {
     const lines = /\.ya?ml$/.test(file.path) ? file[side].split("\n") : [];
     return without(lines, file[other].split("\n")).flatMap((line): Held[] => {
@@ -62,11 +63,13 @@ function spelledOut(clone: string, { commit, files }: PastBump, side: Side, othe
       }));
       const above = lines[lines.indexOf(line) - 1]?.trim() ?? "";
       const said = above.startsWith("#") ? `${line}\n${above}` : line;
-      const [github, docker] = [GITHUB.exec(said)?.[1], DOCKER.exec(said)?.[1]];
+      const isApplication = line.startsWith("appVersion:");
+      const github = GITHUB.exec(said)?.[1] ?? (isApplication && IN_SUBJECT.exec(subject)?.[1]);
+      const docker = DOCKER.exec(said)?.[1];
       const sources = [
         ...(github ? [`github:${github}`] : []),
         ...(docker ? [imageSource(docker)] : []),
-        ...(line.startsWith("appVersion:") ? untaggedImages(clone, commit, file.path) : []),
+        ...(isApplication ? untaggedImages(clone, commit, file.path) : []),
       ];
       const held = /v?\d+\.\d[\w.+-]*/.exec(line)?.[0];
       return [...sources.map((source) => ({ source, held, digest: undefined })), ...images];

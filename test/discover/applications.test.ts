@@ -187,3 +187,12 @@ test("an appVersion stays with an image at its version that is not followed", as
     "owl/values.yaml:3 unfollowed",
   ]);
 });
+
+test("a compressed copy of CRDs that change needs a person", async () => {
+  const files = withCopies({ "owl/crds/owls.yaml": crd("owls", OLD), "owl/files/crds.bz2": "BZh" });
+  const { exit, changed, json } = await new Workspace(files, operator()).json("bump");
+  expect([exit, changed["owl/crds/owls.yaml"]]).toEqual([3, crd("owls", NEW)]);
+  expect(json.findings).toMatchObject([{ rule: "crd-untraced", file: "owl/files/crds.bz2" }]);
+  const unchanged = operator(() => ({ source: source(OLD) }));
+  expect((await new Workspace(files, unchanged).json("bump")).json.findings).toEqual([]);
+});

@@ -14,6 +14,7 @@ import { type CrdPair, placeCrd } from "./added.ts";
 import { type CopyFile, type CrdCopy, readCopies, spellingOf, withProseEscaped } from "./copies.ts";
 import { splitAtSpec } from "./documents.ts";
 import { type Crd, releasedCrds, type Where } from "./release.ts";
+import { packedCopies } from "./packed.ts";
 import { traceCopies } from "./trace.ts";
 
 interface Copies {
@@ -53,6 +54,8 @@ export async function mergeCrds(
   // A written source is the config's word that the others are no copies of it.
   if (where !== given && strays.length > 0)
     findings.push(untraced(upstream, release, folder, strays));
+  const isChanged = [...theirs].some(([name, { body }]) => base.get(name)?.body !== body);
+  if (isChanged) findings.push(...(await packedCopies(tree, folder, release)));
   return { ...result, findings };
 }
 
