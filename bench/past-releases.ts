@@ -52,7 +52,12 @@ export function movedBy(name: string, clone: string, bumps: readonly PastBump[])
 }
 
 /** What the changed lines say themselves: a whole image, a comment's source, or an appVersion. */
-function spelledOut(clone: string, { commit, subject, files }: PastBump, side: Side, other: Side): Held[] {
+function spelledOut(
+  clone: string,
+  { commit, subject, files }: PastBump,
+  side: Side,
+  other: Side,
+): Held[] {
   return files.flatMap((file) => {
     const lines = /\.ya?ml$/.test(file.path) ? file[side].split("\n") : [];
     return without(lines, file[other].split("\n")).flatMap((line): Held[] => {

@@ -13,8 +13,8 @@ import { type Reference, type Rewrite, type TargetContext, unmatched } from "../
 import { type CrdPair, placeCrd } from "./added.ts";
 import { type CopyFile, type CrdCopy, readCopies, spellingOf, withProseEscaped } from "./copies.ts";
 import { splitAtSpec } from "./documents.ts";
-import { type Crd, releasedCrds, type Where } from "./release.ts";
 import { packedCopies } from "./packed.ts";
+import { type Crd, releasedCrds, type Where } from "./release.ts";
 import { traceCopies } from "./trace.ts";
 
 interface Copies {
