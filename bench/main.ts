@@ -8,6 +8,7 @@ import { fanOut } from "./fan-out.ts";
 import { faults } from "./faults.ts";
 import type { Figures } from "./measure.ts";
 import { outdated } from "./outdated.ts";
+import { rehearse } from "./rehearse.ts";
 import { release } from "./release.ts";
 import { vendor } from "./vendor.ts";
 import { webhooks } from "./webhooks.ts";
@@ -16,6 +17,7 @@ import { webhooks } from "./webhooks.ts";
 const BENCHMARKS: Record<string, (folder: string) => Promise<Figures[]>> = {
   bump,
   diff,
+  rehearse,
   check,
   vendor,
   outdated,

@@ -1,4 +1,6 @@
 # From the repository's root: docker build --file deploy/Dockerfile --tag chartwright .
+# With `--build-arg REHEARSAL=on` the image also has etcd and kube-apiserver, for rehearsals.
+ARG REHEARSAL=off
 
 # Debian has no helm. Go's checksum database vouches for this source, on any architecture.
 FROM golang:1.25-bookworm AS helm
@@ -7,13 +9,22 @@ RUN CGO_ENABLED=0 go install -trimpath \
     -ldflags "-s -w -X helm.sh/helm/v3/internal/version.version=${HELM_VERSION}" \
     "helm.sh/helm/v3/cmd/helm@${HELM_VERSION}"
 
+FROM mambaorg/micromamba:2 AS kubernetes
+RUN micromamba create --yes --prefix /tmp/kubernetes --override-channels -c conda-forge \
+    kubernetes-server=1.34.3 etcd=3.4.16
+
+FROM node:22-bookworm-slim AS rehearsal-off
+
+FROM rehearsal-off AS rehearsal-on
+COPY --from=kubernetes /tmp/kubernetes/bin/etcd /tmp/kubernetes/bin/kube-apiserver /usr/local/bin/
+
 FROM node:22-bookworm-slim AS build
 WORKDIR /app
 COPY . .
 # `npm ci` builds the program too.
 RUN npm ci --no-audit --no-fund && npm prune --omit=dev --ignore-scripts
 
-FROM node:22-bookworm-slim
+FROM rehearsal-${REHEARSAL}
 # tini reaps the processes that git leaves behind.
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends ca-certificates git tini \

@@ -16,6 +16,7 @@ const FOLDERS = [
   ["discover"],
   ["plan"],
   ["check", "review"],
+  ["rehearse"],
   ["publish"],
   ["bot"],
   ["server"],

@@ -41,6 +41,7 @@ serviceMonitor:
 # How long running jobs have to finish.
 terminationGracePeriodSeconds: 120
 
+# Rehearsals need 1.5 GB more than this limit, unless CHARTWRIGHT_REHEARSAL_MB says otherwise.
 resources:
   requests:
     cpu: 100m

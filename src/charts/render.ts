@@ -121,7 +121,7 @@ function forHelm(files: Files, chart: ChartNode, seed: Seed): Map<string, Buffer
   return copy;
 }
 
-function splitOutput(output: string, chart: ChartNode): RenderedManifest[] {
+export function splitOutput(output: string, chart: ChartNode): RenderedManifest[] {
   const [, ...pieces] = output.split(/^---\n# Source: (.*)\n/m);
   return pieces.flatMap((source, index) => {
     if (index % 2 === 1) return [];

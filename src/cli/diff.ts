@@ -25,7 +25,7 @@ export async function diff(cli: CliContext, from: string, to: string): Promise<C
   if (env.CHARTWRIGHT_HELM && !helm) {
     throw new UsageError(`CHARTWRIGHT_HELM is ${env.CHARTWRIGHT_HELM}, which is no program.`);
   }
-  const [before, after] = [await readChart(cwd, from), await readChart(cwd, to)];
+  const [before, after] = [await readGivenChart(cwd, from), await readGivenChart(cwd, to)];
   const result = await reviewCharts(before.files, after.files, {
     helm: helm ?? "",
     macros,
@@ -43,7 +43,7 @@ export async function diff(cli: CliContext, from: string, to: string): Promise<C
   return { exit: EXIT.done, json: { images }, text, findings: options.json ? findings : [] };
 }
 
-async function readChart(
+export async function readGivenChart(
   cwd: string,
   given: string,
 ): Promise<{ files: ChartFiles; links: string[] }> {
@@ -67,7 +67,7 @@ async function readChart(
   return { files, links: tree.links };
 }
 
-function unfollowed(links: readonly string[]): Finding[] {
+export function unfollowed(links: readonly string[]): Finding[] {
   const reason = "is a symbolic link, which is never followed; the review is without it.";
   return [...new Set(links)]
     .filter((file) => !/(\.md|LICENSE|NOTICE)$/.test(file))

@@ -3,17 +3,19 @@ import { Templates } from "../messages/templates.ts";
 import { findingOf, isError } from "../model/finding.ts";
 import type { Diagnosis } from "../server/doctor/diagnosis.ts";
 import { checkApp } from "../server/doctor/github-app.ts";
-import { checkGit, checkHelm } from "../server/doctor/programs.ts";
+import { checkGit, checkHelm, checkRehearsal } from "../server/doctor/programs.ts";
 import { checkEmbeddedQueue, checkFolder, checkRedis } from "../server/doctor/storage.ts";
-import { readSettings, type Settings } from "../server/settings.ts";
+import { isRehearsing, readSettings, type Settings } from "../server/settings.ts";
 import { type CliContext, type CommandResult, EXIT, printable } from "./context.ts";
 import { withDotEnv } from "./dot-env.ts";
 
 export async function doctor(cli: CliContext): Promise<CommandResult> {
   const env = withDotEnv(cli);
+  const helm = env.CHARTWRIGHT_HELM?.trim() || "helm";
   const diagnoses = [
     await checkGit(env.PATH),
-    await checkHelm(env.CHARTWRIGHT_HELM?.trim() || "helm", env.PATH, cli.cwd),
+    await checkHelm(helm, env.PATH, cli.cwd),
+    await checkRehearsal(helm, isRehearsing(env), env.PATH, cli.cwd),
     ...(await checkServer(env, cli.cwd)),
   ];
   const checks = diagnoses.map(({ name, found, findings }) => {

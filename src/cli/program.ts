@@ -101,6 +101,17 @@ function defineCommands({ stdout, stderr }: ProcessIO, perform: Perform): Comman
       perform(command, async (cli) => (await import("./diff.ts")).diff(cli, from, to)),
     );
   program
+    .command("rehearse")
+    .description("install one chart and upgrade to another, on a throwaway API server")
+    .argument("OLD", "a chart's folder or archive")
+    .argument("NEW", "a chart's folder or archive")
+    .option("--values <file>", "lay these values over the defaults of both")
+    .action((from, to, { values }, command) =>
+      perform(command, async (cli) =>
+        (await import("./rehearse.ts")).rehearse(cli, from, to, values),
+      ),
+    );
+  program
     .command("publish")
     .description("publish each committed chart version that is not published yet")
     .option("--dry-run", "say what would be published, and write nothing")

@@ -28,6 +28,12 @@ export const RULE_TRAITS = {
   "sync-wave": { gradable: true },
   "not-rendered": { gradable: true },
 
+  // The rehearsal
+  "upgrade-refused": {},
+  "install-refused": {},
+  "not-rehearsed": {},
+  "rehearsal-unusable": {},
+
   // `check`
   "provider-invalid": { gradable: true },
   "version-drift": { gradable: true },

@@ -22,6 +22,8 @@ function listOf<Item>(item: z.ZodType<Item, string>): z.ZodType<Item[], string> 
 const owner = z.string().regex(/^[\w-]+$/, "must be the name of an organisation or a user.");
 const repositories = z.string().regex(/^[\w-]+(\/[\w.-]+)?$/, "must be owner or owner/repo.");
 
+const onOrOff = z.stringbool("must be true or false.");
+
 const variables = z.object({
   APP_ID: z.string(`is not set. ${REGISTER}`).regex(/^\d+$/, "must be the App's number."),
   WEBHOOK_SECRET: z.string(`is not set, so anyone could pass for GitHub. ${REGISTER}`),
@@ -44,6 +46,14 @@ const variables = z.object({
   CHARTWRIGHT_DATA: z.string().default(".chartwright"),
   CHARTWRIGHT_CLONES_MB: z.coerce.number("must be a number of megabytes.").min(0).default(10_000),
   CHARTWRIGHT_HELM: z.string().default("helm"),
+  CHARTWRIGHT_REHEARSE: onOrOff.default(false),
+  CHARTWRIGHT_REHEARSAL_TIMEOUT: duration
+    .refine((ms) => ms > 0 && ms <= 86_400_000, "must be more than 0s, and a day at most.")
+    .prefault("10m"),
+  CHARTWRIGHT_REHEARSAL_MB: z.coerce
+    .number("must be a number of megabytes.")
+    .positive("must be more than 0.")
+    .default(1500),
   CHARTWRIGHT_TEMPLATES: z.string().optional(),
   CHARTWRIGHT_POLL_INTERVAL: duration
     .refine((ms) => ms > 0, "must be more than 0s.")
@@ -67,6 +77,11 @@ export function readSettings(env: NodeJS.ProcessEnv, cwd: string): Settings {
     CHARTWRIGHT_TEMPLATES: data.CHARTWRIGHT_TEMPLATES && resolve(cwd, data.CHARTWRIGHT_TEMPLATES),
     apiUrl: githubApiUrl(env),
   };
+}
+
+/** For `doctor`, which checks the programs whatever else is wrong. */
+export function isRehearsing(env: NodeJS.ProcessEnv): boolean {
+  return onOrOff.safeParse(env.CHARTWRIGHT_REHEARSE).data ?? false;
 }
 
 function privateKey(given: z.infer<typeof variables>, cwd: string): string {

@@ -31,7 +31,7 @@ test("a sound set-up passes, and nothing is made", async () => {
   const { exit, stdout, stderr } = await doctor();
   expect([exit, stderr, existsSync(join(workspace.root, "data"))]).toEqual([0, "", false]);
   expect(stdout.match(/(?<=^ok +)\w+/gm)?.join(" ")).toBe(
-    "git helm settings key permissions installations data queue",
+    "git helm rehearsal settings key permissions installations data queue",
   );
 });
 
@@ -42,6 +42,25 @@ test.each([
 ])("with the programs %j it exits with %i", async (programs, exit, advice) => {
   const { doctor } = await patient(programs);
   expect(await doctor()).toMatchObject({ exit, stderr: expect.stringContaining(advice) });
+});
+
+test("the programs of a rehearsal are missed only once it is turned on", async () => {
+  const { workspace, doctor } = await patient();
+  expect((await doctor()).stdout).toMatch(
+    /rehearsal +off\. .*: etcd, kube-apiserver\. conda-forge/,
+  );
+  expect(await doctor({ CHARTWRIGHT_REHEARSE: "true" })).toMatchObject({
+    exit: 1,
+    stderr: expect.stringContaining("[rehearsal-unusable]"),
+  });
+  for (const [name, version] of Object.entries({ etcd: "3.4.16", "kube-apiserver": "v1.34.3" })) {
+    workspace.write({ [`bin/${name}`]: `#!/bin/sh\necho ${version}\n` });
+    chmodSync(join(workspace.root, "bin", name), 0o755);
+  }
+  expect(await doctor()).toMatchObject({
+    exit: 0,
+    stdout: expect.stringContaining("kube-apiserver 1.34.3, etcd 3.4.16"),
+  });
 });
 
 const { privateKey } = generateKeyPairSync("rsa", { modulusLength: 2048 });

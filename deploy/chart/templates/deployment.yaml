@@ -13,6 +13,12 @@ spec:
   strategy:
     {{- /* One process holds the embedded queue, so the old pod must go first. */}}
     type: {{ .Values.redis.enabled | ternary "RollingUpdate" "Recreate" }}
+    {{- if .Values.redis.enabled }}
+    {{- /* The defaults, spelled out: Helm 4 removes only what it has set, and Recreate forbids them. */}}
+    rollingUpdate:
+      maxSurge: 25%
+      maxUnavailable: 25%
+    {{- end }}
   selector:
     matchLabels:
       {{- include "chartwright.selector" . | nindent 6 }}
