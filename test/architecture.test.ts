@@ -27,7 +27,14 @@ const BOT = [
   ["updates"],
   ["branches"],
   ["pulls"],
-  ["dashboard.ts", "job-failure.ts", "publish-on-merge.ts", "share-facts.ts", "check-pull.ts"],
+  [
+    "dashboard.ts",
+    "job-failure.ts",
+    "publish-on-merge.ts",
+    "share-facts.ts",
+    "check-pull.ts",
+    "rehearse-pull.ts",
+  ],
   ["commands"],
   ["reconcile.ts"],
 ];

@@ -60,6 +60,13 @@ export interface SiblingView {
   state: "open" | "draft" | "merged" | "closed";
 }
 
+export interface RehearsalView {
+  isPending: boolean;
+  accepted: { name: string; steps: string }[];
+  /** A step was refused or not tried. The findings are among the review's. */
+  hasObjection: boolean;
+}
+
 export interface PullRequestView extends PlanView {
   carried: LocalChange[];
   carriedCount: number;
@@ -69,6 +76,7 @@ export interface PullRequestView extends PlanView {
   base: string;
   chore: ChoreView | undefined;
   review: ReviewView | undefined;
+  rehearsal: RehearsalView | undefined;
   isBlocked: boolean | undefined;
   findings: Finding[];
   needsPerson: boolean;

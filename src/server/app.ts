@@ -15,6 +15,7 @@ import { AppTokens } from "./github/tokens.ts";
 import { UpstreamClients } from "./github/upstream-clients.ts";
 import { jobName, type RepositoryJob } from "./jobs.ts";
 import { Metrics } from "./metrics.ts";
+import { rehearsalSetup } from "./rehearsal-job.ts";
 import { localRunner } from "./runner.ts";
 import type { Settings } from "./settings.ts";
 import { openStorage } from "./storage.ts";
@@ -33,6 +34,8 @@ export interface RunningApp {
 
 export async function startApp(settings: Settings): Promise<RunningApp> {
   const templates = new Templates(settings.CHARTWRIGHT_TEMPLATES);
+  // Missing programs are told now, and not on each pull request.
+  if (settings.CHARTWRIGHT_REHEARSE) rehearsalSetup(settings);
   const probot = await startProbot(settings);
   const { log } = probot;
   const { queue, factStore } = await openStorage(settings, (error) =>

@@ -12,8 +12,17 @@ export function clonesFolder({ CHARTWRIGHT_DATA }: Settings): string {
   return join(CHARTWRIGHT_DATA, "clones");
 }
 
-export function cloneName({ installation, id }: { installation: number; id: number }): string {
-  return `${installation}-${id}`;
+/** A rehearsal runs beside its repository's other jobs, and so has a clone of its own. */
+export function cloneName({
+  kind,
+  installation,
+  id,
+}: {
+  kind: string;
+  installation: number;
+  id: number;
+}): string {
+  return `${installation}-${id}${kind === "rehearse" ? "-rehearsal" : ""}`;
 }
 
 /** Keeps the folder of clones within its room, by deleting those that have been idle longest. */

@@ -17,7 +17,12 @@ export type Job =
   | { kind: "installation"; installation: number }
   | RepositoryJob
   /** Reports on a person's pull request. */
-  | { kind: "check"; installation: number; id: number; pull: number };
+  | { kind: "check"; installation: number; id: number; pull: number }
+  /** Tries one of our pull requests on an API server. */
+  | { kind: "rehearse"; installation: number; id: number; pull: number };
+
+/** With one tenant and subject for all, rehearsals take turns, and keep no repository's job waiting. */
+const REHEARSE = "rehearse/all/one/";
 
 export type JobOf<Kind extends Job["kind"]> = Extract<Job, { kind: Kind }>;
 
@@ -32,13 +37,15 @@ export function jobName(job: Job): string {
       return `repository/${job.installation}/${job.id}`;
     case "check":
       return `check/${job.installation}/${job.id}/${job.pull}`;
+    case "rehearse":
+      return `${REHEARSE}${job.installation}/${job.id}/${job.pull}`;
     default:
       return job.kind;
   }
 }
 
 export function parseJob(name: string): Job {
-  const [kind, ...parts] = name.split("/");
+  const [kind, ...parts] = name.replace(new RegExp(`^${REHEARSE}`), "rehearse/").split("/");
   if (kind === "release" && parts.length === 2 && parts.every(Boolean))
     return { kind, fullName: parts.join("/") };
   const [installation = 0, id = 0, pull = 0] = parts.map(Number);
@@ -47,5 +54,6 @@ export function parseJob(name: string): Job {
   if (kind === "installation" && ids === 1) return { kind, installation };
   if (kind === "repository" && ids === 2) return { kind, installation, id };
   if (kind === "check" && ids === 3) return { kind, installation, id, pull };
+  if (name.startsWith(REHEARSE) && ids === 3) return { kind: "rehearse", installation, id, pull };
   throw new Error(`The job ${name} is unknown to this release of Chartwright`);
 }

@@ -5,6 +5,7 @@ import { showJobFailure } from "../bot/job-failure.ts";
 import { type Report, reconcile } from "../bot/reconcile.ts";
 import { invalidate } from "../bot/repo/cache-epochs.ts";
 import { FOLLOWS, factKey } from "../bot/repo/facts.ts";
+import { rehearsalsName } from "../bot/repo/rehearsals.ts";
 import type { RepoServices } from "../bot/repo/services.ts";
 import { Clone } from "../git/clone.ts";
 import { isWaiting } from "../model/finding.ts";
@@ -58,7 +59,7 @@ async function inRepository<Value>(
   use: CacheUse,
   work: (repoServices: RepoServices) => Promise<Value>,
 ): Promise<Value | undefined> {
-  const repoServices = await connect(services, job, use);
+  const repoServices = await connectRepository(services, job, use);
   if (!repoServices) return undefined;
   try {
     if (services.attempt <= MAX_ATTEMPTS) return await work(repoServices);
@@ -73,33 +74,40 @@ async function inRepository<Value>(
 }
 
 /** Nothing, once the App has lost the repository; what was kept for it is then dropped. */
-async function connect(
+export async function connectRepository(
   { host, settings, templates, installations }: JobServices,
-  job: RepoJob,
+  job: RepoJob | JobOf<"rehearse">,
   use: CacheUse,
 ): Promise<RepoServices | undefined> {
   const { queue, factStore, reviews, discoveries } = host;
   const { installation, id } = job;
-  const folder = join(clonesFolder(settings), cloneName(job));
+  const name = jobName({ kind: "repository", installation, id });
+  const folderOf = (kind: string): string =>
+    join(clonesFolder(settings), cloneName({ ...job, kind }));
   const connection = await installations.connect(installation, id);
   if (!connection) {
     for (const message of await queue.messages(jobName(job))) await queue.ack(message.id);
     await factStore.replace(jobName(job), []);
-    await rm(folder, { recursive: true, force: true });
+    await factStore.replace(rehearsalsName(name), []);
+    for (const kind of [job.kind, "rehearse"])
+      await rm(folderOf(kind), { recursive: true, force: true });
     return undefined;
   }
   const { repo, gitToken } = connection.forge;
   await host.setRepository(repo.fullName);
   return {
     ...connection,
-    job: jobName({ kind: "repository", installation, id }),
-    clone: new Clone(folder, repo.cloneUrl, gitToken),
+    job: name,
+    clone: new Clone(folderOf(job.kind), repo.cloneUrl, gitToken),
     upstreamClient: await host.upstreams(connection.follower, use),
     helm: settings.CHARTWRIGHT_HELM,
     templates,
     reviews,
     discoveries,
     factStore,
+    askForRehearsal: settings.CHARTWRIGHT_REHEARSE
+      ? (pull) => host.passOn([jobName({ kind: "rehearse", installation, id, pull })])
+      : undefined,
   };
 }
 

@@ -8,6 +8,7 @@ import type { JobRunner } from "./job-host.ts";
 import type { JobServices } from "./job-services.ts";
 import { type Job, type JobOf, jobName } from "./jobs.ts";
 import { poll } from "./poll.ts";
+import { rehearsalJob } from "./rehearsal-job.ts";
 import { checkJob, reconcileJob } from "./repository-jobs.ts";
 
 const SWEEP_INTERVAL_MS = 24 * 3_600_000;
@@ -24,6 +25,7 @@ const JOB_HANDLERS: JobHandlers = {
   installation: listRepositories,
   repository: reconcileJob,
   check: checkJob,
+  rehearse: rehearsalJob,
 };
 
 /** Runs jobs in this process. */

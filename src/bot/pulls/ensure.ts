@@ -1,6 +1,5 @@
 import type { Pull, PullText } from "../../forge/pulls.ts";
 import type { Finding } from "../../model/finding.ts";
-import type { ChangeReview } from "../../review/repository/review.ts";
 import { planDigest } from "../branches/authorship.ts";
 import type { RepoContext } from "../repo/context.ts";
 import { entryOf, followedAs } from "../repo/entries.ts";
@@ -8,6 +7,7 @@ import { movesKey, type PullState, shortDigest } from "../repo/markers.ts";
 import type { BranchPlan } from "../updates/branch-plan.ts";
 import type { ManagedPull } from "./managed-pull.ts";
 import { wantedFor } from "./policy.ts";
+import type { RehearsedReview } from "./rehearsed-review.ts";
 import { awaitsPerson, pullText } from "./text.ts";
 
 /** Opens or updates the pull request of a branch that holds the plan. */
@@ -15,7 +15,7 @@ export async function ensurePullRequest(
   repo: RepoContext,
   managed: ManagedPull,
   branchPlan: BranchPlan,
-  review: ChangeReview | undefined,
+  review: RehearsedReview | undefined,
 ): Promise<void> {
   managed.setState(stateFor(branchPlan, managed.update.state));
   const { state } = managed.update;

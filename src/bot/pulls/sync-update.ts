@@ -23,6 +23,7 @@ import { mergeIfDue } from "./auto-merge.ts";
 import { closePullRequest, closeReason } from "./close.ts";
 import { ensurePullRequest, markBlocked } from "./ensure.ts";
 import { ManagedPull } from "./managed-pull.ts";
+import { awaitsRehearsal, withRehearsal } from "./rehearsed-review.ts";
 
 /** What the syncs of one job share. */
 export interface SyncContext {
@@ -153,9 +154,15 @@ async function pushAndOpen(sync: Sync, branchPlan: BranchPlan): Promise<UpdateOu
   );
   if (refusal) sync.findings.push(refusal);
   if (obstacles.length > 0) return block(sync, obstacles);
-  const review = await reviewUpdate(sync, branchPlan.base);
+  const review = await withRehearsal(
+    repo,
+    managed,
+    branchPlan,
+    await reviewUpdate(sync, branchPlan.base),
+  );
   await ensurePullRequest(repo, managed, branchPlan, review);
   const { pull } = managed.update;
+  if (pull && review?.rehearsal?.isDue) await repo.services.askForRehearsal?.(pull.number);
   if (isShared && pull?.state === "open")
     await repo.commentOnce(pull.number, "shared", "notice", { shared: true });
   // A merge moves the base, and so outdates every other plan of this job.
@@ -163,6 +170,7 @@ async function pushAndOpen(sync: Sync, branchPlan: BranchPlan): Promise<UpdateOu
   const isMerged =
     sync.mayMerge &&
     !isOutdated &&
+    !awaitsRehearsal(review, managed.update.state) &&
     (await mergeIfDue(repo, managed, branchPlan, { review, isShared }));
   return { kind: isMerged ? "merged" : "open" };
 }

@@ -6,7 +6,6 @@ import type { PullRequestView } from "../../messages/views.ts";
 import { isError, needsPerson } from "../../model/finding.ts";
 import type { Plan } from "../../model/plan.ts";
 import { upstreamWarnings } from "../../plan/status.ts";
-import type { ChangeReview } from "../../review/repository/review.ts";
 import { bySeverity } from "../../review/review.ts";
 import { shorten } from "../../text/lines.ts";
 import { titleOf } from "../branches/commit-message.ts";
@@ -15,6 +14,7 @@ import { movesKey, type PullState } from "../repo/markers.ts";
 import type { BranchPlan } from "../updates/branch-plan.ts";
 import type { UpdateBranch } from "../updates/update-branch.ts";
 import { alignedPulls } from "./alignment.ts";
+import type { RehearsedReview } from "./rehearsed-review.ts";
 
 /** The release notes of one pull request share this many characters. */
 const NOTES_ROOM = 14_000;
@@ -32,7 +32,7 @@ function carriedView({
 export async function pullText(
   repo: RepoContext,
   { base, plan, chore }: BranchPlan,
-  review: ChangeReview | undefined,
+  review: RehearsedReview | undefined,
   { branch, state }: Pick<UpdateBranch, "branch" | "state">,
 ): Promise<PullText> {
   const noted = plan.moves.filter(({ release, digest }) => !digest && release.notes?.trim());
@@ -50,7 +50,10 @@ export async function pullText(
     chore: chore?.view,
     review:
       review && reviewView({ ...review, findings: bySeverity([...untraced, ...review.findings]) }),
-    isBlocked: review?.findings.some(isError) && state.accepted !== movesKey(state),
+    rehearsal: review?.rehearsal,
+    isBlocked:
+      (review?.rehearsal?.hasObjection || review?.findings.some(isError)) &&
+      state.accepted !== movesKey(state),
     findings: findings.slice(0, MAX_PLAN_ROWS).map(({ detail, ...rest }) => ({
       ...rest,
       // A command to run is shown once, where it can be copied.

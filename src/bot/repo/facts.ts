@@ -6,7 +6,7 @@ import type { Fact, FactStore } from "../../queue/fact-store.ts";
 import { shortDigest } from "./markers.ts";
 
 /** One kind of fact that jobs leave in the fact store for each other. */
-class Topic<Data> {
+export class Topic<Data> {
   constructor(
     private readonly name: string,
     private readonly schema: z.ZodType<Data>,

@@ -26,6 +26,8 @@ export interface RepoServices {
   reviews: ReviewCache;
   discoveries: DiscoveryCache;
   factStore: FactStore;
+  /** Missing, unless the operator has turned rehearsals on. */
+  askForRehearsal?(pull: number): Promise<void>;
 }
 
 /** What a job has from its queue, and may ask of it. */
