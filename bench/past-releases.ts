@@ -104,8 +104,15 @@ export function writeMirror(root: string, { before, after }: Moved, upstreams: s
     const isCloned = kind === "github" && existsSync(clone);
     const tag = isCloned ? held.replace(/^v?/, "v") : held;
     const folder = join(root, `@${kind}`, path, tag);
-    if (isCloned && !existsSync(folder)) unpack(clone, tag, join(folder, "source"), "*.yaml");
+    if (isCloned && !existsSync(folder))
+      unpack(clone, tag, join(folder, "source"), "*.yaml", ...absent(clone, tag));
     if (digest || !existsSync(join(folder, "release.json")))
       write(folder, { "release.json": JSON.stringify({ images: digest && { [path]: digest } }) });
   }
+}
+
+/** Leaves out the files that a partial clone lacks. */
+function absent(clone: string, tag: string): string[] {
+  const rows = git(clone, "ls-tree", "-r", "-l", tag).matchAll(/ BAD\t(.*)/g);
+  return [...rows].map(([, path]) => `:(exclude)${path}`);
 }
