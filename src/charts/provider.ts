@@ -1,5 +1,6 @@
 import { gunzipSync } from "node:zlib";
 import * as z from "zod";
+import { fullRepository } from "../model/image.ts";
 import type { Version } from "../model/version.ts";
 import { FileError } from "../text/file-error.ts";
 import { isSelfContained, isTemplatePath, unescapeBraces } from "../text/go-template.ts";
@@ -142,4 +143,20 @@ function isComputedNode(node: YamlNode): boolean {
   // An action on a line of its own lies outside the node, so an empty one is read past its end.
   const opening = text.slice(node.start, node.start + 200);
   return /^\s*["'|>-]*\s*\{\{-?\s*(?!end\b)[^"`\s-]/.test(opening) || !isSelfContained(written);
+}
+
+/** The tagged images that components run. */
+export function componentImages(components: string): { repository: string; tag: string }[] {
+  return Array.from(
+    components.matchAll(/\bimage: ["']?([\w.:/-]+):([\w.-]+)/g),
+    ([, name = "", tag = ""]) => ({
+      repository: fullRepository(name),
+      tag,
+    }),
+  );
+}
+
+/** Such as `infrastructure-aws`. */
+export function componentsLabel(components: string): string | undefined {
+  return /cluster\.x-k8s\.io\/provider: ["']?([\w-]+)/.exec(components)?.[1];
 }

@@ -4,6 +4,7 @@ import { distinct, type Finding } from "../model/finding.ts";
 import type { FileTree } from "../model/tree.ts";
 import { type Check, CheckContext, type CheckOptions } from "./context.ts";
 import { buildTagMismatch } from "./rules/buildtag-mismatch.ts";
+import { chartVersionStale } from "./rules/chart-version-stale.ts";
 import { ensureMissing } from "./rules/ensure-missing.ts";
 import { lockStale } from "./rules/lock-stale.ts";
 import { providerInvalid } from "./rules/provider-invalid.ts";
@@ -15,6 +16,7 @@ const CHECKS: readonly Check[] = [
   providerInvalid,
   buildTagMismatch,
   versionDrift,
+  chartVersionStale,
   versionNotBumped,
   lockStale,
   ensureMissing,

@@ -5,6 +5,7 @@ import { graded } from "../config/review.ts";
 import type { Config } from "../config/schema.ts";
 import { Draft } from "../model/draft.ts";
 import { distinct, type Finding } from "../model/finding.ts";
+import { groupBy } from "../model/group-by.ts";
 import { hasFailed, type Plan } from "../model/plan.ts";
 import type { RuleName } from "../model/rule-names.ts";
 import type { FileTree } from "../model/tree.ts";
@@ -17,6 +18,7 @@ import { type ChangedChart, changedCharts } from "./changed-charts.ts";
 import { CheckContext, type CheckOptions } from "./context.ts";
 import { packageChanges } from "./package-changes.ts";
 import { buildTagMends, buildTagMismatch } from "./rules/buildtag-mismatch.ts";
+import { staleChartVersions } from "./rules/chart-version-stale.ts";
 import { lockStale, staleLock } from "./rules/lock-stale.ts";
 
 export interface FixOptions extends Omit<CheckOptions, "within"> {
@@ -25,7 +27,7 @@ export interface FixOptions extends Omit<CheckOptions, "within"> {
   level?: Level;
 }
 
-/** Applies `ensure`, and mends BuildTags, locks and, given a base, missing bumps. */
+/** Applies `ensure`, and mends BuildTags, locks, repeated versions and, given a base, missing bumps. */
 export function planFix(planContext: PlanContext, options: FixOptions): Promise<Plan> {
   return orFailure(async () => {
     const moved = await addEnsured(planContext);
@@ -55,6 +57,13 @@ async function mendCharts(draft: Draft, config: Config, { base, time }: FixOptio
         await updateLock(draft, chart.folder, time, (_, at) => stale.versions?.[at]);
     });
   }
+  if (!isOn(config, "chart-version-stale")) return;
+  const repeats = await staleChartVersions(new CheckContext(draft.snapshot(), config));
+  for (const [file, own] of groupBy(repeats, ({ repeat }) => repeat.file))
+    await draft.edit(
+      file,
+      own.map(({ stale }) => stale.edit),
+    );
 }
 
 /** Gives each chart that lacks its bump a reason, and returns the tree to raise it from. */

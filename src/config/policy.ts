@@ -24,6 +24,10 @@ export const policyKeys = {
   reviewers: z.array(reviewer).optional(),
   minimumReleaseAge: duration.optional(),
   autoMerge: z.boolean().optional(),
+  changesAuthor: z
+    .string()
+    .regex(/^\P{Cc}{1,200}$/u, "expected one line, such as Release Bot <bot@example.org>.")
+    .optional(),
 };
 
 export type Policy = z.infer<z.ZodObject<typeof policyKeys>>;

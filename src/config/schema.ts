@@ -2,6 +2,7 @@ import * as z from "zod";
 import { BUMPS } from "../model/plan.ts";
 import { repositoryPath, section } from "../model/schema.ts";
 import { ensureRule } from "../targets/ensure.ts";
+import { repeatedVersion } from "../targets/repeated-version.ts";
 import { didYouMean } from "../text/nearest.ts";
 import { name, policyRule } from "./policy.ts";
 import { publishSchema } from "./publish.ts";
@@ -44,6 +45,7 @@ export const configSchema = section({
   upstreams,
   rules: z.array(policyRule).default([]),
   charts: z.record(repositoryPath, section({ bump: z.enum(BUMPS) })).default({}),
+  chartVersions: z.array(repeatedVersion).default([]),
   ignore: z.array(repositoryPath).default([]),
   ensure: z.array(ensureRule).default([]),
   branches: z.array(z.string().min(1)).min(1).optional(),
@@ -62,7 +64,13 @@ export const configSchema = section({
 export type Config = z.infer<typeof configSchema>;
 
 /** The keys that are read from the branch being updated. An organisation cannot give them. */
-export const BRANCH_KEYS: readonly string[] = ["upstreams", "charts", "ignore", "ensure"];
+export const BRANCH_KEYS: readonly string[] = [
+  "upstreams",
+  "charts",
+  "chartVersions",
+  "ignore",
+  "ensure",
+];
 
 /** The default branch's config, with another branch's own keys. */
 export function onBranch(config: Config, own: Config | undefined): Config {

@@ -51,7 +51,13 @@ const keys = section({
     upstream: name,
     file: oneOrMany(repositoryPath),
     match: releaseMatch.optional(),
-  }).optional(),
+    provider: oneOrMany(z.string().min(1)).optional(),
+  })
+    .refine(
+      ({ match, provider }) => !match || !provider,
+      "expected `match` or `provider`, not both.",
+    )
+    .optional(),
   ahead: z.boolean().default(false),
   ...policyKeys,
   updates: z
@@ -71,7 +77,12 @@ export const upstream = keys.transform(({ github, helm, chart, oci, ...rest }, c
   const [origin, another] = [github, indexed, oci].filter((given) => given !== undefined);
   if (!origin || another) return fail("expected exactly one of github, helm and oci.");
   if (rest.ahead && !rest.pinnedBy) return fail("expected only beside pinnedBy.", "ahead");
-  if (rest.pinnedBy && !rest.pinnedBy.match && origin.kind !== "github") {
+  if (
+    rest.pinnedBy &&
+    !rest.pinnedBy.match &&
+    !rest.pinnedBy.provider &&
+    origin.kind !== "github"
+  ) {
     return fail("expected a `match`, since only a github upstream has a default.", "pinnedBy");
   }
   return { ...rest, origin };

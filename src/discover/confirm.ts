@@ -63,7 +63,7 @@ export async function confirmGuesses(
 async function settle(application: Application, confirm: Confirm): Promise<Application> {
   const { version, guesses = [] } = application;
   for (const origin of guesses) {
-    const name = lastPart(describeOrigin(origin));
+    const name = application.provider ? application.name : lastPart(describeOrigin(origin));
     try {
       const confirmed = version && (await confirm(name, origin, version));
       if (confirmed) return { ...application, name, origin, ...confirmed };
@@ -76,11 +76,13 @@ async function settle(application: Application, confirm: Confirm): Promise<Appli
   return application;
 }
 
-function whyUnsettled({ version, guesses = [] }: Application): string {
+function whyUnsettled({ version, guesses = [], provider }: Application): string {
   const held = version ? formatVersion(version) : "of it";
   const cause =
     guesses.length > 0
       ? `no release ${held} was seen at ${guesses.map(sourceOf).join(" or ")}`
       : "the chart does not show where its application releases";
+  if (provider)
+    return `${cause}; write an upstream with the \`github\` that releases this provider`;
   return `${cause}; name its GitHub repository in \`sources\`, or write an upstream`;
 }

@@ -11,16 +11,14 @@ import { discoverApplications } from "./applications.ts";
 import { imageInventory } from "./image-inventory.ts";
 import { discoverImages, joinSharedTags } from "./images.ts";
 import { whyLeftAlone } from "./left-alone.ts";
+import { discoverObs } from "./obs.ts";
 import { withPackageRules } from "./package-rules.ts";
 import { discoverPackages } from "./packages.ts";
+import { listProviderResources } from "./provider-resources.ts";
 import { discoverProviders } from "./providers.ts";
-
-/** What a repository's files alone say of it. Plain data, so it can be kept for as long as its tree. */
-export interface Discovered {
-  found: Discovery[];
-  /** A warning for each file that was skipped because it cannot be read. */
-  unread: Finding[];
-}
+import { discoverReleaseManifests } from "./release-manifest.ts";
+import type { Discovered } from "./resolution.ts";
+import { discoverAirGapCharts, isTurtles } from "./turtles.ts";
 
 /** Every reference in a tree. It asks no upstream. */
 export async function discover(whole: FileTree): Promise<Discovered> {
@@ -35,9 +33,39 @@ export async function discover(whole: FileTree): Promise<Discovered> {
     const found = images.get(use);
     if (found) images.set(use, { ...found, ...change });
   }
-  const all = [...joined.flatMap(({ found }) => found), ...joinSharedTags(images), ...others];
-  const found = await withPackageRules(tree, withoutNeedlessComments(all));
-  return { found, unread: distinct([...packages.unread, ...(await unreadFiles(tree))]) };
+  const general = [...joined.flatMap(({ found }) => found), ...joinSharedTags(images), ...others];
+  const obs = await discoverObs(tree);
+  const own = [
+    ...(await discoverAirGapCharts(tree)),
+    ...obs.found,
+    ...(await discoverReleaseManifests(tree)),
+  ];
+  const all = takenOver(general, own);
+  return {
+    found: await withPackageRules(tree, withoutNeedlessComments(all)),
+    unread: distinct([...packages.unread, ...(await unreadFiles(tree)), ...obs.unread]),
+  };
+}
+
+/** `own` knows these places better. What moved with an appVersion there moves with it still. */
+function takenOver(general: readonly Discovery[], own: readonly Discovery[]): Discovery[] {
+  const byPlace = new Map(own.map((one) => [placeKey(one), one]));
+  const heirs = new Map(
+    general
+      .map((one) => [one.movesWith, byPlace.get(placeKey(one))] as const)
+      .filter(([, heir]) => heir),
+  );
+  // Such a chart's `+up` repeats its appVersion, and marks no copy.
+  const airGapped = new Set(
+    own.filter(({ origin }) => isTurtles(origin)).map(({ update }) => update.appVersion),
+  );
+  const kept = general.flatMap((one) => {
+    const isTaken = byPlace.has(placeKey(one)) && !one.update.crds;
+    if (isTaken || (one.update.vendor && airGapped.has(one.update.vendor))) return [];
+    const heir = one.movesWith && heirs.get(one.movesWith);
+    return heir ? { ...one, movesWith: heir.movesWith } : one;
+  });
+  return [...kept, ...own];
 }
 
 async function withLeftAlone(tree: FileTree, found: readonly Discovery[]): Promise<Discovery[]> {
@@ -63,6 +91,7 @@ function withoutNeedlessComments(all: readonly Discovery[]): Discovery[] {
 
 async function unreadFiles(tree: FileTree): Promise<Finding[]> {
   const faults = (await imageInventory(tree)).broken.map(({ fault }) => fault);
+  faults.push(...(await listProviderResources(tree)).unread);
   for (const { read } of CHART_READERS)
     faults.push(...(await read(tree)).unreadable.map(({ fault }) => fault));
   for (const folder of chartFolders(tree))

@@ -1,11 +1,13 @@
 import {
+  componentImages,
+  componentsLabel,
   isComputedProvider,
   mayHoldProvider,
   providerConfigMaps,
   providerContent,
 } from "../charts/provider.ts";
 import { ifReadable } from "../model/finding.ts";
-import { fullRepository, lastPart } from "../model/image.ts";
+import { lastPart } from "../model/image.ts";
 import { type FileTree, perTree, readYaml } from "../model/tree.ts";
 import { isSameVersion, parseVersion, type Version } from "../model/version.ts";
 import { isYamlPath } from "../targets/image/references.ts";
@@ -44,16 +46,15 @@ async function providersIn(tree: FileTree, file: string): Promise<ListedProvider
     const isAlone =
       configMaps.length === 1 ||
       (!!namespace && namespaces.indexOf(namespace) === namespaces.lastIndexOf(namespace));
-    const images = [...components.matchAll(/\bimage: ["']?([\w.:/-]+):([\w.-]+)/g)];
     return {
       file,
       line: (configMap.version ?? configMap.document).line,
       namespace,
       isEditable: isAlone && !isComputedProvider(configMap),
       version: parseVersion(configMap.version?.text ?? ""),
-      label: /cluster\.x-k8s\.io\/provider: ["']?([\w-]+)/.exec(components)?.[1],
-      images: images.map(([, name = "", tag = ""]) => ({
-        repository: fullRepository(name),
+      label: componentsLabel(components),
+      images: componentImages(components).map(({ repository, tag }) => ({
+        repository,
         version: parseVersion(tag),
       })),
     };

@@ -1,5 +1,6 @@
 import type { Config } from "../config/schema.ts";
 import type { UpstreamConfig } from "../config/upstream.ts";
+import type { Finding } from "../model/finding.ts";
 import type { Discovery, Reference } from "../targets/target.ts";
 
 /** A reference that was seen, with the upstream that follows it or the reason why none does. */
@@ -32,4 +33,11 @@ export const TURNED_OFF = "the config turns it off with `enabled: false`";
 
 export function isUnfollowed({ skipReason, ignoreReason, isAdvisory }: SeenReference): boolean {
   return !!skipReason && !ignoreReason && !isAdvisory;
+}
+
+/** What a repository's files alone say of it. Plain data, so it can be kept for as long as its tree. */
+export interface Discovered {
+  found: Discovery[];
+  /** A warning for each file that was skipped because it cannot be read. */
+  unread: Finding[];
 }

@@ -2,13 +2,14 @@ import type { UpstreamConfig } from "../config/upstream.ts";
 import { groupBy } from "../model/group-by.ts";
 import { originId } from "../model/origin.ts";
 import type { FileTree } from "../model/tree.ts";
-import type { Discovery } from "../targets/target.ts";
+import type { Discovery, HeldProvider } from "../targets/target.ts";
 import { unclaimed } from "./claims.ts";
 import { asName, partName, uniqueNames } from "./names.ts";
 import { atPlaces, targetOf } from "./narrow.ts";
 import { type Part, partsOf, unitsOf } from "./parts.ts";
 import { isTurnedOff, policyMatcher } from "./policies.ts";
 import { type Resolution, TURNED_OFF, type Written } from "./resolution.ts";
+import { pinToTurtles } from "./turtles.ts";
 import { resolveWritten } from "./written.ts";
 
 /** The only way from a tree to its upstreams: the written ones, then what they leave. */
@@ -22,6 +23,7 @@ export function resolve(tree: FileTree, found: readonly Discovery[], written: Wr
     units.toSorted((a, b) => a.name.localeCompare(b.name, "en")).slice(0, 1),
   );
   const names = uniqueNames(firsts, resolution.upstreams.keys());
+  const providers = new Map<string, HeldProvider>();
   const taken = new Set([...resolution.upstreams.keys(), ...names.values()]);
   for (const { name: shortName, origin } of firsts.sort((a, b) =>
     a.name.localeCompare(b.name, "en"),
@@ -47,8 +49,12 @@ export function resolve(tree: FileTree, found: readonly Discovery[], written: Wr
         partOf: name,
       });
       resolution.seen.push(...part.references.map((one) => ({ ...one, upstream: own })));
+      const provider = part.references.find(({ movesWith }) => movesWith?.provider)?.movesWith
+        ?.provider;
+      if (provider) providers.set(own, provider);
     }
   }
+  pinToTurtles(resolution, providers);
   return resolution;
 }
 

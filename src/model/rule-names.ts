@@ -36,12 +36,14 @@ export const RULE_TRAITS = {
 
   // `check`
   "provider-invalid": { gradable: true },
+  "provider-image-behind": { gradable: true },
   "version-drift": { gradable: true },
   "release-too-large": { gradable: true },
   "provider-series-missing": { gradable: true, waits: true },
   "buildtag-mismatch": { gradable: true, fixable: true },
   "version-not-bumped": { gradable: true, fixable: true },
   "lock-stale": { gradable: true, fixable: true },
+  "chart-version-stale": { gradable: true, fixable: true },
   "ensure-missing": { gradable: true, fixable: true },
 
   // Discovery
@@ -78,6 +80,7 @@ export const RULE_TRAITS = {
   "package-dependency": {},
   "script-needed": {},
   "local-change-dropped": { needsPerson: true },
+  "service-not-run": { needsPerson: true },
   "sops-encrypted": { needsPerson: true },
 
   // Files and calls

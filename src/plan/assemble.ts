@@ -6,7 +6,14 @@ import type { Config } from "../config/schema.ts";
 import { policyFor } from "../config/upstream.ts";
 import { Draft } from "../model/draft.ts";
 import { distinct, type Finding, findingOf, isError } from "../model/finding.ts";
-import { type Bump, failedPlan, type LocalChange, type Move, type Plan } from "../model/plan.ts";
+import {
+  type Bump,
+  type ChartChange,
+  failedPlan,
+  type LocalChange,
+  type Move,
+  type Plan,
+} from "../model/plan.ts";
 import { type FileTree, isWithin } from "../model/tree.ts";
 import { compareVersions, type Level, levelBetween, lowest } from "../model/version.ts";
 import type { Reference } from "../targets/target.ts";
@@ -14,6 +21,7 @@ import { nameMatcher } from "../text/glob.ts";
 import { type Choice, wouldMove } from "./choose.ts";
 import type { PlanContext } from "./context.ts";
 import { rewriteInOrder, vendoredCharts } from "./copies-first.ts";
+import { withRepeatedVersions } from "./repeated-versions.ts";
 import { runPlanSteps } from "./steps.ts";
 
 /** The targets' own edits, before anything has followed for the charts. */
@@ -119,16 +127,22 @@ export async function finishPlan(
   if (findings.some(isError)) return failedPlan(distinct(findings.filter(isError)));
   const bumpOf = level ? () => level : chartBumps(context.config);
   const held = vendoredCharts(context);
-  const charts = await runPlanSteps(draft, {
-    released,
-    reasons,
-    bumpOf,
-    time,
-    packages: context.packages,
-    findings,
-    vendored: [...held.keys()],
-    copyOf: async (folder) => copies?.get(folder) ?? held.get(folder)?.(),
-  });
+  const runSteps = (): Promise<ChartChange[]> =>
+    runPlanSteps(draft, {
+      released,
+      reasons,
+      bumpOf,
+      time,
+      packages: context.packages,
+      findings,
+      vendored: [...held.keys()],
+      copyOf: async (folder) => copies?.get(folder) ?? held.get(folder)?.(),
+    });
+  const charts = await withRepeatedVersions(
+    draft,
+    { config: context.config, released, reasons },
+    runSteps,
+  );
   return { moves, charts, changes: await draft.changes(), carried, findings: distinct(findings) };
 }
 

@@ -1,10 +1,12 @@
 import type { LockTime } from "../charts/lock.ts";
 import { type Finding, findingOf, MAX_MESSAGE } from "../model/finding.ts";
+import { groupBy } from "../model/group-by.ts";
 import { failedPlan, hasFailed, type Plan } from "../model/plan.ts";
 import { shorten } from "../text/lines.ts";
 import { assemble, orFailure } from "./assemble.ts";
 import { type Choice, choose, type Request } from "./choose.ts";
 import type { PlanContext } from "./context.ts";
+import type { FollowedUpstream } from "./followed.ts";
 import { upstreamWarnings } from "./status.ts";
 
 /**
@@ -17,14 +19,16 @@ export function planBump(
   time: LockTime,
 ): Promise<Plan> {
   return orFailure(async () => {
-    const isDiscovered = ({ name }: Request): boolean => !!context.get(name).config.isDiscovered;
-    const written = requests.filter((request) => !isDiscovered(request));
+    const isDiscovered = ([root]: [string, unknown]): boolean =>
+      !!context.get(root).config.isDiscovered;
+    const families = [...groupBy(requests, ({ name }) => context.rootOf(name))];
+    const written = families.filter((family) => !isDiscovered(family)).flatMap(([, own]) => own);
     const failures = new Map<string, Finding[]>();
     const chosen = await Promise.all([
       written.length > 0 ? choose(context, written) : [],
-      ...requests.filter(isDiscovered).map((request) =>
-        choose(context, [request]).catch((error) => {
-          failures.set(request.name, [findingOf(error)]);
+      ...families.filter(isDiscovered).map(([root, own]) =>
+        choose(context, own).catch((error) => {
+          failures.set(root, [findingOf(error)]);
           return [];
         }),
       ),
@@ -33,8 +37,9 @@ export function planBump(
       chosen.flat(),
       (choices) => assemble(context, choices, { time }),
       failures,
+      ({ name }) => context.get(context.rootOf(name)),
     );
-    if (failures.size > 0 && failures.size === requests.length)
+    if (failures.size > 0 && failures.size === families.length)
       return failedPlan([...failures.values()].flat());
     return { ...plan, findings: [...plan.findings, ...(await warningsFor(context, requests))] };
   });
@@ -54,26 +59,29 @@ async function warningsFor(context: PlanContext, requests: readonly Request[]): 
 
 /**
  * Plans the choices without those of discovered upstreams that cannot be planned, which are added to
- * `failures`. They are found by halves, so that a few among many cost few plans.
+ * `failures`. They are found by halves, so that a few among many cost few plans. An upstream and those
+ * that it pins stand or fall together.
  */
-export async function planEach(
+async function planEach(
   choices: readonly Choice[],
   make: (choices: readonly Choice[]) => Promise<Plan>,
-  failures = new Map<string, Finding[]>(),
+  failures: Map<string, Finding[]>,
+  rootOf: (followed: FollowedUpstream) => FollowedUpstream,
 ): Promise<Plan> {
   const attempt = (some: readonly Choice[]): Promise<Plan> => orFailure(() => make(some));
-  const search = async (some: readonly Choice[]): Promise<void> => {
+  const search = async (some: readonly [FollowedUpstream, Choice[]][]): Promise<void> => {
     const [first] = some;
-    const tried = first && (await attempt(some));
+    const tried = first && (await attempt(some.flatMap(([, own]) => own)));
     if (!tried || !hasFailed(tried)) return;
-    if (some.length === 1) return void failures.set(first.followed.name, tried.findings);
+    if (some.length === 1) return void failures.set(first[0].name, tried.findings);
     await search(some.slice(0, some.length >> 1));
     await search(some.slice(some.length >> 1));
   };
   let plan = await attempt(choices);
   if (hasFailed(plan)) {
-    await search(choices.filter(({ followed }) => followed.config.isDiscovered));
-    const rest = choices.filter(({ followed }) => !failures.has(followed.name));
+    const families = [...groupBy(choices, ({ followed }) => rootOf(followed))];
+    await search(families.filter(([root]) => root.config.isDiscovered));
+    const rest = choices.filter(({ followed }) => !failures.has(rootOf(followed).name));
     if (rest.length < choices.length) plan = await attempt(rest);
   }
   if (failures.size === 0) return plan;

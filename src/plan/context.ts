@@ -69,6 +69,12 @@ export class PlanContext {
     return [first, ...others];
   }
 
+  /** The upstream at the head of this one's chain of pins, which may be itself. */
+  rootOf(name: string): string {
+    const pinner = this.get(name).config.pinnedBy?.upstream;
+    return pinner ? this.rootOf(pinner) : name;
+  }
+
   /** The upstreams whose version this one decides. */
   pinnedBy(name: string): FollowedUpstream[] {
     return [...this.followed.values()].filter(({ config }) => config.pinnedBy?.upstream === name);

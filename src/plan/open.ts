@@ -1,7 +1,8 @@
 import { type Config, configSchema } from "../config/schema.ts";
 import { byReleases, type Confirm, confirmGuesses, TRUST } from "../discover/confirm.ts";
-import { type Discovered, discover } from "../discover/discover.ts";
-import type { SeenReference } from "../discover/resolution.ts";
+import { discover } from "../discover/discover.ts";
+import { confirmProviders } from "../discover/provider-origins.ts";
+import type { Discovered, SeenReference } from "../discover/resolution.ts";
 import { resolve } from "../discover/resolve.ts";
 import { type Finding, ifReadable } from "../model/finding.ts";
 import type { FileTree } from "../model/tree.ts";
@@ -45,10 +46,10 @@ export async function resolveRepository(
     : { found: [], unread: [] };
   // What is not followed is not worth a request.
   const confirm = options.confirm ?? (config.discover ? byReleases(client) : TRUST);
-  const [confirmed, references] = await Promise.all([
-    confirmGuesses(found, confirm),
-    writtenReferences(written),
-  ]);
+  const references = await writtenReferences(written);
+  const isAsked = config.discover && !options.confirm;
+  const traced = isAsked ? await confirmProviders(found, { config, references }, client) : found;
+  const confirmed = await confirmGuesses(traced, confirm);
   const { upstreams, seen } = resolve(written.tree, confirmed, { config, references });
   const context =
     config.discover || hasPolicy

@@ -1,3 +1,4 @@
+import { clusterctlPins, releaseInUrl } from "../charts/clusterctl.ts";
 import { Refusal } from "../model/finding.ts";
 import type { Release } from "../model/release.ts";
 import { formatVersion, highest } from "../model/version.ts";
@@ -22,6 +23,17 @@ export async function pinnedVersion(
   for (const path of pinnedBy?.file ?? []) {
     const bytes = await pinner.upstream.source.file(release.tag, path);
     if (!bytes) continue;
+    if (pinnedBy?.provider) {
+      const { provider } = pinnedBy;
+      const own = clusterctlPins(path, decode(bytes, path)).filter(({ label }) =>
+        provider.includes(label),
+      );
+      const [pin, another] = new Set(
+        own.flatMap(({ url }) => releaseInUrl(url.text ?? "")?.tag ?? []),
+      );
+      if (pin && !another && follower.upstream.readVersion(pin)) return pin;
+      throw refusal(`its ${path} names no one release of the provider ${provider.join(" or ")}`);
+    }
     const text = decode(bytes, path).replace(/^[ \t]*#.*/gm, "");
     const urls = ["", "download/"].map((part) => `${origin.repository}/releases/${part}{{tag}}/`);
     const patterns = pinnedBy?.match ? [pinnedBy.match] : urls;

@@ -1,12 +1,13 @@
 import { declaredDependencies } from "../charts/dependencies.ts";
 import { type LockTime, updateLock } from "../charts/lock.ts";
+import { policyFor } from "../config/upstream.ts";
 import { type Draft, sameFile } from "../model/draft.ts";
 import { type Finding, finding, findingOf, isError, Refusal } from "../model/finding.ts";
 import { groupBy, groupByEach } from "../model/group-by.ts";
 import { describeOrigin } from "../model/origin.ts";
 import { readText } from "../model/tree.ts";
-import { formatVersion, type Version } from "../model/version.ts";
-import type { Reference, Rewrite } from "../targets/target.ts";
+import { formatVersion, highest, levelBetween, type Version } from "../model/version.ts";
+import type { Reference, Rewrite, RewriteInput } from "../targets/target.ts";
 import { FileError } from "../text/file-error.ts";
 import { sopsCommands } from "../text/sops.ts";
 import type { Choice } from "./choose.ts";
@@ -35,7 +36,7 @@ export async function rewriteReferences(
   time: LockTime,
 ): Promise<Rewritten> {
   const all = await Promise.all(
-    [...work].map(([choice, references]) => askAll(draft, choice, references)),
+    [...work].map(([choice, references]) => askAll(draft, choice, references, time)),
   );
   const asked = all.flat();
   const findings = asked.flatMap((item) => item.findings ?? []);
@@ -87,13 +88,19 @@ async function askAll(
   draft: Draft,
   choice: Choice,
   references: readonly Reference[],
+  time: LockTime,
 ): Promise<Asked[]> {
   const { followed, release, byPerson } = choice;
   const writing = { upstream: followed.upstream, release, byPerson, siblings: references };
+  const { changesAuthor } = policyFor(
+    followed.config,
+    levelBetween(highest(await followed.held()), release.version),
+  );
+  const input = { release, isPinned: !!choice.pinnedBy, time, changesAuthor };
   const answers = await Promise.all(
     references.map(async (reference): Promise<Asked[]> => {
       try {
-        const rewrite = await ask(draft, followed, reference, writing);
+        const rewrite = await ask(draft, followed, reference, writing, input);
         return rewrite ? [{ choice, reference, ...rewrite }] : [];
       } catch (error) {
         const findings = [findingOf(error, { file: reference.file, line: reference.line })];
@@ -112,6 +119,7 @@ async function ask(
   followed: FollowedUpstream,
   reference: Reference,
   writing: Writing,
+  input: Omit<RewriteInput, "formatLike">,
 ): Promise<Rewrite | undefined> {
   const { version, managedBy, isAdvisory } = reference;
   const { release, byPerson, upstream } = writing;
@@ -122,7 +130,7 @@ async function ask(
     const isStale = order === 0 && (await digestState(draft, reference, release)) === "stale";
     if (!isStale) return undefined;
     return reference.rewrite({
-      release,
+      ...input,
       formatLike: (old) => (old ? formatVersion(old) : release.tag),
     });
   }
@@ -136,7 +144,7 @@ async function ask(
     const next = old && old !== version && upstream.readVersion(text);
     return next ? formatVersion({ ...next, prefix: old.prefix, suffix: old.suffix }) : text;
   };
-  const rewrite = await reference.rewrite({ release, formatLike });
+  const rewrite = await reference.rewrite({ ...input, formatLike });
   const shared = await sharedTagWarnings(followed, reference, text);
   return { ...rewrite, findings: [...(rewrite.findings ?? []), ...shared] };
 }

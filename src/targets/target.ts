@@ -1,4 +1,5 @@
 import type * as z from "zod";
+import type { LockTime } from "../charts/lock.ts";
 import type { Package } from "../charts/package-file.ts";
 import type { VendoredBase } from "../charts/vendored.ts";
 import { type Finding, Refusal } from "../model/finding.ts";
@@ -55,6 +56,21 @@ export interface Application {
   images?: readonly Origin[];
   /** Why a guess could be neither confirmed nor ruled out. */
   failure?: Refusal;
+  provider?: HeldProvider;
+}
+
+/** What a Cluster API provider's ConfigMap says of where it came from. */
+export interface HeldProvider {
+  /** clusterctl's word for its name and type, such as `bootstrap-rke2`. */
+  label: string;
+  asset: string;
+  /** Its manager's image, with no tag. */
+  image: string;
+  isRancherBuild: boolean;
+  /** The repository can ask for another version than the one that Turtles pins. */
+  ahead: boolean;
+  /** Its labels among Turtles' pins, once it is seen there. */
+  pinnedAs?: readonly string[];
 }
 
 export interface Target {
@@ -107,6 +123,12 @@ export interface Reference {
 
 export interface RewriteInput {
   release: Release;
+  /** Another upstream's pin chose it. */
+  isPinned?: boolean;
+  /** Missing where the rewrite is only tried, to see whether it would change anything. */
+  time?: LockTime;
+  /** Whom a new entry of a change log names. */
+  changesAuthor?: string;
   /** The release's version in the spelling of the one that it replaces. */
   formatLike(old: Version | undefined): string;
 }

@@ -12,6 +12,8 @@ const schema = section({
   path: yamlPath,
   kind: z.string().optional(),
   name: z.string().optional(),
+  namespace: z.string().optional(),
+  fill: z.enum(["always", "unless-pinned"]).default("always"),
 });
 
 export const value: TargetKind = {
@@ -23,13 +25,14 @@ export const value: TargetKind = {
 };
 
 async function references(
-  { value: file, path, kind, name }: z.infer<typeof schema>,
+  { value: file, path, kind, name, namespace, fill }: z.infer<typeof schema>,
   context: TargetContext,
 ): Promise<Reference[]> {
   const documents = (await readYaml(context.tree, file)).documents.filter(
     (document) =>
       (!kind || document.textAt("kind") === kind) &&
-      (!name || document.textAt("metadata", "name") === name),
+      (!name || document.textAt("metadata", "name") === name) &&
+      (!namespace || document.textAt("metadata", "namespace") === namespace),
   );
   const [first] = documents;
   if (!first) {
@@ -44,7 +47,14 @@ async function references(
       `has ${shown} in several documents (lines ${node.line} and ${another.line}); pick one with \`kind\` and \`name\`.`,
     );
   }
-  return [scalarReference(node, shown, context.upstream)];
+  const reference = scalarReference(node, shown, context.upstream);
+  if (fill === "always" || node.text) return [reference];
+  return [
+    {
+      ...reference,
+      rewrite: async (input) => (input.isPinned ? { edits: [] } : reference.rewrite(input)),
+    },
+  ];
 }
 
 function nearestKey(document: YamlNode, path: YamlPath): string {

@@ -1,7 +1,7 @@
 import { deserialize, serialize } from "node:v8";
 import { LRUCache } from "lru-cache";
 import type { Confirm } from "../../discover/confirm.ts";
-import type { Discovered } from "../../discover/discover.ts";
+import type { Discovered } from "../../discover/resolution.ts";
 
 const MIB = 1024 * 1024;
 /** A guess that was ruled out may yet get the held release. */

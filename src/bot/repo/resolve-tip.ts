@@ -1,6 +1,7 @@
 import type { Config } from "../../config/schema.ts";
 import { byReleases, type Confirm } from "../../discover/confirm.ts";
-import { type Discovered, discover } from "../../discover/discover.ts";
+import { discover } from "../../discover/discover.ts";
+import type { Discovered } from "../../discover/resolution.ts";
 import { type Finding, findingOf, Refusal } from "../../model/finding.ts";
 import { once } from "../../model/memo.ts";
 import { originId } from "../../model/origin.ts";

@@ -1,6 +1,8 @@
 import {
   COMPRESSED,
+  componentImages,
   componentsFault,
+  componentsLabel,
   isComputedProvider,
   type MetadataFault,
   mayHoldProvider,
@@ -10,8 +12,9 @@ import {
   providerContent,
 } from "../../charts/provider.ts";
 import { type Finding, finding, ifReadable } from "../../model/finding.ts";
+import { lastPart } from "../../model/image.ts";
 import { readYaml } from "../../model/tree.ts";
-import { parseVersion } from "../../model/version.ts";
+import { compareWithoutSuffix, parseVersion } from "../../model/version.ts";
 import { isTemplatePath } from "../../text/go-template.ts";
 import { isSopsEncrypted } from "../../text/sops.ts";
 import type { YamlNode } from "../../text/yaml/node.ts";
@@ -23,7 +26,7 @@ interface Fault extends MetadataFault {
   node: YamlNode;
 }
 
-/** Also gives `provider-series-missing`, which only an otherwise sound provider can earn. */
+/** Also gives `provider-series-missing` and `provider-image-behind`, which only an otherwise sound provider can earn. */
 export const providerInvalid: Check = async (context) => {
   const findings: Finding[] = [];
   for (const file of context.tree.paths()) {
@@ -45,7 +48,7 @@ async function checkFile({ tree }: CheckContext, file: string): Promise<Finding[
   const configMaps = hasActions(file, text) ? await ifReadable(read) : await read();
   return (configMaps ?? []).flatMap((configMap) => {
     const fault = isComputedProvider(configMap) ? undefined : faultOf(configMap);
-    if (!fault) return [];
+    if (!fault) return isComputedProvider(configMap) ? [] : imageBehind(configMap);
     const message = `the provider's ${fault.cause}, so the operator cannot install it; copy it again from the release.`;
     const name = configMap.document.textAt("metadata", "name");
     const place = { file, line: (fault.node.key ?? fault.node).line };
@@ -54,6 +57,29 @@ async function checkFile({ tree }: CheckContext, file: string): Promise<Finding[
       resource: name && `ConfigMap/${name}`,
     });
   });
+}
+
+/** A ConfigMap that was renamed, and not copied again, installs the old provider under the new version. */
+function imageBehind(configMap: ProviderConfigMap): Finding[] {
+  const { version: node } = configMap;
+  const version = parseVersion(node?.text ?? "");
+  const { components } = providerContent(configMap);
+  const name = componentsLabel(components)?.split("-").at(-1);
+  // Components may run other managers too, such as an IPAM's, which have versions of their own.
+  const own = componentImages(components).filter(({ repository }) => {
+    const image = lastPart(repository);
+    return image.startsWith("cluster-api") || (!!name && image.split("-").includes(name));
+  });
+  const isBehind = ({ tag }: { tag: string }): boolean => {
+    const held = parseVersion(tag);
+    return !!version && held?.numbers.length === 3 && compareWithoutSuffix(held, version) < 0;
+  };
+  const [first] = own;
+  if (!node || !first || !own.every(isBehind)) return [];
+  const message = `the provider is ${node.text}, but its components run ${first.repository}:${first.tag}; copy them again from the release.`;
+  return [
+    finding("provider-image-behind", "warning", message, { file: node.file.path, line: node.line }),
+  ];
 }
 
 /** Other programs' ConfigMaps may have the same two keys. */

@@ -12,7 +12,7 @@ import type { ImageReference } from "./reference.ts";
 import { imageReferences, mayNameImages } from "./references.ts";
 import { overridesValues } from "./value-files.ts";
 
-const repositoryGlob = parsedString(
+export const repositoryGlob = parsedString(
   (glob) => (isRepository(glob.replace(/[*?{},]/g, "x")) ? glob : undefined),
   "an image's repository with no tag, such as ghcr.io/acme/owl",
 );
@@ -22,12 +22,12 @@ export const image: TargetKind = {
   schema: section({ image: repositoryGlob, in: oneOrMany(repositoryPath).optional() }).transform(
     (entry) => ({
       label: `image ${entry.image}`,
-      references: (context) => references(entry.image, entry.in, context),
+      references: (context) => imageTargetReferences(entry.image, entry.in, context),
     }),
   ),
 };
 
-async function references(
+export async function imageTargetReferences(
   glob: string,
   within: string[] | undefined,
   { tree, upstream, files: given }: TargetContext,
