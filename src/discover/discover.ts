@@ -27,16 +27,18 @@ export async function discover(whole: FileTree): Promise<Discovered> {
   const byKind: Discovery[][] = [packages.found];
   for (const kind of TARGET_KINDS) byKind.push((await kind.discover?.(tree)) ?? []);
   const others = await withLeftAlone(tree, byKind.flat());
-  const joined = [await discoverApplications(tree, others), await discoverProviders(tree)];
+  const applications = await discoverApplications(tree, others);
+  const providers = await discoverProviders(tree, packages.found);
   const images = new Map(await discoverImages(tree));
-  for (const [use, change] of joined.flatMap((own) => [...own.images])) {
+  for (const [use, change] of [...applications.images, ...providers.images]) {
     const found = images.get(use);
     if (found) images.set(use, { ...found, ...change });
   }
-  const general = [...joined.flatMap(({ found }) => found), ...joinSharedTags(images), ...others];
+  const general = [...applications.found, ...joinSharedTags(images), ...others];
   const obs = await discoverObs(tree);
   const own = [
     ...(await discoverAirGapCharts(tree)),
+    ...providers.found,
     ...obs.found,
     ...(await discoverReleaseManifests(tree)),
   ];
@@ -65,7 +67,7 @@ function takenOver(general: readonly Discovery[], own: readonly Discovery[]): Di
     const heir = one.movesWith && heirs.get(one.movesWith);
     return heir ? { ...one, movesWith: heir.movesWith } : one;
   });
-  return [...kept, ...own];
+  return [...own, ...kept];
 }
 
 async function withLeftAlone(tree: FileTree, found: readonly Discovery[]): Promise<Discovery[]> {

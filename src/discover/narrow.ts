@@ -4,6 +4,7 @@ import { groupBy } from "../model/group-by.ts";
 import type { FileTree } from "../model/tree.ts";
 import { TARGET_KINDS } from "../targets/kinds.ts";
 import {
+  ANY_LINE,
   type Discovery,
   placeKey,
   type Reference,
@@ -27,7 +28,8 @@ export function atPlaces(target: Target, base: FileTree, places: readonly Discov
   const files = [...new Set(places.map(({ file }) => file))];
   const wanted = new Set(places.map(placeKey));
   const isWanted = (reference: Reference | undefined): boolean =>
-    !!reference && wanted.has(placeKey(reference));
+    !!reference &&
+    [reference, { ...reference, line: ANY_LINE }].some((place) => wanted.has(placeKey(place)));
   const references = async (context: TargetContext): Promise<Reference[]> => {
     const within = (tree: FileTree): Promise<Reference[]> =>
       target.references({ ...context, files, tree: withoutBuilt(tree) });

@@ -47,9 +47,11 @@ async function settle(
 ): Promise<Application> {
   const { provider, origin, guesses = [] } = application;
   if (!provider) return application;
+  const labels = labelsOf(provider.label);
+  let isPinned = true;
   try {
-    const labels = labelsOf(provider.label);
     const pin = (await pins()).find(({ label }) => labels.includes(label));
+    isPinned = !!pin;
     const pinned = provider.isRancherBuild ? urlOrigin(pin?.url.text ?? "") : undefined;
     const own = origin ?? pinned ?? (await copiedFrom(application, provider, client));
     return {
@@ -61,13 +63,19 @@ async function settle(
     };
   } catch (error) {
     if (!(error instanceof Refusal || error instanceof FileError)) throw error;
-    // Going on without the pin would move a provider away from what Turtles installs.
+    // Going on without the pin would let Turtles and the provider move apart.
     const { rule, message } = findingOf(error);
     const failure =
       error instanceof Refusal
         ? error
         : new Refusal(rule, `Turtles' pins cannot be read: ${message}`);
-    return { ...application, origin: origin ?? guesses[0], guesses: [], failure };
+    return {
+      ...application,
+      origin: origin ?? guesses[0],
+      guesses: [],
+      failure,
+      provider: { ...provider, pinnedAs: isPinned ? labels : undefined },
+    };
   }
 }
 

@@ -26,6 +26,7 @@ import {
   PROVIDER_TYPE,
   providerName,
 } from "./provider-names.ts";
+import { patchedOverrides, patchedVersions } from "./provider-patches.ts";
 import {
   listProviderResources,
   type ProviderResource,
@@ -36,7 +37,10 @@ import { discoverProviderVersions, urlOrigin } from "./provider-versions.ts";
 type Shared = Pick<Discovery, "name" | "origin" | "skipReason" | "movesWith">;
 
 /** Provider ConfigMaps and resources, with the values and the images that repeat their versions. */
-export async function discoverProviders(tree: FileTree): Promise<JoinedReferences> {
+export async function discoverProviders(
+  tree: FileTree,
+  packaged: readonly Discovery[],
+): Promise<JoinedReferences> {
   const all: JoinedReferences = { found: [], images: new Map() };
   const { resources } = await listProviderResources(tree);
   const joined = new Map<ProviderResource, Shared>();
@@ -65,7 +69,10 @@ export async function discoverProviders(tree: FileTree): Promise<JoinedReference
         providerName(label) === name &&
         (!place.held || isSameVersion(parseVersion(place.held), version)),
     );
-    const values = await versionValues(tree, first, users);
+    const values = [
+      ...(await versionValues(tree, first, users)),
+      ...(await patchedVersions(tree, name, version, packaged)),
+    ];
     const isNamed = [...values, ...users.map(({ place }) => place)].some(({ held }) => held);
     // Turtles is built against one core, so that stays at its pin unless a person has named it.
     const ahead = isNamed || (values.length > 0 && name !== CORE_LABEL);
@@ -74,7 +81,10 @@ export async function discoverProviders(tree: FileTree): Promise<JoinedReference
     const shared: Shared = { name, origin: movesWith.origin, skipReason, movesWith };
     all.found.push(...[...set.map(placeOf), ...values].map((place) => ({ ...shared, ...place })));
     for (const user of users) joined.set(user, shared);
-    for (const provider of set) await joinImages(tree, provider, shared, all);
+    for (const provider of set) {
+      await joinImages(tree, provider, shared, all);
+      all.found.push(...patchedOverrides(provider, assetOf(provider) ?? "", shared, packaged));
+    }
   }
   const versions = await discoverProviderVersions(tree, joined);
   return {

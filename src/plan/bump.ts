@@ -1,5 +1,5 @@
 import type { LockTime } from "../charts/lock.ts";
-import { type Finding, findingOf, MAX_MESSAGE } from "../model/finding.ts";
+import { distinct, type Finding, findingOf, MAX_MESSAGE } from "../model/finding.ts";
 import { groupBy } from "../model/group-by.ts";
 import { failedPlan, hasFailed, type Plan } from "../model/plan.ts";
 import { shorten } from "../text/lines.ts";
@@ -26,9 +26,9 @@ export function planBump(
     const failures = new Map<string, Finding[]>();
     const chosen = await Promise.all([
       written.length > 0 ? choose(context, written) : [],
-      ...families.filter(isDiscovered).map(([root, own]) =>
+      ...families.filter(isDiscovered).map(([, own]) =>
         choose(context, own).catch((error) => {
-          failures.set(root, [findingOf(error)]);
+          for (const { name } of own) failures.set(name, [findingOf(error)]);
           return [];
         }),
       ),
@@ -37,10 +37,9 @@ export function planBump(
       chosen.flat(),
       (choices) => assemble(context, choices, { time }),
       failures,
-      ({ name }) => context.get(context.rootOf(name)),
     );
-    if (failures.size > 0 && failures.size === families.length)
-      return failedPlan([...failures.values()].flat());
+    if (failures.size > 0 && requests.every(({ name }) => failures.has(name)))
+      return failedPlan(distinct([...failures.values()].flat()));
     return { ...plan, findings: [...plan.findings, ...(await warningsFor(context, requests))] };
   });
 }
@@ -62,26 +61,28 @@ async function warningsFor(context: PlanContext, requests: readonly Request[]): 
  * `failures`. They are found by halves, so that a few among many cost few plans. An upstream and those
  * that it pins stand or fall together.
  */
-async function planEach(
+export async function planEach(
   choices: readonly Choice[],
   make: (choices: readonly Choice[]) => Promise<Plan>,
-  failures: Map<string, Finding[]>,
-  rootOf: (followed: FollowedUpstream) => FollowedUpstream,
+  failures = new Map<string, Finding[]>(),
 ): Promise<Plan> {
   const attempt = (some: readonly Choice[]): Promise<Plan> => orFailure(() => make(some));
   const search = async (some: readonly [FollowedUpstream, Choice[]][]): Promise<void> => {
     const [first] = some;
     const tried = first && (await attempt(some.flatMap(([, own]) => own)));
     if (!tried || !hasFailed(tried)) return;
-    if (some.length === 1) return void failures.set(first[0].name, tried.findings);
+    if (some.length === 1) {
+      for (const { followed } of first[1]) failures.set(followed.name, tried.findings);
+      return;
+    }
     await search(some.slice(0, some.length >> 1));
     await search(some.slice(some.length >> 1));
   };
   let plan = await attempt(choices);
   if (hasFailed(plan)) {
-    const families = [...groupBy(choices, ({ followed }) => rootOf(followed))];
+    const families = [...groupBy(choices, ({ followed }) => rootAmong(choices, followed))];
     await search(families.filter(([root]) => root.config.isDiscovered));
-    const rest = choices.filter(({ followed }) => !failures.has(rootOf(followed).name));
+    const rest = choices.filter(({ followed }) => !failures.has(followed.name));
     if (rest.length < choices.length) plan = await attempt(rest);
   }
   if (failures.size === 0) return plan;
@@ -89,6 +90,12 @@ async function planEach(
     found.map((one) => leftAsItIs(name, one)),
   );
   return { ...plan, skipped: [...failures.keys()], findings: [...plan.findings, ...warnings] };
+}
+
+function rootAmong(choices: readonly Choice[], own: FollowedUpstream): FollowedUpstream {
+  const name = own.config.pinnedBy?.upstream;
+  const pinner = name && choices.find(({ followed }) => followed.name === name);
+  return pinner ? rootAmong(choices, pinner.followed) : own;
 }
 
 function leftAsItIs(name: string, found: Finding): Finding {

@@ -1,5 +1,5 @@
 import { type Config, configSchema } from "../config/schema.ts";
-import { byReleases, type Confirm, confirmGuesses, TRUST } from "../discover/confirm.ts";
+import { byReleases, type Confirm, confirmGuesses, DISTRUST, TRUST } from "../discover/confirm.ts";
 import { discover } from "../discover/discover.ts";
 import { confirmProviders } from "../discover/provider-origins.ts";
 import type { Discovered, SeenReference } from "../discover/resolution.ts";
@@ -47,7 +47,7 @@ export async function resolveRepository(
   // What is not followed is not worth a request.
   const confirm = options.confirm ?? (config.discover ? byReleases(client) : TRUST);
   const references = await writtenReferences(written);
-  const isAsked = config.discover && !options.confirm;
+  const isAsked = config.discover && confirm !== TRUST && confirm !== DISTRUST;
   const traced = isAsked ? await confirmProviders(found, { config, references }, client) : found;
   const confirmed = await confirmGuesses(traced, confirm);
   const { upstreams, seen } = resolve(written.tree, confirmed, { config, references });

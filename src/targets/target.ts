@@ -167,3 +167,6 @@ export function isFollowed({ skipReason, ignoreReason }: Discovery): boolean {
 export function placeKey({ file, line }: Pick<Discovery, "file" | "line">): string {
   return `${file}:${line}`;
 }
+
+/** The line of a place in a package's chart, which only its upstream could show. */
+export const ANY_LINE = 0;

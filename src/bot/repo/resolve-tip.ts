@@ -37,7 +37,11 @@ export async function resolveTip(
     },
   );
   const found = failures.size > 0 ? (await discovered()).found : [];
-  return { ...resolved, unsettled: unsettledOrigins(found, failures) };
+  const unsettled = unsettledOrigins(found, failures);
+  // A provider's pin and fork are looked up apart from its guesses.
+  for (const { origin, failure } of resolved.context.config.upstreams.values())
+    if (failure) unsettled.set(originId(origin), findingOf(failure));
+  return { ...resolved, unsettled };
 }
 
 export async function discoveredAt(
