@@ -26,12 +26,12 @@ export async function rewriteInOrder(
   time: LockTime,
 ): Promise<Rewritten> {
   const all: Rewritten = { changed: new Map(), findings: [], rewrites: [] };
-  const stageOf = ({ isCopy, file, image }: Reference): Stage =>
+  const stageOf = ({ isCopy, file }: Reference): Stage =>
     isCopy
       ? PACKAGE_FILES.test(file)
         ? "package"
         : "copy"
-      : image && file.endsWith(".patch")
+      : file.endsWith(".patch")
         ? "patch"
         : "edit";
   const referencesNow = async (choice: Choice, stage: Stage): Promise<readonly Reference[]> => {
@@ -39,7 +39,12 @@ export async function rewriteInOrder(
     const known = work.get(choice)?.filter((reference) => stageOf(reference) === stage) ?? [];
     if (all.changed.size === 0 || !moving.has(choice) || known.length === 0) return known;
     const scope = { tree: draft.snapshot(), upstream };
-    return packages.references(config.updates, scope, (target) => stageOfTarget(target) === stage);
+    const isEdit = (own: Stage): boolean => own === "patch" || own === "edit";
+    const now = await packages.references(config.updates, scope, (target) =>
+      isEdit(stage) ? isEdit(stageOfTarget(target)) : stageOfTarget(target) === stage,
+    );
+    // Any kind of target may edit a patch.
+    return isEdit(stage) ? now.filter((reference) => stageOf(reference) === stage) : now;
   };
   const rewrite = async (step: Work): Promise<void> => {
     const { changed, findings, rewrites } = await packages.edit(draft, (patched) =>

@@ -1,0 +1,3 @@
+namespace: edge-system
+replicas: 1
+logLevel: info

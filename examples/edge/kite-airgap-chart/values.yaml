@@ -1,0 +1,3 @@
+image:
+  repository: "%%IMG_REPO%%/kite"
+  tag: v1.0.0

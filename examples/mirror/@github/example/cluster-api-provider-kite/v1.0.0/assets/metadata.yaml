@@ -1,0 +1,2 @@
+releaseSeries:
+  - { major: 1, minor: 0, contract: v1beta1 }
