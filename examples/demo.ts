@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { painter } from "../src/cli/context.ts";
 import { connectApp } from "../test/stand-in/connect.ts";
 import { type Pull, type Repository, startGitHub } from "../test/stand-in/github.ts";
-import { example, visible } from "./read.ts";
+import { example, exampleBytes, visible } from "./read.ts";
 
 const paint = painter(process.stdout, process.env);
 
@@ -39,6 +39,12 @@ const provider = await github.createRepository("example/heron-provider");
 await provider.release("v0.4.0", { assets: example("mirror/heron/v0.4.0/assets") });
 const charts = await github.createRepository("example/charts", { files: example("charts") });
 const site = await github.createRepository("example/site", { files: example("site") });
+const KITE = "example/cluster-api-provider-kite";
+const kite = await github.createRepository(KITE);
+const releaseKite = (tag: string) =>
+  kite.release(tag, { assets: exampleBytes(`mirror/@github/${KITE}/${tag}/assets`) });
+await releaseKite("v1.0.0");
+const edge = await github.createRepository("example/edge", { files: exampleBytes("edge") });
 await github.install("example");
 const app = await connectApp(github, data);
 try {
@@ -80,6 +86,12 @@ try {
       ?.join("\n")}\n`,
   );
   console.log(visible(firstPull(charts).comments.at(-1)?.body ?? ""));
+
+  heading("A packager's repository, whose whole config is `discover: true`, follows a release");
+  await releaseKite("v1.1.0");
+  await app.rest();
+  showPull(edge);
+  console.log(await edge.git("diff", "--stat=100", `main...${firstPull(edge).head}`));
 } finally {
   await app.close();
   await github.close();

@@ -26,10 +26,10 @@ export function targetOf(update: Discovery["update"]): Target | string {
  */
 export function atPlaces(target: Target, base: FileTree, places: readonly Discovery[]): Target {
   const files = [...new Set(places.map(({ file }) => file))];
+  if (places.every(({ line }) => line === ANY_LINE)) return { ...target, files };
   const wanted = new Set(places.map(placeKey));
   const isWanted = (reference: Reference | undefined): boolean =>
-    !!reference &&
-    [reference, { ...reference, line: ANY_LINE }].some((place) => wanted.has(placeKey(place)));
+    !!reference && wanted.has(placeKey(reference));
   const references = async (context: TargetContext): Promise<Reference[]> => {
     const within = (tree: FileTree): Promise<Reference[]> =>
       target.references({ ...context, files, tree: withoutBuilt(tree) });

@@ -102,3 +102,17 @@ test("a compressed provider, a vendored chart and CRDs are each pushed once", as
   expect(await w.merged(pull, "zoo/crds/owl.yaml")).toBe(crd(2));
   expect(await w.writes(w.again)).toEqual([]);
 });
+
+test("an entry of a .changes keeps its time, so a second job writes nothing", async () => {
+  const w = await world({
+    ...config({}, { discover: true }),
+    "owl/_service":
+      '<services><service name="obs_scm"><param name="url">https://github.com/acme/owl</param><param name="revision">v1.0.0</param></service></services>',
+    "owl/owl.changes": "",
+  });
+  await w.after(w.owl.release("v1.1.0"));
+  expect(await w.merged(w.pull(), "owl/owl.changes")).toContain("- Update to version 1.1.0:");
+  // An entry's time is in whole seconds.
+  await new Promise((resolve) => setTimeout(resolve, 1000));
+  expect(await w.writes(w.again)).toEqual([]);
+});

@@ -191,6 +191,21 @@ describe("a provider ConfigMap by itself", () => {
   });
 });
 
+it("a package's patch of a provider's version and images moves with the ConfigMap", async () => {
+  const patch = (at: string) =>
+    `--- charts-original/values.yaml\n+++ charts/values.yaml\n@@ -1 +1,5 @@\n a: 1\n+owl:\n+  version: "v1.${at}"\n+  imageUrl: my.example/x/cluster-api-provider-owl:v1.${at}\n+  ipamUrl: my.example/x/ipam:v7.${at}\n`;
+  const file = "packages/site/generated-changes/patch/values.yaml.patch";
+  const files = {
+    "owl.yaml": configMap("v1.0.0", owl("v1.0.0")),
+    "packages/site/package.yaml":
+      "url: https://github.com/acme/site/releases/download/v2.0.0/site-2.0.0.tgz\nversion: 0.1.0\n",
+    [file]: patch("0.0"),
+  };
+  expect((await new Workspace(files, mirror()).run("bump", "owl")).changed[file]).toBe(
+    patch("1.0"),
+  );
+});
+
 describe("a provider resource", () => {
   const RKE2 = { "@github/rancher/cluster-api-provider-rke2": ["v1.0.0", "v1.1.0"] };
   const resource = (spec: string, namespace = "one", kind = "CAPIProvider") =>

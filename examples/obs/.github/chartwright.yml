@@ -6,9 +6,6 @@ upstreams:
       - appVersion: owl-chart
       - value: owl-chart/values.yaml
         path: image.tag
-      - text: owl/_service
-        match: 'revision">{{tag}}<'
-      - text: owl/owl.spec
-        match: "Version:        {{version}}"
+      - obs: owl
       - text: owl-image/Dockerfile
         match: "%%IMG_PREFIX%%owl:{{version}}"
