@@ -14,6 +14,9 @@ import { seriesOf } from "./series.ts";
 export const REGISTRY_UNSURE =
   "no registry stands beside this image's name, so a template may add another than docker.io; write an upstream with its `oci`";
 
+const LISTED_ALONE =
+  "Chart.yaml lists an image that the chart's values hold in a way that cannot be followed";
+
 /** Each use of an image, before any is joined to an application. */
 export const discoverImages = perTree(async (tree): Promise<Map<ImageUse, Discovery>> => {
   const { uses, broken } = await imageInventory(tree);
@@ -25,6 +28,9 @@ export const discoverImages = perTree(async (tree): Promise<Map<ImageUse, Discov
     const stated = all.filter(isStated);
     const tags = new Set(stated.map(({ tag }) => tag));
     const isOnlyListed = stated.every(isCatalogueEntry);
+    const stuck = new Set(
+      stated.filter((use) => !isCatalogueEntry(use) && whySkipped(use)).map(({ chart }) => chart),
+    );
     const isUnsure = stated.every(isRegistryUnsure);
     // With no `in`, a written target would move every use.
     const isWhole =
@@ -49,7 +55,8 @@ export const discoverImages = perTree(async (tree): Promise<Map<ImageUse, Discov
           (provider && !isSameVersion(version, provider.version)
             ? providerReason(provider.file)
             : undefined) ??
-          (isUnsure ? REGISTRY_UNSURE : undefined),
+          (isUnsure ? REGISTRY_UNSURE : undefined) ??
+          (isCatalogueEntry(use) && stuck.has(use.chart) ? LISTED_ALONE : undefined),
       });
     }
   }

@@ -167,3 +167,22 @@ test("`--offline` lists the references and asks nobody", async () => {
     { file: "a.yaml", line: 2, source: `oci:${OWL}`, held: "1.0.0", state: "unknown" },
   ]);
 });
+
+describe("an image that a chart lists for catalogues", () => {
+  const [old, next] = ["a", "b"].map((letter) => `sha256:${letter.repeat(64)}`);
+  const chart = (version: string, tag: string, listed = old, held = listed) => ({
+    "owl/Chart.yaml": `name: owl\nversion: ${version}\nannotations:\n  artifacthub.io/images: |\n    - image: ${OWL}:${tag}@${listed}\n`,
+    "owl/values.yaml": `image:\n  repository: ${OWL}\n  # -- owl ${tag} (built with v0.7.0)\n  version: ${held}\n`,
+  });
+  const releases = { owl: { "v1.1.0": { images: { [OWL]: next ?? "" } } } };
+
+  test("tells the tag of a bare digest in its values, and both move", async () => {
+    const { changed } = await new Workspace(chart("0.1.0", "v1.0.0"), releases).run("bump");
+    expect(changed).toEqual(chart("0.1.1", "v1.1.0", next));
+  });
+
+  test("does not move while the values stay", async () => {
+    const files = chart("0.1.0", "v1.0.0", old, `sha256:${"c".repeat(64)}`);
+    expect((await new Workspace(files, releases).run("bump")).changed).toEqual({});
+  });
+});

@@ -8,7 +8,7 @@ import type { ImageReference } from "./reference.ts";
  * A whole reference in a comment is not our own to edit, since it is a reference in itself.
  */
 export function namingComment(
-  use: Pick<ImageReference, "text" | "end" | "tag" | "repository" | "inComment">,
+  use: Pick<ImageReference, "text" | "end" | "tag" | "repository" | "inComment" | "namedTag">,
   isVersion: (tag: string) => boolean,
 ): (Edit & { isOwn: boolean }) | undefined {
   const { text, end, tag, repository } = use;
@@ -26,12 +26,9 @@ export function namingComment(
     return { start: stop - named.length, end: stop, text: named, isOwn };
   };
   const after = [end, lineEnd(text, end)] as const;
-  if (tag)
-    return find(
-      ...after,
-      new RegExp(String.raw`\s#(?:.*?[\s=(])?(${escapeRegExp(tag)})(?![\w@+-]|\.\w)`),
-      true,
-    );
+  const saying = (known: string): RegExp =>
+    new RegExp(String.raw`\s#(?:.*?[\s=(])?(${escapeRegExp(known)})(?![\w@+-]|\.\w)`);
+  if (tag) return find(...after, saying(tag), true);
   const start = lineStart(text, end);
   const above = [lineStart(text, Math.max(start - 1, 0)), start] as const;
   const bare = String.raw`#\s*(?:--\s*)?(?:(?:tag|version)\s*[:=]?\s*)?(v\d[\w.-]*|\d+\.[\w.-]*\w)`;
@@ -42,6 +39,7 @@ export function namingComment(
     find(...after, new RegExp(String.raw`\s${bare}`), true) ??
     find(...after, whole, false) ??
     find(...above, new RegExp(String.raw`^\s*${bare}(?=\s*$)`), true) ??
-    find(...above, whole, false)
+    find(...above, whole, false) ??
+    (use.namedTag ? find(...above, saying(use.namedTag), true) : undefined)
   );
 }

@@ -1,6 +1,9 @@
+import { posix } from "node:path";
+import { chartFile } from "../../charts/chart.ts";
 import { mayHoldProvider, providerConfigMaps } from "../../charts/provider.ts";
+import { ifReadable } from "../../model/finding.ts";
 import { groupBy } from "../../model/group-by.ts";
-import { fullRepository, isRepository } from "../../model/image.ts";
+import { fullRepository, isRepository, lastPart } from "../../model/image.ts";
 import {
   type FileTree,
   perTree,
@@ -11,6 +14,7 @@ import {
 } from "../../model/tree.ts";
 import { FileError } from "../../text/file-error.ts";
 import { isTemplatePath } from "../../text/go-template.ts";
+import { escapeRegExp } from "../../text/pattern.ts";
 import type { YamlFile } from "../../text/yaml/file.ts";
 import type { YamlNode } from "../../text/yaml/node.ts";
 import type { YamlPath } from "../../text/yaml/path.ts";
@@ -64,7 +68,9 @@ export async function imageReferences(tree: FileTree, path: string): Promise<Ima
   const known = knownIn(unedited(tree));
   const kept = known.get(file);
   if (kept?.path === path) return kept.references;
-  const references = withSharing(await readReferences(tree, path)).map(withNamedTag);
+  const references = await Promise.all(
+    withSharing(await readReferences(tree, path)).map((use) => withNamedTag(tree, path, use)),
+  );
   known.set(file, { path, references });
   return references;
 }
@@ -144,10 +150,6 @@ function withSharing(all: readonly ImageReference[]): ImageReference[] {
   });
 }
 
-function withNamedTag(use: ImageReference): ImageReference {
-  return use.tag ? use : { ...use, namedTag: namingComment(use, (tag) => /\d/.test(tag))?.text };
-}
-
 /** The image that a map names with an empty tag or none, which leaves the tag to a template. */
 export function untaggedImage(
   map: YamlNode,
@@ -158,4 +160,21 @@ export function untaggedImage(
   const name = imageName(imageKeys(map, document, path), { layers: [], templates })?.written;
   if (!name || !isRepository(name)) return undefined;
   return { repository: fullRepository(name), lacksRegistry: !hasRegistry(name) };
+}
+
+/** A bare digest's tag is in a comment, or beside that digest in its chart's list of images. */
+async function withNamedTag(
+  tree: FileTree,
+  path: string,
+  use: ImageReference,
+): Promise<ImageReference> {
+  if (use.tag) return use;
+  const commented = namingComment(use, (tag) => /\d/.test(tag))?.text;
+  const [digest] = /[0-9a-f]{64}/.exec(use.text.slice(Math.max(use.end - 65, 0), use.end)) ?? [];
+  if (commented || !digest) return { ...use, namedTag: commented };
+  const chart = await ifReadable(() => tree.read(chartFile(posix.dirname(path))));
+  const listed = new RegExp(
+    String.raw`${escapeRegExp(lastPart(use.repository))}:([\w.-]+)@sha256:${digest}`,
+  );
+  return { ...use, namedTag: listed.exec(chart?.bytes.toString() ?? "")?.[1] };
 }

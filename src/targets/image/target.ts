@@ -134,7 +134,7 @@ export function imageTagReference(
   const { repository, tag, hasDigest, line } = use;
   const isVersion = (named: string): boolean => !!upstream.readVersion(named);
   const comment = namingComment(use, isVersion);
-  const named = tag ?? comment?.text;
+  const named = tag ?? comment?.text ?? use.namedTag;
   const version = named === undefined ? undefined : upstream.readVersion(fromRegistryTag(named));
   // A tag such as `latest` or `stable` is a choice not to follow versions.
   if (named !== undefined && !version) return [];
