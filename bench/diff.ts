@@ -6,7 +6,7 @@ import { write } from "./bump.ts";
 import { CHARTWRIGHT, type Figures, type Job, measure } from "./measure.ts";
 import { components, type Files, HELD, NEXT } from "./provider.ts";
 
-const MOST_TIMES_HELM = 4;
+const MOST_TIMES_HELM = 2;
 
 /** `diff` beside helm alone. BENCH_CHARTS names a folder with charts of your own, `old` and `new`. */
 export async function diff(folder: string): Promise<Figures[]> {

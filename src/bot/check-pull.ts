@@ -40,7 +40,7 @@ export async function checkPull(
     const checked = await misalignments(change);
     if (!checked && review.findings.length === 0) return await factStore.replace(job, []);
     const findings = bySeverity(distinct([...(checked ?? []), ...review.findings]));
-    const view = reviewView({ findings, images: review.images });
+    const view = reviewView({ ...review, findings });
     const isMendable = !pull.isFromFork && findings.some(({ rule }) => hasTrait(rule, "fixable"));
     const summary = services.templates.markdown("check-run", { review: view, isMendable });
     await forge.checks.report(pull.head, {

@@ -38,7 +38,8 @@ export interface RenderOptions {
   values: string;
   seed: Seed;
   isUpgrade: boolean;
-  /** What `.Capabilities.APIVersions` has besides Helm's own list. */
+  /** What `.Capabilities.APIVersions` has: Kubernetes' own APIs, and those of other projects. */
+  builtInApis: readonly string[];
   apiVersions: readonly string[];
 }
 
@@ -55,16 +56,16 @@ export async function render(
     `--namespace=${RELEASE_NAMESPACE}`,
     `--kube-version=${how.kubeVersion}`,
     `--is-upgrade=${how.isUpgrade}`,
-    ...how.apiVersions.map((version) => `--api-versions=${version}`),
+    ...[...how.builtInApis, ...how.apiVersions].map((version) => `--api-versions=${version}`),
     how.release,
   ];
   try {
     const values = makeDeterministic(how.values, how.seed);
-    const output = await helmTemplate(how.helm, forHelm(files, chart, how.seed), values, args);
+    const output = await helmTemplate(how.helm, forHelm(files, chart, how), values, args);
     return { manifests: splitOutput(output, chart), unread: [], isByHelm: true };
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
-    return { ...plain, failure: error.reason };
+    return { ...plain, failure: inOneSentence(error.reason, chart) };
   }
 }
 
@@ -104,10 +105,12 @@ function isCode(path: string): boolean {
   return isTemplatePath(path) || /(^|\/)values\.yaml$/.test(path);
 }
 
-function forHelm(files: Files, chart: ChartNode, seed: Seed): Map<string, Buffer | string> {
+function forHelm(files: Files, chart: ChartNode, how: RenderOptions): Map<string, Buffer | string> {
+ const apis = [...how.builtInApis, ...how.apiVersions];
+  const fixed = (code: string): string => answerCapabilities(makeDeterministic(code, how.seed), apis);
   const copy = new Map<string, Buffer | string>();
   for (const [path, { bytes }] of files) {
-    copy.set(path, isCode(path) ? makeDeterministic(bytes.toString(), seed) : bytes);
+    copy.set(path, isCode(path) ? fixed(bytes.toString()) : bytes);
   }
   for (const node of allChartNodes(chart)) {
     // Helm would fetch the URLs that a schema names.
@@ -137,4 +140,17 @@ function fileOf(source: string, node: ChartNode): string {
     (inner) => inner.name === key || keysOf(inner, node).includes(key),
   );
   return subchart ? fileOf(rest, subchart) : node.prefix + source;
+}
+
+/** Helm names each template on the way to a fault. Only the last one is of use. */
+function inOneSentence(complaint: string, chart: ChartNode): string {
+  const steps = [...complaint.matchAll(/([^\s:]+:\d+)(?::\d+)?:? executing "[^"]*" at <(.*?)>: /g)];
+  const last = steps.at(-1);
+  const text = last
+    ? `${last[1]}: ${complaint.slice(last.index + last[0].length)} (at ${shorten(last[2] ?? "", 80)})`
+    : complaint
+        .replace(/^(?:execution|parse) error (?:at|in) \(([^\s:]+(?::\d+)?)[^)]*\):/, "$1:")
+        .replace(/^YAML parse error on (\S+): (?:error converting YAML to JSON: yaml: )?/, "$1 renders as invalid YAML: ");
+  const inner = text.startsWith(`${chart.name}/`) ? text.slice(chart.name.length + 1) : text;
+  return inner.replace(/error calling \w+: /g, "");
 }

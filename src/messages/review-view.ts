@@ -13,9 +13,11 @@ const ROOM = { findings: 14_000, images: 4000 };
 export function reviewView({
   findings,
   images,
+  isEqual = false,
 }: {
   findings: readonly Finding[];
   images: readonly string[];
+  isEqual?: boolean;
 }): ReviewView {
   const count = (severity: Finding["severity"]): number =>
     findings.filter((found) => found.severity === severity).length;
@@ -36,6 +38,7 @@ export function reviewView({
     ([, number]) => number > 0,
   );
   return {
+    isEqual,
     errors,
     warnings,
     counts: counts

@@ -30,6 +30,8 @@ export interface ReviewView {
   leftOut: number;
   images: string;
   isMerged?: boolean;
+  /** The rendered resources are the same before and after. */
+  isEqual: boolean;
 }
 
 export interface IgnoreView {

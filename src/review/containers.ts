@@ -26,6 +26,13 @@ const POD_SPECS = [
   ["spec", "deployment"],
 ];
 
+/** The spec of a Pod, or of the pods that a workload makes. */
+export function podOf({ data }: Resource): unknown {
+  return POD_SPECS.map((path) => valueAt(data, ...path)).find((spec) =>
+    valueAt(spec, "containers"),
+  );
+}
+
 export function containersOf({ data }: Resource): Container[] {
   const listed = POD_SPECS.flatMap((path) =>
     ["initContainers", "containers"].flatMap((key) => valueAt(data, ...path, key) ?? []),

@@ -35,7 +35,9 @@ export function reportCrds(
     const changes = effects.flatMap((effect) => all.filter((change) => change.effect === effect));
     return changes.length > 0 ? { crd: after, changes } : [];
   });
-  const alike = groupBy(changed, ({ changes }) => JSON.stringify(changes.map(textOf).sort()));
+  const alike = groupBy(changed, ({ crd, changes }) =>
+    JSON.stringify([crd.isInstallOnly, changes.map(textOf).sort()]),
+  );
   return [...alike.values()].flatMap(([first, ...others]) => {
     if (!first?.changes[0]) return [];
     const { crd, changes } = first;
@@ -57,7 +59,22 @@ function withVersions({ text, onlyIn }: CrdChange): string {
   return onlyIn ? `${text} (${onlyIn.join(", ")})` : text;
 }
 
+export function hasCrdChanges(before: Resource, after: Resource): boolean {
+  return crdChanges(before, after).length > 0;
+}
+
+/** Several rules ask, and with every set of values. */
+const comparisons = new WeakMap<object, { from: object; changes: CrdChange[] }>();
+
 function crdChanges(before: Resource, after: Resource): CrdChange[] {
+  if (before.data === after.data) return [];
+  const known = comparisons.get(after.data);
+  const changes = known?.from === before.data ? known.changes : compareCrds(before, after);
+  comparisons.set(after.data, { from: before.data, changes });
+  return changes;
+}
+
+function compareCrds(before: Resource, after: Resource): CrdChange[] {
   const [old, next] = [versionsOf(before), versionsOf(after)];
   const converts = textAt(after.data, "spec", "conversion", "strategy") === "Webhook";
   return [

@@ -56,3 +56,8 @@ export function semanticHash(value: unknown): string {
         .map(([key, item]) => `${key}:${semanticHash(item)}`);
   return createHash("sha256").update(parts.sort().join("\n")).digest("base64");
 }
+
+/** The kind that a CRD defines, as `acme.io/Owl`. */
+export function definedKind({ data }: Resource): string {
+  return `${textAt(data, "spec", "group")}/${textAt(data, "spec", "names", "kind")}`;
+}

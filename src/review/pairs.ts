@@ -5,13 +5,14 @@ import type { Pair, Resource } from "./rule.ts";
 
 type Key = (resource: Resource) => string;
 
-const identity: Key = ({ group, kind, namespace, name }) => `${group} ${kind} ${namespace} ${name}`;
+export const identityOf: Key = ({ group, kind, namespace, name }) =>
+  `${group} ${kind} ${namespace} ${name}`;
 
 /** From the surest sign that two resources are one, to the least. */
 const KEYS: Key[] = [
-  (resource) => `${resource.provider} ${resource.file} ${identity(resource)}`,
-  (resource) => `${resource.provider} ${identity(resource)}`,
-  identity,
+  (resource) => `${resource.provider} ${resource.file} ${identityOf(resource)}`,
+  (resource) => `${resource.provider} ${identityOf(resource)}`,
+  identityOf,
 ];
 
 export function pairUp(before: readonly Resource[], after: readonly Resource[]): Pair[] {
@@ -26,10 +27,10 @@ export function pairUp(before: readonly Resource[], after: readonly Resource[]):
     });
   }
   // Charts declare some objects twice, such as a Namespace. One copy more or less changes nothing.
-  const [had, has] = [new Set(before.map(identity)), new Set(after.map(identity))];
+  const [had, has] = [new Set(before.map(identityOf)), new Set(after.map(identityOf))];
   return [
-    ...pairs.filter((pair) => pair.before || (pair.after && !had.has(identity(pair.after)))),
-    ...left.filter((gone) => !has.has(identity(gone))).map((gone) => ({ before: gone })),
+    ...pairs.filter((pair) => pair.before || (pair.after && !had.has(identityOf(pair.after)))),
+    ...left.filter((gone) => !has.has(identityOf(gone))).map((gone) => ({ before: gone })),
   ];
 }
 

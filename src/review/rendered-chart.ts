@@ -48,9 +48,10 @@ export async function renderChart(
 ): Promise<RenderedChart> {
   const { files, chart } = loaded;
   const { values } = how;
-  if (!chart) return { ...loaded, values, resources: [], faults: [], unread: [], absent: [] };
+  if (!chart)
+    return { ...loaded, values, resources: [], providers: [], faults: [], unread: [], absent: [] };
   const { manifests, unread, failure, isByHelm } = await render(files, chart, how);
-  const { resources, faults } = readResources(manifests, parsed);
+  const { resources, providers, faults } = readResources(manifests, parsed);
   if (isByHelm) await markFreshNames(resources, files, chart, how, parsed);
   else faults.push(...valuesFaults(files, chart));
   const absent = allChartNodes(chart).flatMap((node) =>
@@ -58,7 +59,7 @@ export async function renderChart(
       .filter((dependency) => !isVendored(dependency, node))
       .map(({ name }) => `${node.prefix}charts/${name}/`),
   );
-  return { files, chart, values, resources, faults, unread, failure, absent };
+  return { files, chart, values, resources, providers, faults, unread, failure, absent };
 }
 
 /** Helm would refuse the chart for these, though no template reads them. */

@@ -3,11 +3,14 @@ import { RELEASE_NAMESPACE, type RenderedManifest } from "../charts/render.ts";
 import { compareVersions, parseVersion, type Version } from "../model/version.ts";
 import { FileError } from "../text/file-error.ts";
 import { isRecord, loadDocuments } from "../text/yaml/data.ts";
-import { recordAt, semanticHash, valueAt } from "./manifest-data.ts";
+import { builtInKind } from "./kubernetes/kinds.ts";
+import { annotation, recordAt, semanticHash, textAt, valueAt } from "./manifest-data.ts";
 import type { Resource } from "./rule.ts";
 
 export interface ResourceSet {
   resources: Resource[];
+  /** The ConfigMaps that were read as their providers' components. */
+  providers: Resource[];
   faults: { file: string; reason: string }[];
 }
 
@@ -23,14 +26,14 @@ interface Provider {
 
 /** A provider ConfigMap stands for its components. Of several versions, the highest is installed. */
 export function readResources(manifests: readonly RenderedManifest[], parsed: Parsed): ResourceSet {
-  const reading: ResourceSet = { resources: [], faults: [] };
+  const reading: ResourceSet = { resources: [], providers: [], faults: [] };
   const providers = new Map<string, Provider>();
   for (const { file, text } of manifests) {
     try {
       for (const resource of resourcesIn(text, file, parsed)) {
         const provider = providerIn(resource, parsed);
-        if (!provider) reading.resources.push(resource);
-        else if (outranks(provider, providers.get(provider.key))) {
+        (provider ? reading.providers : reading.resources).push(resource);
+        if (provider && outranks(provider, providers.get(provider.key))) {
           providers.set(provider.key, provider);
         }
       }
@@ -51,7 +54,7 @@ function resourcesIn(text: string, file: string, parsed: Parsed): Resource[] {
   return text
     .split(/^---[ \t]*\r?\n/m)
     .flatMap((piece) => {
-      const documents = parsed.get(piece) ?? loadDocuments(piece, file);
+      const documents = parsed.get(piece) ?? loadDocuments(piece, file, "manifest");
       parsed.set(piece, documents);
       return documents;
     })
@@ -66,14 +69,15 @@ function itemsOf(data: Record<string, unknown>): Record<string, unknown>[] {
 }
 
 function toResource(data: Record<string, unknown>, file: string): Resource | undefined {
-  const { apiVersion, kind } = data;
-  if (typeof apiVersion !== "string" || typeof kind !== "string") return undefined;
+  const [apiVersion, kind] = [textAt(data, "apiVersion"), textAt(data, "kind")];
+  if (!(apiVersion && kind) && !data.metadata) return undefined;
   // Only `helm test` creates these.
   if (/^test(-success|-failure)?$/.test(hookOf(data) ?? "")) return undefined;
   const name = String(
     valueAt(data, "metadata", "name") ?? valueAt(data, "metadata", "generateName") ?? "(no name)",
   );
-  const namespace = valueAt(data, "metadata", "namespace");
+  const isClusterWide = builtInKind(data)?.isNamespaced === false;
+  const namespace = !isClusterWide && valueAt(data, "metadata", "namespace");
   return {
     group: apiVersion.slice(0, Math.max(0, apiVersion.indexOf("/"))),
     kind,
@@ -94,6 +98,19 @@ export function hookOf(data: unknown): string | undefined {
 /** Helm upgrades and deletes only these: no hook, nothing under crds/, no provider's component. */
 export function isInRelease({ provider, isInstallOnly, data }: Resource): boolean {
   return !provider && !isInstallOnly && !hookOf(data);
+}
+
+/** The operator applies a provider's components, and Helm runs only an upgrade's own hooks. */
+export function isSentOnUpgrade({ isInstallOnly, provider, data }: Resource): boolean {
+  return !isInstallOnly && !provider && (hookOf(data)?.includes("-upgrade") ?? true);
+}
+
+/** Helm takes over an object that has these. */
+export function bearsReleaseMarks(resource: Resource): boolean {
+  return (
+    textAt(resource.data, "metadata", "labels", "app.kubernetes.io/managed-by") === "Helm" &&
+    ["name", "namespace"].every((key) => annotation(resource, `meta.helm.sh/release-${key}`))
+  );
 }
 
 function providerIn(configMap: Resource, parsed: Parsed): Provider | undefined {

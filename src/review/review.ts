@@ -17,7 +17,6 @@ import { notRendered } from "./rules/not-rendered.ts";
 import { RULES } from "./rules.ts";
 
 const SEVERITIES = ["error", "warning", "note"];
-const KUBERNETES_MINOR = 34;
 
 /** One way to render both versions. */
 interface ValuesSet {
@@ -30,6 +29,7 @@ interface ValuesSet {
 
 interface Run {
   remark: string | undefined;
+  how: Partial<RenderOptions> | undefined;
   versions: [before: RenderedChart, after: RenderedChart];
   pairs: Pair[];
 }
@@ -47,8 +47,9 @@ export async function reviewCharts(
     load(before, options.macros),
     load(after, options.macros),
   ]);
-  const { apiVersions, others } = renderVariants(old.files, fresh.files);
-  const renderOptions = renderOptionsOf(old, fresh, options, apiVersions);
+  const others = renderVariants(old.files, fresh.files);
+  const kubernetes = kubernetesFor(old, fresh);
+  const renderOptions = renderOptionsOf(old, fresh, options, Math.min(kubernetes, KUBERNETES_MINOR));
   const parsed: Parsed = new Map();
   const [first, ...rest] = valuesSets(before, after, options);
   const sets = [first, ...rest, ...others.map((other) => ({ ...first, ...other }))];
@@ -62,39 +63,46 @@ export async function reviewCharts(
     const versions = await Promise.all([read(old, set.before), read(fresh, set.after)]);
     return { remark, how, versions, pairs: pairsOf(...versions) };
   });
-  // With no cluster to look in, many a sound chart refuses to render as an upgrade.
-  const runs = all.filter(({ how, versions }) => !how || versions.every(({ failure }) => !failure));
-  return { findings: findingsOf(runs), images: newImages(runs) };
+  const runs = all.filter((run) => !run.how || isRendered(run));
+  const findings = [...failedVariants(all), ...findingsOf(runs, kubernetes)];
+  return {
+    findings: bySeverity([...findings, ...beyondResources(runs, findings, options)]),
+    images: newImages(runs),
+  };
 }
 
 function isSame(a: ChartFiles, b: ChartFiles): boolean {
   return a.size === b.size && [...a].every(([path, { bytes }]) => b.get(path)?.bytes.equals(bytes));
 }
 
-/** Both versions go into one release, on the newest Kubernetes that both allow. */
-function renderOptionsOf(
-  old: Loaded,
-  fresh: Loaded,
-  { helm }: ReviewOptions,
-  apiVersions: string[],
-): RenderOptions {
-  const name = (fresh.chart ?? old.chart)?.name ?? "";
-  const ranges = [old, fresh].map(({ chart }) =>
-    VersionRange.parse(String(chart?.metadata.kubeVersion ?? "")),
-  );
-  const known = Array.from({ length: 25 }, (_, back) => `1.${KUBERNETES_MINOR - back}.0`);
-  const allowed = known.find((text) => {
-    const version = parseSemver(text);
+
+function isRendered({ versions }: Run): boolean {
+  return versions.every(({ failure }) => !failure);
+}
+
+/** The newest minor that both versions allow. */
+function kubernetesFor(...versions: Loaded[]): number {
+  const ranges = versions.map(({ chart }) => VersionRange.parse(String(chart?.metadata.kubeVersion ?? "")));
+  const known = Array.from({ length: 25 }, (_, back) => KUBERNETES_MINOR - back);
+  const allowed = known.find((minor) => {
+    const version = parseSemver(`1.${minor}.0`);
     return version && ranges.every((range) => range?.admits(version) ?? true);
   });
+  return allowed ?? Infinity;
+}
+
+/** Both versions go into one release. */
+function renderOptionsOf(old: Loaded, fresh: Loaded, { helm }: ReviewOptions, minor: number): RenderOptions {
+  const name = (fresh.chart ?? old.chart)?.name ?? "";
   return {
     helm: findExecutable(helm, process.env.PATH),
     release: /^[a-z\d](?:[a-z\d-]{0,51}[a-z\d])?$/.test(name) ? name : "release",
-    kubeVersion: allowed ?? `1.${KUBERNETES_MINOR}.0`,
+    kubeVersion: `1.${minor}.0`,
     values: "",
     seed: 1,
     isUpgrade: false,
-    apiVersions,
+    builtInApis: servedApis(minor),
+    apiVersions: [],
   };
 }
 
@@ -125,16 +133,32 @@ function pairsOf(before: RenderedChart, after: RenderedChart): Pair[] {
   });
 }
 
+
+/** Where the first set of values does not render at all, that is the finding. */
+function failedVariants(runs: readonly Run[]): Finding[] {
+  if (!runs.slice(0, 1).every(isRendered)) return [];
+  return runs.flatMap((run) => (run.how && !isRendered(run) ? variantFailure(run.versions, !!run.how.isUpgrade) : []));
+}
+
+/** What keeps silence from meaning that nothing changes. */
+function beyondResources([first]: readonly Run[], findings: readonly Finding[], { reviewedElsewhere = [] }: ReviewOptions): Finding[] {
+  if (!first) return [];
+  const isSilent = findings.every(({ message }) => message.startsWith(VERSION_LABELS.message));
+  return [
+    ...absentDependencies(first.versions, isSilent, reviewedElsewhere),
+    ...(isSilent ? providerChanges(first.versions) : []),
+  ];
+}
+
 /** A finding is reported for the first set of values that shows it. */
-function findingsOf(runs: readonly Run[]): Finding[] {
-  const isCovered = runs.some(({ versions }) => versions.every(({ failure }) => !failure));
-  const counted = new Set<string>();
+function findingsOf(runs: readonly Run[], kubernetes: number): Finding[] {
+  const isCovered = runs.some(isRendered);
+  const [counted, named] = [new Set<string>(), new Set<string>()];
   const earlier: Finding[] = [];
-  const findings = runs.flatMap(({ remark, versions: [before, after], pairs }) => {
-    const all = distinct([
-      ...notRendered(before, after, isCovered),
-      ...RULES.flatMap((rule) => rule({ before, after, pairs, counted })),
-    ]);
+  const findings = runs.flatMap(({ remark, how, versions: [before, after], pairs }) => {
+    const comparison = { before, after, pairs, counted, kubernetes, assumed: how?.apiVersions ?? [] };
+    const ruled = [...notRendered(before, after, isCovered), ...RULES.flatMap((rule) => rule(comparison))];
+    const all = distinct([...ruled, ...resourceChanged(comparison, ruled, named)]);
     const labels = new Set([...before.resources, ...after.resources].map(({ label }) => label));
     // Values can rename a resource, so one that is absent here may be here by another name.
     const renamed = earlier.filter(({ resource }) => resource && !labels.has(resource));
@@ -142,10 +166,10 @@ function findingsOf(runs: readonly Run[]): Finding[] {
     const unseen = all.filter((found) => !known.has(found.message) && !known.has(nameless(found)));
     for (const found of unseen) earlier.push(found);
     for (const { label } of [...added(pairs), ...removed(pairs)]) counted.add(label);
-    if (!remark) return unseen;
-    return unseen.map((found) => ({ ...found, message: `${found.message} (${remark})` }));
+    if (!remark) return byCause(unseen);
+    return byCause(unseen).map((found) => ({ ...found, message: `${found.message} (${remark})` }));
   });
-  return bySeverity(findings);
+  return foldChanges(findings);
 }
 
 function nameless({ message, file, resource = "" }: Finding): string {

@@ -46,6 +46,10 @@ export interface Comparison {
   pairs: Pair[];
   /** The labels of what an earlier set of values already added or removed. */
   counted: ReadonlySet<string>;
+  /** The minor version of Kubernetes: the newest known that both allow, or Infinity for a later one. */
+  kubernetes: number;
+  /** The APIs beyond Kubernetes' own that the templates asked for, and were told that the cluster has. */
+  assumed: readonly string[];
 }
 
 /** A finding's `file` is its path in the chart, and its message does not repeat it. */
@@ -59,6 +63,8 @@ export interface ReviewOptions {
   valuesFiles: readonly string[];
   /** A consumer's own values for the two versions, as YAML. They replace the defaults and `valuesFiles`. */
   values?: { before: string; after: string };
+  /** The dependencies whose own charts are compared in the same review. */
+  reviewedElsewhere?: readonly string[];
 }
 
 export interface Review {

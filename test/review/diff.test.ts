@@ -13,12 +13,13 @@ const head = (more = "", name = "owl"): string =>
   `apiVersion: v2\nname: ${name}\nversion: 1.0.0\n${more}\n`;
 const object = (kind: string, name: string, rest = ""): string =>
   `---\napiVersion: v1\nkind: ${kind}\nmetadata:\n  name: ${name}\n${rest}\n`;
+// Not Kubernetes' own Pod, whose spec may not change.
 const pod = (image: string, args: string[] = [], name = "owl"): string =>
   object(
     "Pod",
     name,
     `spec:\n  containers:\n  - name: main\n    image: ${image}\n    args: ${JSON.stringify(args)}`,
-  );
+  ).replace("v1", "acme.io/v1");
 const job = (name: string, image: string): string =>
   object(
     "Job",
@@ -102,11 +103,11 @@ const messy = (text: string): string =>
 const PLAIN: Row[] = [
   ["a new tag", template(pod("r:5000/owl:1")), template(pod("r:5000/owl:2")), "note image-changed Pod/owl runs r:5000/owl:2 (was 1)."],
   ["a sidecar", template(pod("owl:1")), template(`${pod("owl:1")}  - { name: log, image: "elk:1" }`), "(container log) now runs elk:1"],
-  ["an image outside a container", template(object("ConfigMap", "a", "data: { image: a }")), template(object("ConfigMap", "a", "data: { image: b }"))],
+  ["an image outside a container", template(object("ConfigMap", "a", "data: { image: a }")), template(object("ConfigMap", "a", "data: { image: b }")), "note resource-changed ConfigMap/a changes data.image."],
   ["a new flag", template(pod("a", ["--a"])), template(pod("a", ["--a", "--v", "2"])), "note args-changed Pod/owl gains --v=2."],
   ["one feature gate of many", template(pod("a", ["--g=a=1,b=1"])), template(pod("a", ["--g=b=1,a=0"])), "gains --g=a=0 and loses --g=a=1."],
   ["swapped operands", template(pod("a", ["cp", "a", "b"])), template(pod("a", ["cp", "b", "a"])), "in another order"],
-  ["flags in another order", template(pod("a", ["--a", "1", "--b"])), template(pod("a", ["--b", "--a=1"]))],
+  ["flags in another order", template(pod("a", ["--a", "1", "--b"])), template(pod("a", ["--b", "--a=1"])), "note resource-changed"],
   ["a new resource", {}, template(secrets(1)), "note resource-added Secret/s0 is added."],
   ["many new resources", {}, template(secrets(9)), "9 resources (9 Secret) are added."],
   ["a new test", {}, template(object("Pod", "a", TEST_HOOK))],
@@ -134,7 +135,7 @@ const PLAIN: Row[] = [
   ["an emptied map", values("a: { b: 1 }"), values("a: {}")],
   ["a dependency's default", values("elk: { a: 1 }"), { "Chart.yaml": head("dependencies: [{ name: elk }]") }],
   ["short flags that swap values", template(pod("a", ["-tls", "true", "-v", "false"])), template(pod("a", ["-v", "true", "-tls", "false"])), "gains -v=true -tls=false"],
-  ["short flags in another order", template(pod("a", ["-port", "80", "-v", "2"])), template(pod("a", ["-v", "2", "-port=80"]))],
+  ["short flags in another order", template(pod("a", ["-port", "80", "-v", "2"])), template(pod("a", ["-v", "2", "-port=80"])), "note resource-changed"],
   ["a claim that becomes a hook", template(object("PersistentVolumeClaim", "a")), template(object("PersistentVolumeClaim", "a", HOOK)), /^warning resource-removed .*becomes a Helm hook.* its data/],
   ["a rename into another file", template(pod("a")), { "templates/b.yaml": pod("a", [], "elk") }, "warning resource-removed Pod/owl is renamed to elk"],
   ["empty resources in two files", template(object("Secret", "a")), { "templates/b.yaml": object("Secret", "b") }, "note resource-removed", "note resource-added"],
@@ -156,7 +157,7 @@ const gated = (condition: string, version: string, start = ""): Files => ({
   "values.yaml": `tag: ""\nelk: { version: v${version} }`,
   "templates/_a.tpl": '{{ define "tag" }}{{ .Values.tag | default .Chart.AppVersion }}{{ end }}',
   ...template(
-    `${start}{{ if ${condition} }}\n${object("Secret", "new")}{{ else }}\n${object("Service", "old")}{{ end }}`,
+    `${start}{{ if ${condition} }}\n${object("Secret", "new")}{{ else }}\n${object("ConfigMap", "old")}{{ end }}`,
   ),
 });
 const GATES: [condition: string, start?: string][] = [
@@ -167,7 +168,7 @@ const GATES: [condition: string, start?: string][] = [
   ["ne $c -1", '{{ $v := semver $.Values.elk.version }}{{ $c := semver "5.3.1" | $v.Compare }}'],
 ];
 const CROSSED =
-  /^warning gate-crossed .* from v?5.3.0 to v?5.3.1, across .*: Secret\/new appears; Service\/old disappears/;
+  /^warning gate-crossed .* from v?5.3.0 to v?5.3.1, across .*: Secret\/new appears; ConfigMap\/old disappears/;
 const tagged = (tag: string, more: Files = {}): Files => ({
   "values.yaml": `tag: ${tag}\nname: owl`,
   ...template(pod("owl:{{ .Values.tag }}", [], "{{ .Values.name }}")),
@@ -209,14 +210,16 @@ const RENDERED: Row[] = [
   both("one cause under two sets of values", CI),
   ["what only a values file shows", tagged("1", CI), tagged("1", { ...CI, ...extra(`${object("Secret", "a")}{{ if .Values.big }}\n${object("Secret", "b")}{{ end }}`) }), "Secret/a is added.", "Secret/b is added. (With ci/big-values.yaml.)"],
   ["what only an upgrade makes", {}, guarded(".Release.IsUpgrade"), "Secret/a is added. (On an upgrade.)"],
-  ["a chart that needs a cluster to upgrade", {}, guarded(".Release.IsUpgrade", '{{ fail "no password" }}')],
+  ["a chart that needs a cluster to upgrade", {}, guarded(".Release.IsUpgrade", '{{ fail "no password" }}{{ lookup "v1" "Secret" "" "" }}'), /^warning not-rendered .*as an upgrade, perhaps.*no password/],
+  ["a chart that refuses any upgrade", {}, guarded(".Release.IsUpgrade", '{{ fail "no" }}'), "error not-rendered Helm refuses to render the chart as an upgrade: templates/b.yaml:2: no."],
+  ["a fault in a named template", {}, { "templates/_a.tpl": '{{ define "a" }}{{ .Values.a.b }}{{ end }}', ...extra('{{ include "a" . }}') }, /no longer does: templates\/_a.tpl:1: nil pointer evaluating interface \{\}.b \(at .Values.a.b\).$/],
   ["a guard for a kind that every cluster has", has("apps/v1/Deployment"), extra(object("Secret", "a"))],
   ["what needs an optional API", {}, has("monitoring.coreos.com/v1"), "Secret/a is added. (On a cluster with"],
   ["what needs an API that is gone", {}, has("policy/v1beta1/PodSecurityPolicy")],
   ["a chart that stops rendering", tagged("1"), tagged("1", extra('{{ fail "no owls" }}')), /^error not-rendered .*no longer does.*no owls/],
   ["a chart that never rendered", template('{{ fail "a" }}'), template('{{ fail "b" }}'), "warning not-rendered Neither version"],
   both("a dependency that is not vendored", NEEDS_ELK),
-  ["a dependency that is no longer vendored", packed("1"), NEEDS_ELK],
+  ["a dependency that is no longer vendored", packed("1"), NEEDS_ELK, "note not-rendered The chart does not vendor elk"],
   ["a library that is not vendored", tagged("1"), tagged("1", { ...NEEDS_ELK, ...extra('{{ include "elk.a" . }}') }), "warning not-rendered The chart does not render without elk"],
   ["a packed subchart, whose schema is not read", packed("1"), packed("2"), "runs owl:2"],
   ["a subchart that is off", packed("1", 'deer: { "on": false }'), packed("2", 'deer: { "on": false }')],
@@ -255,7 +258,7 @@ test("an empty map is a chart that does not exist", async () => {
   const chart = chartFiles({
     ...template(pod("a:1")),
     "values.yaml": "a: 1",
-    "crds/a.yaml": object("CustomResourceDefinition", "a"),
+    "crds/a.yaml": object("Secret", "a"),
   });
   const options = { helm: "", macros: {}, valuesFiles: [] };
   const [born, gone] = [

@@ -115,7 +115,7 @@ test.each<Row>([
     running({ imagePullPolicy: "Always" }),
     /^error/,
   ],
-  ["a Job's image is an error", ...bumped({}), /^error .*containers\[0\]\.image/],
+  ["a Job's image is an error", ...bumped({}), /^error .*containers\[owl\]\.image/],
   ["a Job that expires is a warning", ...bumped({}, { ttlSecondsAfterFinished: 60 }), /^warning/],
   ["a renamed Job is silent", job("owl:1"), job("owl:2", { name: "owl-2" })],
   ["a hook is deleted first by default", ...bumped(hook())],

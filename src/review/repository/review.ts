@@ -11,10 +11,14 @@ import { upstreamCharts } from "./upstream-charts.ts";
 export type { Change };
 
 const MAX_UNITS = 50;
+/** A manifest outside any chart may be a patch, or hold variables, and Helm does not apply it. */
+const OF_RELEASES: RuleName[] = ["resource-invalid", "ownership-clash", "strategy-stuck", "crd-not-upgraded"];
 
 export interface ChangeReview extends Review {
   /** An upstream's chart could not be had just now, so the review is worth another try. */
   isIncomplete: boolean;
+  /** Something was rendered, and it is the same in both. No finding was turned off to get there. */
+  isEqual?: boolean;
 }
 
 /** What there is to compare in a change: the repository's own charts first, then upstreams'. */
@@ -29,8 +33,9 @@ export async function reviewUnits(change: Change): Promise<PendingUnit[]> {
 /** What a change to a repository does to a cluster. */
 export async function reviewChange(change: Change, helm: string): Promise<ChangeReview> {
   const { review, macros } = change.base.config;
-  const options = { helm, macros, valuesFiles: review.values };
   const units = await reviewUnits(change);
+  const reviewedElsewhere = units.flatMap(({ chart }) => chart ?? []);
+  const options = { helm, macros, valuesFiles: review.values, reviewedElsewhere };
   const reviews: NamedReview[] = [];
   const skipped: Finding[] = [];
   let isIncomplete = false;
@@ -48,8 +53,10 @@ export async function reviewChange(change: Change, helm: string): Promise<Change
     skipped.push(
       notReviewed(`${more} more charts were not reviewed; one review takes ${MAX_UNITS}.`),
     );
+  const findings = [...joinFindings(reviews, units.length > 1), ...skipped];
   return {
-    findings: bySeverity(graded([...joinFindings(reviews, units.length > 1), ...skipped], review)),
+    findings: bySeverity(graded(findings, review)),
+    isEqual: units.length > 0 && findings.length === 0,
     images: [...new Set(reviews.flatMap(({ images }) => images))].sort(),
     isIncomplete,
   };
@@ -63,7 +70,7 @@ async function compare({ unit, orphans }: LoadedUnit, options: ReviewOptions): P
   if (!unit) return { findings: orphans, images: [] };
   const { before, after, values, source } = unit;
   const { findings, images } = await reviewCharts(before, after, { ...options, values });
-  const placed = findings.map((found) => inRepository(found, source));
+  const placed = findings.filter(({ rule }) => source.kind !== "manifests" || !OF_RELEASES.includes(rule)).map((found) => inRepository(found, source));
   // Of an upstream's chart, the overrides are all that can be mended here, so they come first.
   return {
     findings: source.kind === "upstream" ? [...orphans, ...placed] : [...placed, ...orphans],

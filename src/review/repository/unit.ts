@@ -26,6 +26,8 @@ export interface PendingUnit {
   /** What its findings are called by when there are several. */
   name: string;
   file?: string;
+  /** The name of the chart, if it is an upstream's. */
+  chart?: string;
   load(): Promise<LoadedUnit>;
 }
 

@@ -14,22 +14,19 @@ export async function upstreamCharts(
   { base, after }: Change,
   consumers: readonly ChartConsumer[],
 ): Promise<PendingUnit[]> {
-  const followed = new Map(
-    [...base.followed.values()].map(({ upstream }) => [originId(upstream.origin), upstream]),
-  );
+  const followed = groupBy([...base.followed.values()], ({ upstream }) => originId(upstream.origin));
   const remote = consumers.filter(({ origin }) => origin && followed.has(originId(origin)));
   const before = new Map(
     remote.length > 0
       ? (await chartConsumers(base.tree)).map((consumer) => [consumer.id, consumer])
       : [],
   );
-  return remote.flatMap((consumer) => {
-    const [old, upstream] = [
-      before.get(consumer.id),
-      consumer.origin && followed.get(originId(consumer.origin)),
-    ];
+  const units = remote.map(async (consumer): Promise<PendingUnit[]> => {
+    const old = before.get(consumer.id);
     const [from, to] = [old?.version, consumer.version];
-    if (!old || !upstream || !from || !to || from === to) return [];
+    if (!old || !consumer.origin || !from || !to || from === to) return [];
+    const upstream = await whoseTargetMoved(followed.get(originId(consumer.origin)) ?? [], old, after);
+    if (!upstream) return [];
     const load = async (): Promise<LoadedUnit> => {
       const [was, is] = [await old.overrides(), await consumer.overrides()];
       const [first, second] = await Promise.all([
@@ -47,8 +44,27 @@ export async function upstreamCharts(
         orphans,
       };
     };
-    return { name: upstream.name, load };
+    return [{ name: upstream.name, chart: consumer.chart, load }];
   });
+  return (await Promise.all(units)).flat();
+}
+
+/** Several upstreams may follow one chart, each in its own places. */
+async function whoseTargetMoved(candidates: readonly FollowedUpstream[], consumer: ChartConsumer, after: FileTree): Promise<Upstream | undefined> {
+  if (candidates.length < 2) return candidates[0]?.upstream;
+  const scored = await Promise.all(
+    candidates.map(async ({ tree, upstream, references }) => {
+      // A reference whose line changed counts most, then one in the consumer's own file.
+      const scores = ((await ifReadable(references)) ?? []).map(async ({ file, line }) => {
+        const [was, is] = await Promise.all([tree, after].map(async (own) => (await own.read(file))?.bytes.toString().split("\n")[line - 1]));
+        const isHere = [file, posix.dirname(file)].some((place) => consumer.id.startsWith(`${place} `));
+        const isHeld = !!consumer.version && !!was?.includes(consumer.version);
+        return 4 * Number(was !== is) + 2 * Number(isHere) + Number(isHeld);
+      });
+      return { upstream, score: Math.max(0, ...(await Promise.all(scores))) };
+    }),
+  );
+  return scored.sort((a, b) => b.score - a.score)[0]?.upstream;
 }
 
 /** A range is taken as Helm takes it: at its newest release. */

@@ -1,6 +1,7 @@
 import type { Finding, Severity } from "../../model/finding.ts";
 import { annotation, isCrd, recordAt, semanticHash } from "../manifest-data.ts";
 import { resourceFinding } from "../resource-finding.ts";
+import { bearsReleaseMarks, hookOf } from "../resources.ts";
 import type { Resource, Rule } from "../rule.ts";
 
 const APPLY = "Apply it with kubectl apply --server-side before upgrading.";
@@ -18,8 +19,9 @@ function judge(before: Resource | undefined, after: Resource): Finding[] {
   ];
   if (!after.isInstallOnly) {
     if (!before?.isInstallOnly || after.provider) return [];
+    if (hookOf(after.data) || bearsReleaseMarks(before)) return [];
     return say(
-      "warning",
+      "error",
       "moves from crds/ to the templates, and helm upgrade refuses an object that its release " +
         "does not own. Upgrade with --take-ownership.",
     );

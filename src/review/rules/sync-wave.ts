@@ -1,4 +1,4 @@
-import { annotation, annotationWords, isCrd, textAt } from "../manifest-data.ts";
+import { annotation, annotationWords, definedKind, isCrd } from "../manifest-data.ts";
 import { resourceFinding } from "../resource-finding.ts";
 import type { Resource, Rule } from "../rule.ts";
 
@@ -28,9 +28,7 @@ function waveOf(resource: Resource): number {
 
 function crdsByKind(resources: readonly Resource[]): Map<string, Resource> {
   const crds = resources.filter((resource) => isCrd(resource) && !resource.provider);
-  const kindOf = ({ data }: Resource): string =>
-    `${textAt(data, "spec", "group")}/${textAt(data, "spec", "names", "kind")}`;
-  return new Map(crds.map((crd) => [kindOf(crd), crd]));
+  return new Map(crds.map((crd) => [definedKind(crd), crd]));
 }
 
 function laterCrd(resource: Resource, crds: Map<string, Resource>): Resource | undefined {

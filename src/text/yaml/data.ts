@@ -1,5 +1,5 @@
 // The browser build has no object spread, which on Node 20 deoptimises the parser at every call.
-import { CORE_SCHEMA, FAILSAFE_SCHEMA, loadAll, mergeTag, YAMLException } from "js-yaml/browser";
+import { CORE_SCHEMA, defineScalarTag, FAILSAFE_SCHEMA, loadAll, mergeTag, NOT_RESOLVED, Schema, YAMLException } from "js-yaml/browser";
 import { FileError } from "../file-error.ts";
 import { loadLeniently } from "./lenient.ts";
 import {
@@ -12,9 +12,18 @@ import {
 } from "./limits.ts";
 
 const TYPED = CORE_SCHEMA.withTags(mergeTag);
+const GO_TAGS = GO_SCALARS.map(({ tag, firstCharacters, test, resolve }) =>
+  defineScalarTag<unknown>(tag, {
+    implicit: true,
+    implicitFirstChars: firstCharacters,
+    resolve: (text) => (test.test(text) ? resolve(text) : NOT_RESOLVED),
+    identify: () => false,
+  }),
+);
 // Kubernetes and Helm let the last of a repeated key win, which js-yaml calls `json`.
 const READINGS = {
   typed: { schema: TYPED, json: true },
+  manifest: { schema: new Schema([...GO_TAGS, ...TYPED.tags]), json: true },
   strict: { schema: TYPED, json: false },
   strings: { schema: FAILSAFE_SCHEMA, json: true },
 };
@@ -39,7 +48,7 @@ export function loadDocuments(
     if (!(error instanceof YAMLException)) throw error;
     // js-yaml refuses some YAML that Helm takes, such as a `]` or `}` under its key, and any tag.
     if (reading !== "strict")
-      return loadLeniently(text, file, reading === "typed").filter(hasContent);
+      return loadLeniently(text, file, reading !== "strings", reading === "manifest").filter(hasContent);
     throw new FileError(
       `is not valid YAML: ${error.reason}.`,
       file,

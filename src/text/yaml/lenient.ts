@@ -18,13 +18,14 @@ import { MAX_ALIASES, MAX_MERGED_KEYS } from "./limits.ts";
 const CONTROL = /(?![\t\n\r\u0085])\p{Cc}/u;
 
 /** Documents as plain data, by the slower parser that YamlFile uses, and within the same limits. */
-export function loadLeniently(text: string, path: string, isTyped: boolean): unknown[] {
+export function loadLeniently(text: string, path: string, isTyped: boolean, isManifest = false): unknown[] {
   // It bounds the nesting, the tokens and the growth through aliases, and names a mistake.
   const file = new YamlFile(path, text, undefined, { isMasked: false });
   const control = text.search(CONTROL);
   if (control !== -1) throw file.fault("is not valid YAML: it has a control character.", control);
   const documents = parseAllDocuments(text, {
     schema: isTyped ? "core" : "failsafe",
+    customTags: (tags) => [...(isManifest ? GO_SCALARS : []).map((own) => ({ ...own, default: true })), ...tags],
     merge: isTyped,
     uniqueKeys: false,
     resolveKnownTags: false,
