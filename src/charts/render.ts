@@ -1,5 +1,7 @@
 import { Refusal } from "../model/finding.ts";
 import { isLiteral, isTemplatePath, unescapeBraces } from "../text/go-template.ts";
+import { shorten } from "../text/lines.ts";
+import { answerCapabilities } from "./capabilities.ts";
 import {
   allChartNodes,
   type ChartNode,
@@ -106,8 +108,9 @@ function isCode(path: string): boolean {
 }
 
 function forHelm(files: Files, chart: ChartNode, how: RenderOptions): Map<string, Buffer | string> {
- const apis = [...how.builtInApis, ...how.apiVersions];
-  const fixed = (code: string): string => answerCapabilities(makeDeterministic(code, how.seed), apis);
+  const apis = [...how.builtInApis, ...how.apiVersions];
+  const fixed = (code: string): string =>
+    answerCapabilities(makeDeterministic(code, how.seed), apis);
   const copy = new Map<string, Buffer | string>();
   for (const [path, { bytes }] of files) {
     copy.set(path, isCode(path) ? fixed(bytes.toString()) : bytes);
@@ -150,7 +153,10 @@ function inOneSentence(complaint: string, chart: ChartNode): string {
     ? `${last[1]}: ${complaint.slice(last.index + last[0].length)} (at ${shorten(last[2] ?? "", 80)})`
     : complaint
         .replace(/^(?:execution|parse) error (?:at|in) \(([^\s:]+(?::\d+)?)[^)]*\):/, "$1:")
-        .replace(/^YAML parse error on (\S+): (?:error converting YAML to JSON: yaml: )?/, "$1 renders as invalid YAML: ");
+        .replace(
+          /^YAML parse error on (\S+): (?:error converting YAML to JSON: yaml: )?/,
+          "$1 renders as invalid YAML: ",
+        );
   const inner = text.startsWith(`${chart.name}/`) ? text.slice(chart.name.length + 1) : text;
   return inner.replace(/error calling \w+: /g, "");
 }

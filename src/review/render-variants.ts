@@ -1,6 +1,7 @@
 import { textOf } from "../charts/contents.ts";
 import type { RenderOptions } from "../charts/render.ts";
 import { isTemplatePath } from "../text/go-template.ts";
+import { isBuiltInGroup } from "./kubernetes/kinds.ts";
 import type { ChartFiles } from "./rule.ts";
 
 const ASKED = /\.APIVersions\.Has\s+"([\w./-]{1,200})"/g;

@@ -8,12 +8,16 @@ import { VersionRange } from "../model/range.ts";
 import { parseSemver } from "../model/version.ts";
 import { nameMatcher } from "../text/glob.ts";
 import { containersOf } from "./containers.ts";
+import { KUBERNETES_MINOR, servedApis } from "./kubernetes/kinds.ts";
+import { absentDependencies, providerChanges, variantFailure } from "./not-compared.ts";
+import { byCause } from "./one-cause.ts";
 import { added, pairUp, removed } from "./pairs.ts";
 import { renderVariants } from "./render-variants.ts";
 import { type Loaded, load, mayHide, type RenderedChart, renderChart } from "./rendered-chart.ts";
 import type { Parsed } from "./resources.ts";
 import type { ChartFiles, Pair, Resource, Review, ReviewOptions } from "./rule.ts";
 import { notRendered } from "./rules/not-rendered.ts";
+import { foldChanges, resourceChanged, VERSION_LABELS } from "./rules/resource-changed.ts";
 import { RULES } from "./rules.ts";
 
 const SEVERITIES = ["error", "warning", "note"];
@@ -49,7 +53,12 @@ export async function reviewCharts(
   ]);
   const others = renderVariants(old.files, fresh.files);
   const kubernetes = kubernetesFor(old, fresh);
-  const renderOptions = renderOptionsOf(old, fresh, options, Math.min(kubernetes, KUBERNETES_MINOR));
+  const renderOptions = renderOptionsOf(
+    old,
+    fresh,
+    options,
+    Math.min(kubernetes, KUBERNETES_MINOR),
+  );
   const parsed: Parsed = new Map();
   const [first, ...rest] = valuesSets(before, after, options);
   const sets = [first, ...rest, ...others.map((other) => ({ ...first, ...other }))];
@@ -75,14 +84,15 @@ function isSame(a: ChartFiles, b: ChartFiles): boolean {
   return a.size === b.size && [...a].every(([path, { bytes }]) => b.get(path)?.bytes.equals(bytes));
 }
 
-
 function isRendered({ versions }: Run): boolean {
   return versions.every(({ failure }) => !failure);
 }
 
 /** The newest minor that both versions allow. */
 function kubernetesFor(...versions: Loaded[]): number {
-  const ranges = versions.map(({ chart }) => VersionRange.parse(String(chart?.metadata.kubeVersion ?? "")));
+  const ranges = versions.map(({ chart }) =>
+    VersionRange.parse(String(chart?.metadata.kubeVersion ?? "")),
+  );
   const known = Array.from({ length: 25 }, (_, back) => KUBERNETES_MINOR - back);
   const allowed = known.find((minor) => {
     const version = parseSemver(`1.${minor}.0`);
@@ -92,7 +102,12 @@ function kubernetesFor(...versions: Loaded[]): number {
 }
 
 /** Both versions go into one release. */
-function renderOptionsOf(old: Loaded, fresh: Loaded, { helm }: ReviewOptions, minor: number): RenderOptions {
+function renderOptionsOf(
+  old: Loaded,
+  fresh: Loaded,
+  { helm }: ReviewOptions,
+  minor: number,
+): RenderOptions {
   const name = (fresh.chart ?? old.chart)?.name ?? "";
   return {
     helm: findExecutable(helm, process.env.PATH),
@@ -133,15 +148,20 @@ function pairsOf(before: RenderedChart, after: RenderedChart): Pair[] {
   });
 }
 
-
 /** Where the first set of values does not render at all, that is the finding. */
 function failedVariants(runs: readonly Run[]): Finding[] {
   if (!runs.slice(0, 1).every(isRendered)) return [];
-  return runs.flatMap((run) => (run.how && !isRendered(run) ? variantFailure(run.versions, !!run.how.isUpgrade) : []));
+  return runs.flatMap((run) =>
+    run.how && !isRendered(run) ? variantFailure(run.versions, !!run.how.isUpgrade) : [],
+  );
 }
 
 /** What keeps silence from meaning that nothing changes. */
-function beyondResources([first]: readonly Run[], findings: readonly Finding[], { reviewedElsewhere = [] }: ReviewOptions): Finding[] {
+function beyondResources(
+  [first]: readonly Run[],
+  findings: readonly Finding[],
+  { reviewedElsewhere = [] }: ReviewOptions,
+): Finding[] {
   if (!first) return [];
   const isSilent = findings.every(({ message }) => message.startsWith(VERSION_LABELS.message));
   return [
@@ -156,8 +176,18 @@ function findingsOf(runs: readonly Run[], kubernetes: number): Finding[] {
   const [counted, named] = [new Set<string>(), new Set<string>()];
   const earlier: Finding[] = [];
   const findings = runs.flatMap(({ remark, how, versions: [before, after], pairs }) => {
-    const comparison = { before, after, pairs, counted, kubernetes, assumed: how?.apiVersions ?? [] };
-    const ruled = [...notRendered(before, after, isCovered), ...RULES.flatMap((rule) => rule(comparison))];
+    const comparison = {
+      before,
+      after,
+      pairs,
+      counted,
+      kubernetes,
+      assumed: how?.apiVersions ?? [],
+    };
+    const ruled = [
+      ...notRendered(before, after, isCovered),
+      ...RULES.flatMap((rule) => rule(comparison)),
+    ];
     const all = distinct([...ruled, ...resourceChanged(comparison, ruled, named)]);
     const labels = new Set([...before.resources, ...after.resources].map(({ label }) => label));
     // Values can rename a resource, so one that is absent here may be here by another name.

@@ -1,16 +1,38 @@
 import { expect, test } from "vitest";
 import { reviewView } from "../../src/messages/review-view.ts";
 import { Templates } from "../../src/messages/templates.ts";
-import { chart, crd, expectRow, findings, manifest, type Row, version } from "../support/manifests.ts";
-import { budget, configMap, deployment, job, secret, service } from "../support/upgrades/objects.ts";
+import {
+  chart,
+  crd,
+  expectRow,
+  findings,
+  manifest,
+  type Row,
+  version,
+} from "../support/manifests.ts";
+import {
+  budget,
+  configMap,
+  deployment,
+  job,
+  secret,
+  service,
+} from "../support/upgrades/objects.ts";
 import { Workspace } from "../support/workspace.ts";
 
 const secured = (securityContext: object, pod = {}) => deployment({}, { securityContext }, pod);
 const hostPath = (readOnly: boolean) =>
-  deployment({}, { volumeMounts: [{ name: "a", mountPath: "/a", readOnly }] }, { volumes: [{ name: "a", hostPath: { path: "/etc" } }] });
-const many = (labels: object) => ["a", "b", "c", "d"].flatMap((name) => configMap({}, { name, labels }));
+  deployment(
+    {},
+    { volumeMounts: [{ name: "a", mountPath: "/a", readOnly }] },
+    { volumes: [{ name: "a", hostPath: { path: "/etc" } }] },
+  );
+const many = (labels: object) =>
+  ["a", "b", "c", "d"].flatMap((name) => configMap({}, { name, labels }));
 const selecting = (peer: object) => [
-  manifest("networking.k8s.io/v1", "NetworkPolicy", { spec: { ingress: [{ from: [{ podSelector: {}, ...peer }] }] } }),
+  manifest("networking.k8s.io/v1", "NetworkPolicy", {
+    spec: { ingress: [{ from: [{ podSelector: {}, ...peer }] }] },
+  }),
 ];
 
 // biome-ignore format: a table
@@ -44,19 +66,28 @@ test.each<Row>([
 ])("all that changes is told, once: %s", (...row) => expectRow("resource-", ...row));
 
 test("the rendered diff has the changed lines of a file", async () => {
-  const [found] = await findings("resource-changed", configMap({ data: { a: "x\ny\nz\n" } }), configMap({ data: { a: "x\nw\nz\n" } }));
+  const [found] = await findings(
+    "resource-changed",
+    configMap({ data: { a: "x\ny\nz\n" } }),
+    configMap({ data: { a: "x\nw\nz\n" } }),
+  );
   expect(found?.detail).toBe("data.a\n- y\n+ w");
 });
 
 test("a Secret's data is never shown", async () => {
-  const holding = (word: string) => secret({ immutable: word === "hunter", stringData: { a: word }, data: { b: `${word}!` } }, { annotations: { copy: word } });
+  const holding = (word: string) =>
+    secret(
+      { immutable: word === "hunter", stringData: { a: word }, data: { b: `${word}!` } },
+      { annotations: { copy: word } },
+    );
   const all = await findings("", holding("hunter"), holding("gatherer"));
   expect(JSON.stringify(all)).toContain("data.a");
   expect(JSON.stringify(all)).not.toMatch(/hunter|gatherer|aHVudGVy|Z2F0aGVyZXI/);
 });
 
 test("a mode in octal is the same mode", async () => {
-  const mounting = (defaultMode: number) => job({}, {}, { volumes: [{ name: "a", secret: { secretName: "a", defaultMode } }] });
+  const mounting = (defaultMode: number) =>
+    job({}, {}, { volumes: [{ name: "a", secret: { secretName: "a", defaultMode } }] });
   const files = { ...chart("old", mounting(493)), ...chart("new", mounting(493)) };
   files["new/templates/all.yaml"] = String(files["new/templates/all.yaml"]).replace("493", "0755");
   expect((await new Workspace(files).json("diff", "old", "new")).json.findings).toEqual([]);
@@ -64,7 +95,11 @@ test("a mode in octal is the same mode", async () => {
 
 test("a removed API is no error in a chart that is only for clusters which serve it", async () => {
   const head = 'apiVersion: v2\nname: owl\nversion: 1.0.0\nkubeVersion: "<1.25.0-0"\n';
-  const files = { ...chart("old", []), ...chart("new", budget({}, "policy/v1beta1")), "new/Chart.yaml": head };
+  const files = {
+    ...chart("old", []),
+    ...chart("new", budget({}, "policy/v1beta1")),
+    "new/Chart.yaml": head,
+  };
   const { json } = await new Workspace(files).json("diff", "old", "new");
   expect(json.findings.map(({ rule }) => rule)).toEqual(["resource-added"]);
 });
@@ -77,7 +112,10 @@ test("a CRD's pattern that would run for ever is passed over", async () => {
 
 test("only equal resources get the sentence that nothing changes", () => {
   const verdict = (isEqual: boolean) =>
-    new Templates().markdown("check-run", { review: reviewView({ findings: [], images: [], isEqual }), isMendable: false });
+    new Templates().markdown("check-run", {
+      review: reviewView({ findings: [], images: [], isEqual }),
+      isMendable: false,
+    });
   expect(verdict(true)).toContain("Nothing found");
   expect(verdict(false)).not.toContain("Nothing found");
 });

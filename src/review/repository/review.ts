@@ -1,6 +1,7 @@
 import { posix } from "node:path";
 import { graded } from "../../config/review.ts";
 import { type Finding, finding, findingOf } from "../../model/finding.ts";
+import type { RuleName } from "../../model/rule-names.ts";
 import { bySeverity, reviewCharts } from "../review.ts";
 import type { Review, ReviewOptions } from "../rule.ts";
 import { chartConsumers } from "./chart-consumers.ts";
@@ -12,7 +13,12 @@ export type { Change };
 
 const MAX_UNITS = 50;
 /** A manifest outside any chart may be a patch, or hold variables, and Helm does not apply it. */
-const OF_RELEASES: RuleName[] = ["resource-invalid", "ownership-clash", "strategy-stuck", "crd-not-upgraded"];
+const OF_RELEASES: RuleName[] = [
+  "resource-invalid",
+  "ownership-clash",
+  "strategy-stuck",
+  "crd-not-upgraded",
+];
 
 export interface ChangeReview extends Review {
   /** An upstream's chart could not be had just now, so the review is worth another try. */
@@ -70,7 +76,9 @@ async function compare({ unit, orphans }: LoadedUnit, options: ReviewOptions): P
   if (!unit) return { findings: orphans, images: [] };
   const { before, after, values, source } = unit;
   const { findings, images } = await reviewCharts(before, after, { ...options, values });
-  const placed = findings.filter(({ rule }) => source.kind !== "manifests" || !OF_RELEASES.includes(rule)).map((found) => inRepository(found, source));
+  const placed = findings
+    .filter(({ rule }) => source.kind !== "manifests" || !OF_RELEASES.includes(rule))
+    .map((found) => inRepository(found, source));
   // Of an upstream's chart, the overrides are all that can be mended here, so they come first.
   return {
     findings: source.kind === "upstream" ? [...orphans, ...placed] : [...placed, ...orphans],

@@ -1,8 +1,12 @@
 import { posix } from "node:path";
 import { readArchive } from "../../charts/archive.ts";
 import { committedArchives } from "../../charts/subcharts.ts";
+import { ifReadable } from "../../model/finding.ts";
+import { groupBy } from "../../model/group-by.ts";
 import { originId } from "../../model/origin.ts";
 import { VersionRange } from "../../model/range.ts";
+import type { FileTree } from "../../model/tree.ts";
+import type { FollowedUpstream } from "../../plan/followed.ts";
 import type { Upstream } from "../../upstreams/upstream.ts";
 import type { ChartFiles } from "../rule.ts";
 import { droppedValues, orphanedOverrides } from "../rules/override-orphaned.ts";
@@ -14,7 +18,9 @@ export async function upstreamCharts(
   { base, after }: Change,
   consumers: readonly ChartConsumer[],
 ): Promise<PendingUnit[]> {
-  const followed = groupBy([...base.followed.values()], ({ upstream }) => originId(upstream.origin));
+  const followed = groupBy([...base.followed.values()], ({ upstream }) =>
+    originId(upstream.origin),
+  );
   const remote = consumers.filter(({ origin }) => origin && followed.has(originId(origin)));
   const before = new Map(
     remote.length > 0
@@ -25,7 +31,11 @@ export async function upstreamCharts(
     const old = before.get(consumer.id);
     const [from, to] = [old?.version, consumer.version];
     if (!old || !consumer.origin || !from || !to || from === to) return [];
-    const upstream = await whoseTargetMoved(followed.get(originId(consumer.origin)) ?? [], old, after);
+    const upstream = await whoseTargetMoved(
+      followed.get(originId(consumer.origin)) ?? [],
+      old,
+      after,
+    );
     if (!upstream) return [];
     const load = async (): Promise<LoadedUnit> => {
       const [was, is] = [await old.overrides(), await consumer.overrides()];
@@ -50,14 +60,24 @@ export async function upstreamCharts(
 }
 
 /** Several upstreams may follow one chart, each in its own places. */
-async function whoseTargetMoved(candidates: readonly FollowedUpstream[], consumer: ChartConsumer, after: FileTree): Promise<Upstream | undefined> {
+async function whoseTargetMoved(
+  candidates: readonly FollowedUpstream[],
+  consumer: ChartConsumer,
+  after: FileTree,
+): Promise<Upstream | undefined> {
   if (candidates.length < 2) return candidates[0]?.upstream;
   const scored = await Promise.all(
     candidates.map(async ({ tree, upstream, references }) => {
       // A reference whose line changed counts most, then one in the consumer's own file.
       const scores = ((await ifReadable(references)) ?? []).map(async ({ file, line }) => {
-        const [was, is] = await Promise.all([tree, after].map(async (own) => (await own.read(file))?.bytes.toString().split("\n")[line - 1]));
-        const isHere = [file, posix.dirname(file)].some((place) => consumer.id.startsWith(`${place} `));
+        const [was, is] = await Promise.all(
+          [tree, after].map(
+            async (own) => (await own.read(file))?.bytes.toString().split("\n")[line - 1],
+          ),
+        );
+        const isHere = [file, posix.dirname(file)].some((place) =>
+          consumer.id.startsWith(`${place} `),
+        );
         const isHeld = !!consumer.version && !!was?.includes(consumer.version);
         return 4 * Number(was !== is) + 2 * Number(isHere) + Number(isHeld);
       });

@@ -1,6 +1,16 @@
 // The browser build has no object spread, which on Node 20 deoptimises the parser at every call.
-import { CORE_SCHEMA, defineScalarTag, FAILSAFE_SCHEMA, loadAll, mergeTag, NOT_RESOLVED, Schema, YAMLException } from "js-yaml/browser";
+import {
+  CORE_SCHEMA,
+  defineScalarTag,
+  FAILSAFE_SCHEMA,
+  loadAll,
+  mergeTag,
+  NOT_RESOLVED,
+  Schema,
+  YAMLException,
+} from "js-yaml/browser";
 import { FileError } from "../file-error.ts";
+import { GO_SCALARS } from "./go-scalars.ts";
 import { loadLeniently } from "./lenient.ts";
 import {
   MAX_ALIASES,
@@ -48,7 +58,9 @@ export function loadDocuments(
     if (!(error instanceof YAMLException)) throw error;
     // js-yaml refuses some YAML that Helm takes, such as a `]` or `}` under its key, and any tag.
     if (reading !== "strict")
-      return loadLeniently(text, file, reading !== "strings", reading === "manifest").filter(hasContent);
+      return loadLeniently(text, file, reading !== "strings", reading === "manifest").filter(
+        hasContent,
+      );
     throw new FileError(
       `is not valid YAML: ${error.reason}.`,
       file,

@@ -12,20 +12,29 @@ import {
 } from "yaml";
 import { FileError } from "../file-error.ts";
 import { YamlFile } from "./file.ts";
+import { GO_SCALARS } from "./go-scalars.ts";
 import { MAX_ALIASES, MAX_MERGED_KEYS } from "./limits.ts";
 
 /** This parser takes them, and Helm's does not. */
 const CONTROL = /(?![\t\n\r\u0085])\p{Cc}/u;
 
 /** Documents as plain data, by the slower parser that YamlFile uses, and within the same limits. */
-export function loadLeniently(text: string, path: string, isTyped: boolean, isManifest = false): unknown[] {
+export function loadLeniently(
+  text: string,
+  path: string,
+  isTyped: boolean,
+  isManifest = false,
+): unknown[] {
   // It bounds the nesting, the tokens and the growth through aliases, and names a mistake.
   const file = new YamlFile(path, text, undefined, { isMasked: false });
   const control = text.search(CONTROL);
   if (control !== -1) throw file.fault("is not valid YAML: it has a control character.", control);
   const documents = parseAllDocuments(text, {
     schema: isTyped ? "core" : "failsafe",
-    customTags: (tags) => [...(isManifest ? GO_SCALARS : []).map((own) => ({ ...own, default: true })), ...tags],
+    customTags: (tags) => [
+      ...(isManifest ? GO_SCALARS : []).map((own) => ({ ...own, default: true })),
+      ...tags,
+    ],
     merge: isTyped,
     uniqueKeys: false,
     resolveKnownTags: false,
