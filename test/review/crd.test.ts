@@ -37,7 +37,7 @@ describe("a schema", () => {
     ["narrows int-or-string", intOrString, text, "from int-or-string to string"],
     ["starts to prune", object({}, open), object({}), "no longer keeps unknown fields"],
     ["turns a map into fields", map(text), a, "no longer keeps unknown fields"],
-    ["drops a choice", { enum: ["x", "y"] }, { enum: ["x"] }, 'no longer accepts "y"'],
+    ["drops a choice", { enum: ["x", "z"] }, { enum: ["x"] }, 'no longer accepts "z"'],
     ["gains an enum", {}, { enum: ["x"] }, 'now accepts only "x"'],
     ["raises a minimum", { minimum: 0 }, { minimum: 1 }, "minimum 1 (was 0)"],
     [
@@ -74,7 +74,7 @@ describe("a schema", () => {
       object({ a: { default: 1 } }, { required: ["a"] }),
       "spec.a",
     ],
-    ["gains a choice", { enum: ["x"] }, { enum: ["y", "x"] }, 'also accepts "y"'],
+    ["gains a choice", { enum: ["x"] }, { enum: ["z", "x"] }, 'also accepts "z"'],
     ["widens a type", number, intOrString, "to int-or-string"],
     ["changes a default", { default: 1 }, { default: 2 }, "defaults to 2 (was 1)"],
   ])("is only extended when it %s", async (_, old, next, says) => {
