@@ -107,6 +107,37 @@ test.each([
   },
 );
 
+test("of two upstreams that follow one chart, findings name the one whose target moved", async () => {
+  const registry = await startRegistry();
+  onTestFinished(() => registry.close());
+  for (const [version, rbac] of Object.entries({
+    "1.0.0": role("pods"),
+    "1.1.0": role("secrets"),
+  })) {
+    const files = {
+      "Chart.yaml": `apiVersion: v2\nname: owl\nversion: ${version}\n`,
+      "templates/role.yaml": rbac,
+    };
+    const entries = Object.entries(files).map(
+      ([name, text]) => [name, { bytes: Buffer.from(text), executable: false }] as const,
+    );
+    registry.addChart("charts/owl", version, packArchive("owl", new Map(entries)));
+  }
+  const oci = `${registry.host}/charts/owl`;
+  const app = `apiVersion: argoproj.io/v1alpha1\nkind: Application\nmetadata: { name: owl }\nspec:\n  source:\n    repoURL: "${registry.host}/charts"\n    chart: owl\n    targetRevision: 1.0.0\n`;
+  const w = await world({
+    ...config({
+      "owl-dev": { oci, versions: "1.0.x", updates: [{ argo: "dev.yaml" }] },
+      "owl-staging": { oci, updates: [{ argo: "staging.yaml" }] },
+      "owl-prod": { oci, versions: "1.0.x", updates: [{ argo: "prod.yaml" }] },
+    }),
+    "dev.yaml": app,
+    "staging.yaml": app,
+    "prod.yaml": app,
+  });
+  expect(w.pull("chartwright/main/owl-staging").body).toMatch(/owl-staging: .*secrets/);
+});
+
 test("a person's pull request gets a check run with annotations, which `fix` turns green", async () => {
   const w = await world({ ...chartFiles(), "zoo/templates/role.yaml": role("pods") });
   await w.charts.commit("mine", { "zoo/templates/role.yaml": role("secrets") });

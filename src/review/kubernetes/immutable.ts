@@ -94,7 +94,12 @@ function pathsOf(changes: readonly FieldDifference[]): string[] {
 
 function frozenData(update: Update): string[] {
   if (update.old.immutable !== true) return [];
-  return pathsOf(["immutable", "data", "binaryData"].flatMap((path) => changesAt(update, path)));
+  const changes = ["immutable", "data", "binaryData"].flatMap((path) => changesAt(update, path));
+  // The server keeps no stringData, so a key that leaves it stays in the Secret.
+  const stays = ({ path, to }: FieldDifference): boolean =>
+    to === undefined &&
+    valueAt(update.written.old, "stringData", path.slice("data.".length)) !== undefined;
+  return pathsOf(changes.filter((change) => !stays(change)));
 }
 
 /** A suspended Job that never started may still be told where to run. */

@@ -83,7 +83,7 @@ export const OBJECT_CHECKS: Record<string, TypeCheck[]> = {
     refuses("externalTrafficPolicy", "is only for a Service that is reached from outside", (spec) => spec.externalTrafficPolicy && !isExposed(spec) && !isSet(spec.externalIPs)),
     ...["loadBalancerClass", "loadBalancerSourceRanges", "allocateLoadBalancerNodePorts"].map((field) => refuses(field, "is only for a LoadBalancer", (spec) => isSet(spec[field]) && spec.type !== "LoadBalancer")),
   ],
-  "core.v1.ServicePort": [written("name", label), between("port", 1, 65_535), between("targetPort", 0, 65_535), written("targetPort", FORMATS.portName), between("nodePort", 0, 65_535)],
+  "core.v1.ServicePort": [written("name", label), between("port", 1, 65_535), between("targetPort", 0, 65_535), written("targetPort", FORMATS.portName), refuses("nodePort", "is outside the usual range, 30000 to 32767", ({ nodePort }) => !!nodePort && (Number(nodePort) < 30_000 || Number(nodePort) > 32_767))],
   "core.v1.PersistentVolumeClaimSpec": [needs("accessModes"), needs("resources.requests.storage"), written("storageClassName", FORMATS.subdomain)],
   "core.v1.PersistentVolumeSpec": [needs("accessModes"), needs("capacity.storage")],
   "policy.v1.PodDisruptionBudgetSpec": [atMostOne(...BUDGET), ...BUDGET.flatMap((field) => [written(field, FORMATS.percentage), between(field, 0)])],

@@ -49,7 +49,7 @@ function neededDependencies({ absent, failure = "" }: RenderedChart): string {
   const names = absent.map((folder) => folder.split("/").at(-2) ?? "");
   const lacksTemplate = /no template "|template "[^"]*" not defined/.test(failure);
   const lacks = (name: string): boolean =>
-    failure.includes(`.Values.${name}`) || failure.includes(`.Subcharts.${name}`);
+    [`.Values.${name}`, `.Subcharts.${name}`, `"${name}"`].some((use) => failure.includes(use));
   return names.filter((name) => lacksTemplate || lacks(name)).join(", ");
 }
 

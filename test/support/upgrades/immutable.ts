@@ -157,6 +157,7 @@ export const IMMUTABLE_UPGRADES: UpgradeRow[] = [
   ["an immutable ConfigMap gains a label", "accepted", frozen({ a: "1" }), frozen({ a: "1" }, { labels: { a: "b" } })],
   ["an immutable Secret's data changes", "refused", secret({ immutable: true, stringData: { a: "one" } }), secret({ immutable: true, stringData: { a: "two" } })],
   ["an immutable Secret's bytes are written another way", "accepted", secret({ immutable: true, data: { a: "b25l" } }), secret({ immutable: true, type: "Opaque", stringData: { a: "one" } })],
+  ["an immutable Secret drops a key of stringData", "accepted", secret({ immutable: true, stringData: { a: "one", b: "two" } }), secret({ immutable: true, stringData: { a: "one" } })],
   ["a Secret's type changes", "refused", secret({ stringData: { username: "a" } }), secret({ type: "kubernetes.io/basic-auth", stringData: { username: "a" } })],
   ["a StorageClass's parameters change", "refused", storageClass(), storageClass({ parameters: { a: "b" } })],
   ["a StorageClass's reclaim policy changes", "refused", storageClass(), storageClass({ reclaimPolicy: "Retain" })],

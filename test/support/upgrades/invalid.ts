@@ -127,6 +127,7 @@ export const INVALID_UPGRADES: UpgradeRow[] = [
   ["one of two Service ports has no name", "refused", service(), service({ ports: [{ port: 80 }, { name: "tls", port: 443 }] })],
   ["a target port is a number in quotes", "refused", service(), service({ ports: [{ port: 80, targetPort: "8080" }] })],
   ["a plain Service has a node port", "refused", service(), service({ ports: [{ port: 80, nodePort: 30080 }] })],
+  ["a node port is out of range", "refused", service(), service({ type: "NodePort", ports: [{ port: 80, nodePort: 8080 }] })],
   running("a mount has no volume", "refused", MOUNT),
   running("a volume has no mount, and no source", "accepted", {}, { volumes: [{ name: "data" }] }),
   running("a volume has two sources", "refused", {}, { volumes: [{ name: "data", emptyDir: {}, secret: { secretName: "a" } }] }),
