@@ -2,7 +2,7 @@ import { mkdtempSync } from "node:fs";
 import { basename, join, posix } from "node:path";
 import { RELEASE_NAMESPACE, render, splitOutput } from "../charts/render.ts";
 import { Refusal } from "../model/finding.ts";
-import { renderVariants } from "../review/render-variants.ts";
+import { KUBERNETES_MINOR, servedApis } from "../review/kubernetes/kinds.ts";
 import { readResources } from "../review/resources.ts";
 import type { Resource } from "../review/rule.ts";
 import { shorten } from "../text/lines.ts";
@@ -33,14 +33,21 @@ export class HelmRelease {
 
   /** Tells what the cluster must be given first. Of a chart that does not render, the plain files do. */
   async survey(chart: StagedChart): Promise<SurveyedChart> {
-    const { apiVersions } = renderVariants(chart.files);
+    const builtInApis = servedApis(KUBERNETES_MINOR);
     const { version: kubeVersion } = this.cluster;
-    const how = { release: this.#name, kubeVersion, apiVersions, values: "", isUpgrade: false };
+    const how = {
+      release: this.#name,
+      kubeVersion,
+      builtInApis,
+      apiVersions: [],
+      values: "",
+      isUpgrade: false,
+    };
     const plain = await render(chart.files, chart.node, { ...how, helm: undefined, seed: 1 });
     const flags = [
       "--include-crds",
       `--kube-version=${kubeVersion}`,
-      ...apiVersions.map((api) => `--api-versions=${api}`),
+      ...builtInApis.map((api) => `--api-versions=${api}`),
     ];
     const end = plain.unread.length > 0 ? await this.#run("template", chart, flags) : undefined;
     const manifests = end?.status === 0 ? splitOutput(end.stdout, chart.node) : plain.manifests;

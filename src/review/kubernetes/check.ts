@@ -9,7 +9,7 @@ export type Problem = [field: string, problem: string | false | undefined];
 export type TypeCheck = (value: Record<string, unknown>) => Problem[];
 
 /** To the server, null and an empty string or list are as good as absent. */
-export function isSet(value: unknown): boolean {
+export function isGiven(value: unknown): boolean {
   return (
     value !== undefined &&
     value !== null &&
@@ -27,11 +27,11 @@ export function refuses(
 }
 
 export function needs(path: string): TypeCheck {
-  return refuses(path, "is missing", (value) => !isSet(valueAt(value, ...path.split("."))));
+  return refuses(path, "is missing", (value) => !isGiven(valueAt(value, ...path.split("."))));
 }
 
 export function written(field: string, format: Format): TypeCheck {
-  return (value) => [[field, isSet(value[field]) && formatProblem(value[field], format)]];
+  return (value) => [[field, isGiven(value[field]) && formatProblem(value[field], format)]];
 }
 
 export function between(field: string, least: number, most = Infinity): TypeCheck {
@@ -46,7 +46,7 @@ export function between(field: string, least: number, most = Infinity): TypeChec
 
 export function atMostOne(...fields: string[]): TypeCheck {
   return (value) => {
-    const given = fields.filter((field) => isSet(value[field]));
+    const given = fields.filter((field) => isGiven(value[field]));
     return [["", given.length > 1 && `may have only one of ${given.join(" and ")}`]];
   };
 }
@@ -55,7 +55,7 @@ export function exactlyOne(...fields: string[]): TypeCheck {
   const hasNone = refuses(
     "",
     `needs one of ${fields.join(", ")}`,
-    (value) => !fields.some((field) => isSet(value[field])),
+    (value) => !fields.some((field) => isGiven(value[field])),
   );
   return (value) => [...hasNone(value), ...atMostOne(...fields)(value)];
 }

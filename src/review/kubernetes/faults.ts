@@ -1,7 +1,7 @@
 import { isRecord } from "../../text/yaml/data.ts";
 import { textAt, valueAt } from "../manifest-data.ts";
 import type { Resource } from "../rule.ts";
-import { isSet, type Problem } from "./check.ts";
+import { isGiven, type Problem } from "./check.ts";
 import { CRD_CHECKS } from "./crd-checks.ts";
 import { FORMATS, formatProblem } from "./formats.ts";
 import { builtInKind } from "./kinds.ts";
@@ -43,7 +43,7 @@ function identityFaults({ data, group, kind }: Resource): Fault[] {
     ["kind", !data.kind && "is missing"],
     [
       "metadata.name",
-      isSet(name)
+      isGiven(name)
         ? formatProblem(name, format)
         : !textAt(data, "metadata", "generateName") && "is missing",
     ],

@@ -21,7 +21,7 @@ export async function overridesOf(tree: FileTree, use: ChartUse): Promise<Overri
   const layers: Given[] = [];
   for (const layer of use.values) layers.push(await readLayer(tree, layer, use.file));
   const setter = (path: readonly string[]): YamlNode | undefined =>
-    layers.findLast(({ values }) => isSet(values, path))?.nodeAt(path);
+    layers.findLast(({ values }) => isGiven(values, path))?.nodeAt(path);
   return {
     label: `${use.kind}/${use.name}`,
     file: use.file,
@@ -65,7 +65,7 @@ function ofSetting(name: string | undefined, node: YamlNode | undefined): Given 
   return { values, nodeAt: () => node };
 }
 
-function isSet(values: Values, path: readonly string[]): boolean {
+function isGiven(values: Values, path: readonly string[]): boolean {
   return (
     path.reduce<unknown>((at, key) => (isRecord(at) ? at[key] : undefined), values) !== undefined
   );

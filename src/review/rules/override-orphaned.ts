@@ -27,12 +27,12 @@ export function orphanedOverrides(
   removed: readonly string[][],
   user: Overrides,
 ): Finding[] {
-  const isSet = (path: readonly string[]): boolean =>
+  const isGiven = (path: readonly string[]): boolean =>
     path.reduce<unknown>(
       (at, key) => (isRecord(at) && Object.hasOwn(at, key) ? at[key] : undefined),
       user.values,
     ) !== undefined;
-  return removed.filter(isSet).map((path) => {
+  return removed.filter(isGiven).map((path) => {
     const message = `${user.label} still sets \`${formatYamlPath(path)}\`, which ${chart} no longer has; move or remove the setting.`;
     return finding("override-orphaned", "warning", message, {
       file: user.fileOf?.(path) ?? user.file,

@@ -1,5 +1,5 @@
 import type { Finding } from "../../model/finding.ts";
-import { isSet } from "../kubernetes/check.ts";
+import { isGiven } from "../kubernetes/check.ts";
 import { recordAt } from "../manifest-data.ts";
 import { resourceFinding } from "../resource-finding.ts";
 import { isInRelease } from "../resources.ts";
@@ -16,7 +16,8 @@ export const strategyStuck: Rule = ({ pairs }) =>
     if (!before || !after || after.group !== "apps" || !isInRelease(after)) return [];
     const field = after.kind === "Deployment" ? "strategy" : "updateStrategy";
     const [old, next] = [recordAt(before.data, "spec", field), recordAt(after.data, "spec", field)];
-    if (old.type === next.type || Object.values(recordAt(old.rollingUpdate)).some(isSet)) return [];
+    if (old.type === next.type || Object.values(recordAt(old.rollingUpdate)).some(isGiven))
+      return [];
     const say = (isHelm4Only: boolean, remedy: string): Finding =>
       resourceFinding(
         after,
