@@ -140,7 +140,7 @@ test("of two upstreams that follow one chart, findings name the one whose target
 
 test("a person's pull request gets a check run with annotations, which `fix` turns green", async () => {
   const w = await world({ ...chartFiles(), "zoo/templates/role.yaml": role("pods") });
-  await w.charts.commit("mine", { "zoo/templates/role.yaml": role("secrets") });
+  await w.charts.commit("mine", { "zoo/templates/role.yaml": role("pods", "secrets") });
   const pull = await w.after(w.charts.openPull({ head: "mine" }));
   expect(one(w.charts.checkRuns)).toMatchObject({
     headSha: pull.headSha,

@@ -26,7 +26,15 @@ async function restored() {
 }
 
 test("the same events write the same names, markers and trailers, and fill the old templates", async () => {
-  expect(await writtenTo(await playHistory())).toEqual(written);
+  // Release 0.1.0 said of the first pull request, which changes a HelmRelease, that it changed nothing.
+  const [first, ...rest] = written.pulls;
+  const [marker, , ...text] = first.body.split("\n");
+  const now = await writtenTo(await playHistory());
+  expect(now).toEqual({ ...written, pulls: [{ ...first, body: expect.any(String) }, ...rest] });
+  const body = now.pulls[0]?.body ?? "";
+  expect(body.split("\n")[0]).toBe(marker);
+  expect(body).toContain("- HelmRelease/zoo changes spec.upgrade.remediation.retries.");
+  expect(body).toContain(text.join("\n").trim());
 });
 
 test("stored pull requests are still ours, with their holds and ignores", async () => {

@@ -15,6 +15,8 @@ import type { Comparison, Resource } from "../rule.ts";
 
 const RULE = "resource-changed";
 const MAX_FINDINGS = 8;
+/** It changes whenever a CRD is made anew, and adds nothing to what is told of its schema. */
+const GENERATOR_VERSION = "controller-gen.kubebuilder.io/version";
 const MAX_DETAIL = 40_000;
 const CONTAINER = String.raw`(^spec|[cC]ontainers\[[^\]]*\])`;
 /** The fields that a rule's finding on a resource has told of already. */
@@ -96,6 +98,7 @@ function untold(
   return differences(old, next).filter(
     ({ path }) =>
       path !== "metadata.name" &&
+      !(isCrdTold && path.endsWith(GENERATOR_VERSION)) &&
       !(path.includes(".") && refused.includes(` ${path}`)) &&
       !(gainsOnly && /^(rules|subjects)\b/.test(path)) &&
       ![...rules].some((rule) => TOLD_BY[rule]?.test(path)),
