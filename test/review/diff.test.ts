@@ -102,7 +102,7 @@ const messy = (text: string): string =>
 // biome-ignore format: a table
 const PLAIN: Row[] = [
   ["a new tag", template(pod("r:5000/owl:1")), template(pod("r:5000/owl:2")), "note image-changed Pod/owl runs r:5000/owl:2 (was 1)."],
-  ["a sidecar", template(pod("owl:1")), template(`${pod("owl:1")}  - { name: log, image: "elk:1" }`), "(container log) now runs elk:1"],
+  ["a sidecar", template(pod("owl:1")), template(`${pod("owl:1")}  - { name: log, image: "elk:1" }`), "(container log) now runs elk:1", "changes spec.containers[log]"],
   ["an image outside a container", template(object("ConfigMap", "a", "data: { image: a }")), template(object("ConfigMap", "a", "data: { image: b }")), "note resource-changed ConfigMap/a changes data.image."],
   ["a new flag", template(pod("a", ["--a"])), template(pod("a", ["--a", "--v", "2"])), "note args-changed Pod/owl gains --v=2."],
   ["one feature gate of many", template(pod("a", ["--g=a=1,b=1"])), template(pod("a", ["--g=b=1,a=0"])), "gains --g=a=0 and loses --g=a=1."],
@@ -133,7 +133,7 @@ const PLAIN: Row[] = [
   ["a value that is still read", values("a: 1"), values("# a: 1", "{{ .Values.a }}")],
   ["a key of a free-form map", values("a: { b: 1, c: 1 }"), values("a: { c: 1 }", "{{ with .Values.a }}{{ toYaml . }}{{ end }}")],
   ["an emptied map", values("a: { b: 1 }"), values("a: {}")],
-  ["a dependency's default", values("elk: { a: 1 }"), { "Chart.yaml": head("dependencies: [{ name: elk }]") }],
+  ["a dependency's default", values("elk: { a: 1 }"), { "Chart.yaml": head("dependencies: [{ name: elk }]") }, "note not-rendered The chart does not vendor elk"],
   ["short flags that swap values", template(pod("a", ["-tls", "true", "-v", "false"])), template(pod("a", ["-v", "true", "-tls", "false"])), "gains -v=true -tls=false"],
   ["short flags in another order", template(pod("a", ["-port", "80", "-v", "2"])), template(pod("a", ["-v", "2", "-port=80"])), "note resource-changed"],
   ["a claim that becomes a hook", template(object("PersistentVolumeClaim", "a")), template(object("PersistentVolumeClaim", "a", HOOK)), /^warning resource-removed .*becomes a Helm hook.* its data/],
