@@ -9,6 +9,7 @@ import { faults } from "./faults.ts";
 import type { Figures } from "./measure.ts";
 import { outdated } from "./outdated.ts";
 import { rehearse } from "./rehearse.ts";
+import { packages } from "./packages.ts";
 import { release } from "./release.ts";
 import { vendor } from "./vendor.ts";
 import { webhooks } from "./webhooks.ts";
@@ -21,6 +22,7 @@ const BENCHMARKS: Record<string, (folder: string) => Promise<Figures[]>> = {
   check,
   vendor,
   outdated,
+  packages,
   webhooks,
   release,
   "fan-out": fanOut,

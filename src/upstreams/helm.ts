@@ -3,6 +3,7 @@ import { fromRegistryTag, isRepository } from "../model/image.ts";
 import { memo, once } from "../model/memo.ts";
 import type { ListedRelease } from "../model/release.ts";
 import { basicAuthorization, type Login } from "../net/credentials.ts";
+import { NotFound } from "../net/failure.ts";
 import type { Http, HttpResponse } from "../net/http.ts";
 import { requireDigest, requireLogin, requireSuccess } from "../net/parse-answer.ts";
 import type { Registry } from "../net/registry.ts";
@@ -46,7 +47,10 @@ export class HelmRepositories {
 
   readonly #index = memo(async (repository) => {
     const url = indexUrl(repository);
-    return new HelmIndex(requireSuccess(await this.#get(repository, url), url).body, url);
+    const response = await this.#get(repository, url);
+    // Discovery tries the folders above an archive in turn.
+    if (response.status === 404) throw new NotFound(url, "check the address, or try again later");
+    return new HelmIndex(requireSuccess(response, url).body, url);
   });
 
   async #archive(repository: string, entry: IndexEntry, what: string): Promise<Buffer | undefined> {
