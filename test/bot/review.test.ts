@@ -194,7 +194,10 @@ test("what a chart and the chart that depends on it both show is said once", asy
     "zoo/templates/role.yaml": role("pods"),
     "park/Chart.yaml": `apiVersion: v2\nname: park\nversion: 1.0.0\ndependencies:\n  - { name: zoo, version: "*", repository: "file://../zoo" }\n`,
   });
-  await w.charts.commit("mine", { "zoo/templates/role.yaml": role("secrets"), "park/a.txt": "a" });
+  await w.charts.commit("mine", {
+    "zoo/templates/role.yaml": role("pods", "secrets"),
+    "park/a.txt": "a",
+  });
   const answer = await w.say(await w.charts.openPull({ head: "mine" }), "/chartwright diff");
   expect(answer).toMatch(/1 warning\.\n\n- \*\*Warning:\*\* park, zoo: .*secrets/);
 });
