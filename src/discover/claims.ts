@@ -1,5 +1,7 @@
+import { groupBy } from "../model/group-by.ts";
 import { originId } from "../model/origin.ts";
 import { foldersAbove } from "../model/tree.ts";
+import { isSameVersion, parseVersion } from "../model/version.ts";
 import { isPackageTarget } from "../targets/package/target.ts";
 import { type Discovery, isFollowed, placeKey } from "../targets/target.ts";
 import { targetOf } from "./narrow.ts";
@@ -52,8 +54,14 @@ export function unclaimed(
     }
     return faults.get(key);
   };
+  // A `+up` that repeats the version which a written upstream moves in that Chart.yaml follows it.
+  const written = groupBy([...references.values()].flat(), ({ file }) => file);
+  const isRepeat = ({ update, skipReason, file, held = "" }: Discovery): boolean =>
+    !!update.vendor &&
+    !!skipReason &&
+    !!written.get(file)?.some(({ version }) => isSameVersion(version, parseVersion(held)));
   const marked = found
-    .filter((one) => !places.has(placeKey(one)))
+    .filter((one) => !places.has(placeKey(one)) && !isRepeat(one))
     .map((one): Discovery => {
       const [copier, owner] = [copierOf(one), ownerOf(one) ?? applications.get(one.movesWith)];
       if (copier)

@@ -1,4 +1,5 @@
 import { describe, expect, it } from "vitest";
+import { packArchive } from "../../src/charts/archive.ts";
 import { discovering, referencesOf } from "../support/discovery.ts";
 import { config, type Files, type Releases, Workspace } from "../support/workspace.ts";
 
@@ -201,7 +202,16 @@ it("a package's patch of a provider's version and images moves with the ConfigMa
       "url: https://github.com/acme/site/releases/download/v2.0.0/site-2.0.0.tgz\nversion: 0.1.0\n",
     [file]: patch("0.0"),
   };
-  expect((await new Workspace(files, mirror()).run("bump", "owl")).changed[file]).toBe(
+  const chart = Object.entries({
+    "Chart.yaml": "apiVersion: v2\nname: site\nversion: 2.0.0\n",
+    "values.yaml": "a: 1\n",
+  });
+  const archive = packArchive(
+    "site",
+    new Map(chart.map(([path, text]) => [path, { bytes: Buffer.from(text), executable: false }])),
+  );
+  const site = { "v2.0.0": { assets: { "site-2.0.0.tgz": archive } } };
+  expect((await new Workspace(files, { ...mirror(), site }).run("bump", "owl")).changed[file]).toBe(
     patch("1.0"),
   );
 });
