@@ -2,7 +2,7 @@ import { existsSync, lstatSync, readdirSync, readFileSync } from "node:fs";
 import { join, relative } from "node:path";
 import { chartwright, clonesIn, git, inScratch, unpack } from "./clones.ts";
 import { comparedLines, hasCrds, type PastBump, pastBumps, without } from "./past-bumps.ts";
-import { type Moved, movedBy, writeMirror } from "./past-releases.ts";
+import { clonedTag, type Held, type Moved, movedBy, writeMirror } from "./past-releases.ts";
 
 // Runs `bump --mirror` with no config on the parents of past bumps, and prints each line that
 // differs from the commit, for a person to judge.
@@ -83,8 +83,7 @@ for (const { name, clone } of clonesIn(clones)) {
   for (const { kind, withCrds, candidates, taken } of KINDS) {
     const bumps = withCrds && !hasCharts ? [] : first(pastBumps(clone, withCrds), candidates);
     const moves = bumps.length > 0 ? movedBy(name, clone, bumps) : [];
-    const isCloned = ({ source }: { source: string }): boolean =>
-      existsSync(join(upstreams, source.replace("github:", "").replace("/", "+")));
+    const isCloned = (release: Held): boolean => !!clonedTag(release, upstreams);
     const picked = bumps.flatMap((bump, at) => {
       const moved = moves[at];
       return moved && isUpdate(moved) && (!withCrds || moved.after.some(isCloned))

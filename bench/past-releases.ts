@@ -101,14 +101,21 @@ export function writeMirror(root: string, { before, after }: Moved, upstreams: s
   for (const { source, held = "latest", digest } of [...before, ...after]) {
     const [, kind, path = ""] = /^(\w+):(?:https?:\/\/)?(.*)/.exec(source) ?? [];
     const clone = join(upstreams, path.replace("/", "+"));
-    const isCloned = kind === "github" && existsSync(clone);
-    const tag = isCloned ? held.replace(/^v?/, "v") : held;
+    const cloned = clonedTag({ source, held, digest }, upstreams);
+    const tag = cloned ?? held;
     const folder = join(root, `@${kind}`, path, tag);
-    if (isCloned && !existsSync(folder))
+    if (cloned && !existsSync(folder))
       unpack(clone, tag, join(folder, "source"), "*.yaml", ...absent(clone, tag));
     if (digest || !existsSync(join(folder, "release.json")))
       write(folder, { "release.json": JSON.stringify({ images: digest && { [path]: digest } }) });
   }
+}
+
+/** The release's tag, if `upstreams` has a clone of its repository that reaches that far. */
+export function clonedTag({ source, held = "" }: Held, upstreams: string): string | undefined {
+  const clone = join(upstreams, source.replace("github:", "").replace("/", "+"));
+  const isCloned = source.startsWith("github:") && existsSync(clone);
+  return (isCloned && git(clone, "tag", "--list", held.replace(/^v?/, "v")).trim()) || undefined;
 }
 
 /** Leaves out the files that a partial clone lacks. */
