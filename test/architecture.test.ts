@@ -27,6 +27,7 @@ const BOT = [
   ["updates"],
   ["branches"],
   ["pulls"],
+  ["dashboard-view.ts", "idle.ts"],
   [
     "dashboard.ts",
     "job-failure.ts",
