@@ -27,7 +27,7 @@ const BOT = [
   ["updates"],
   ["branches"],
   ["pulls"],
-  ["dashboard-view.ts", "idle.ts"],
+  ["dashboard-view.ts"],
   [
     "dashboard.ts",
     "job-failure.ts",
@@ -36,7 +36,7 @@ const BOT = [
     "check-pull.ts",
     "rehearse-pull.ts",
   ],
-  ["commands"],
+  ["commands", "idle.ts"],
   ["reconcile.ts"],
 ];
 
