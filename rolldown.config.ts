@@ -1,8 +1,7 @@
 import { chmodSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join, posix, relative, resolve, sep } from "node:path";
 import { defineConfig, type Plugin } from "rolldown";
-import { jsonSchema } from "./src/config/json-schema.ts";
-import { SCHEMA_FILE } from "./src/discover/config-text.ts";
+import { jsonSchema, SCHEMA_FILE } from "./src/config/json-schema.ts";
 
 // Node spends longer finding and loading these packages' files than a whole `bump` takes to work.
 // The server's packages are left in node_modules, and each other command is a chunk of its own.

@@ -13,7 +13,7 @@ const MIB = 1024 * 1024;
 const MAX_FILE_BYTES = 5 * MIB;
 const MAX_CHART_BYTES = 100 * MIB;
 const BLOCK = 512;
-const GZIP_SYSTEM_BYTE = 9;
+export const GZIP_SYSTEM_BYTE = 9;
 
 /** A chart's files, by their paths from its folder. `label` names the archive in refusals. */
 export async function readArchive(bytes: Buffer, label: string): Promise<Map<string, TreeFile>> {

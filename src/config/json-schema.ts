@@ -6,3 +6,6 @@ export function jsonSchema(): object {
   const schema = z.toJSONSchema(configSchema, { io: "input", target: "draft-7" });
   return { ...schema, title: "Chartwright's config" };
 }
+
+/** Where the build writes it. */
+export const SCHEMA_FILE = "dist/chartwright.schema.json";

@@ -20,6 +20,8 @@ import { discoverImages, imageUpstream, type JoinedReferences } from "./images.t
 import { whyLeftAlone } from "./left-alone.ts";
 import { providerReason, providersByImage } from "./provider-inventory.ts";
 
+const NO_VERSION =
+  "this appVersion is no version that can be ordered; hold one that is, or write an upstream with a `tag` pattern";
 const NOTHING_FOLLOWS =
   "no image, CRD or dependency of the chart is at this version, so its source cannot be told; write an upstream with an `appVersion` target";
 
@@ -43,6 +45,8 @@ export async function discoverApplications(
     if (chart.isCopy || (await whyLeftAlone(tree, chart.file))) continue;
     const version = parseVersion(chart.appVersion ?? "");
     if (chart.up) all.found.push(repackaged(chart, version));
+    if (!version?.numbers.length && /\d/.test(chart.appVersion ?? ""))
+      all.found.push({ ...appVersionOf(chart), skipReason: NO_VERSION });
     if (!version?.numbers.length || isSameVersion(version, chart.up)) continue;
     const { found, images } = await applicationOf(tree, chart, version, {
       uses: uses.get(chart) ?? [],
@@ -55,20 +59,18 @@ export async function discoverApplications(
   return all;
 }
 
+function appVersionOf({ name, folder, file, root, appVersion }: ListedChart): Discovery {
+  const line = root.get("appVersion")?.line ?? 1;
+  return { name, update: { appVersion: folder }, file, line, held: appVersion };
+}
+
 async function applicationOf(
   tree: FileTree,
   chart: ListedChart,
   version: Version,
   near: Neighbours,
 ): Promise<JoinedReferences> {
-  const line = chart.root.get("appVersion")?.line ?? 1;
-  const place = {
-    name: chart.name,
-    update: { appVersion: chart.folder },
-    file: chart.file,
-    line,
-    held: chart.appVersion,
-  };
+  const place = appVersionOf(chart);
   const alone = (rest: Partial<Discovery>): JoinedReferences => ({
     found: [{ ...place, ...rest }],
     images: new Map(),
@@ -87,7 +89,7 @@ async function applicationOf(
     });
 
   const crds = (await crdFolders(tree)).get(chart) ?? [];
-  const comment = near.comments.find((found) => found.line === line && isFollowed(found));
+  const comment = near.comments.find((found) => found.line === place.line && isFollowed(found));
   if (!comment && !images.isTag && images.repositories.length + crds.length === 0)
     return alone(wrapped(chart, version, near.dependencies) ?? { skipReason: NOTHING_FOLLOWS });
 

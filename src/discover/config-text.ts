@@ -4,8 +4,6 @@ import { describeOrigin, type Origin, originId } from "../model/origin.ts";
 import { asName } from "./names.ts";
 import type { Resolution, SeenReference } from "./resolution.ts";
 
-export const SCHEMA_FILE = "dist/chartwright.schema.json";
-const SCHEMA_URL = `https://unpkg.com/chartwright/${SCHEMA_FILE}`;
 const MAX_UNREAD = 10;
 const MAX_SKIPPED = 50;
 
@@ -39,7 +37,6 @@ export function configText(
   const more = (count: number, what: string): string[] =>
     count > 0 ? [`# ${what}: ${count} more.`] : [];
   return [
-    `# yaml-language-server: $schema=${SCHEMA_URL}`,
     isWhole
       ? "# Each upstream says where it releases, and under `updates` what moves with it."
       : "# What to follow is found on every run, so a chart that is added later needs no entry here.",

@@ -18,6 +18,7 @@ import { listProviderResources } from "./provider-resources.ts";
 import { discoverProviders } from "./providers.ts";
 import { discoverReleaseManifests } from "./release-manifest.ts";
 import type { Discovered } from "./resolution.ts";
+import { joinChartsAndTags } from "./shared-versions.ts";
 import { discoverAirGapCharts, isTurtles } from "./turtles.ts";
 
 /** Every reference in a tree. It asks no upstream. */
@@ -44,7 +45,7 @@ export async function discover(whole: FileTree): Promise<Discovered> {
   ];
   const all = takenOver(general, own);
   return {
-    found: await withPackageRules(tree, withoutNeedlessComments(all)),
+    found: await withPackageRules(tree, joinChartsAndTags(withoutNeedlessComments(all))),
     unread: distinct([...packages.unread, ...(await unreadFiles(tree)), ...obs.unread]),
   };
 }

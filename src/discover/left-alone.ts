@@ -2,12 +2,18 @@ import { posix } from "node:path";
 import type { Chart } from "../charts/chart.ts";
 import { ifReadable } from "../model/finding.ts";
 import { type FileTree, foldersAbove } from "../model/tree.ts";
+import { isTemplatePath } from "../text/go-template.ts";
 import { type ListedChart, listedCharts } from "./charts.ts";
 import { whyNotPackagers } from "./package-files.ts";
 
 const SAMPLES = /(^|\/)(examples?|samples?|testdata|fixtures|__snapshot__)\//;
 const CHART_TESTS = /^(ci|tests|unittests)\//;
-const GENERATED = /^(#|\/\/).*(DO NOT EDIT|[Aa]uto-?generated.*[Dd]o not edit)/m;
+const DO_NOT_EDIT = /^(#|\/\/).*(DO NOT EDIT|[Aa]uto-?generated.*[Dd]o not edit)/m;
+const HEADER = /^(?:(?:#.*|\/\/.*|---|[ \t]*)\r?\n)*/;
+const GENERATED =
+  /@generated|\b(file|manifests?) (is|are|was|were|has been) (auto\w*[- ]?)?generated|generated[\s\S]*do not (edit|modify)|do not (edit|modify)[\s\S]*generated/i;
+/** What `helm template` writes above each resource. */
+const RENDERED = /^# Source: \S+\/templates\//m;
 
 /** Why nothing in a file is ours to move, if so. */
 export async function whyLeftAlone(tree: FileTree, file: string): Promise<string | undefined> {
@@ -19,8 +25,20 @@ export async function whyLeftAlone(tree: FileTree, file: string): Promise<string
   if (isSample(file, nearest)) return "it is an example or a test";
   const inPackage = await whyNotPackagers(tree, file);
   if (inPackage) return inPackage;
-  const head = (await ifReadable(() => tree.read(file)))?.bytes.toString("latin1", 0, 2000);
-  return GENERATED.test(head ?? "") ? "its file is generated" : undefined;
+  if (file.startsWith("vendor/") && (await ifReadable(() => tree.read("vendor/modules.txt"))))
+    return "it is part of a vendored Go module";
+  const bytes = (await ifReadable(() => tree.read(file)))?.bytes;
+  const start = new TextDecoder().decode(bytes?.subarray(0, 2000));
+  if (posix.basename(file) === "index.yaml" && /^entries:/m.test(start))
+    return "it describes a released chart";
+  return isGenerated(file, start) ? "its file is generated" : undefined;
+}
+
+function isGenerated(file: string, start: string): boolean {
+  const [header = ""] = HEADER.exec(start) ?? [];
+  // A template is often begun from another chart's output.
+  const isRendered = RENDERED.test(header) && !isTemplatePath(file);
+  return DO_NOT_EDIT.test(start) || GENERATED.test(header) || isRendered;
 }
 
 /** No target edits these files: the App may not write workflows. */

@@ -23,7 +23,13 @@ export function uniqueNames(
   const names = new Map<string, string>();
   const used = new Set(taken);
   let left = wanted;
-  for (const spell of [({ name }: Named) => asName(name), withOwner, withKind, withDigest]) {
+  for (const spell of [
+    ({ name }: Named) => asName(name),
+    withOwner,
+    withKind,
+    withHost,
+    withDigest,
+  ]) {
     const byName = groupBy(left, spell);
     left = [];
     for (const [name, all] of byName) {
@@ -39,15 +45,30 @@ export function uniqueNames(
 interface Named {
   name: string;
   origin: Origin;
+  /** Whether it is held as a chart, which a registry's address does not tell. */
+  isChart?: boolean;
 }
 
-function withOwner({ name, origin }: Named): string {
-  if (origin.kind === "helm") return `${asName(name)}-chart`;
-  return `${asName(origin.repository.split("/").at(-2) ?? "")}-${asName(name)}`;
+/** An owner that is called as its project is tells nothing. */
+function withOwner(named: Named): string {
+  const { name, origin, isChart } = named;
+  const owner = asName(origin.repository.split("/").at(-2) ?? "");
+  const isTelling = origin.kind !== "helm" && !isChart && owner !== asName(name);
+  return isTelling ? `${owner}-${asName(name)}` : withKind(named);
 }
 
-function withKind({ name, origin }: Named): string {
-  return `${asName(name)}-${origin.kind}`;
+function withKind({ name, origin, isChart }: Named): string {
+  const kind = { github: "github", helm: "chart", oci: isChart ? "chart" : "image" }[origin.kind];
+  return `${asName(name)}-${kind}`;
+}
+
+/** `ghcr` for ghcr.io, and `acme` for charts.acme.org or acme.github.io. */
+function withHost(named: Named): string {
+  const { name, origin, isChart } = named;
+  if (origin.kind === "github") return withKind(named);
+  const [host = ""] = origin.repository.replace(/^https?:\/\//, "").split("/", 1);
+  const word = host.replace(/(\.github)?\.[a-z]+(:\d+)?$/, "").replace(/.*\.(?=[a-z])/, "");
+  return `${isChart || origin.kind === "helm" ? withKind(named) : asName(name)}-${asName(word)}`;
 }
 
 function withDigest(named: Named): string {

@@ -9,6 +9,7 @@ import { atPlaces, targetOf } from "./narrow.ts";
 import { type Part, partsOf, unitsOf } from "./parts.ts";
 import { isTurnedOff, policyMatcher } from "./policies.ts";
 import { type Resolution, TURNED_OFF, type Written } from "./resolution.ts";
+import { isOfChart } from "./shared-versions.ts";
 import { pinToTurtles } from "./turtles.ts";
 import { resolveWritten } from "./written.ts";
 
@@ -22,7 +23,10 @@ export function resolve(tree: FileTree, found: readonly Discovery[], written: Wr
   const firsts = [...byOrigin.values()].flatMap((units) =>
     units.toSorted((a, b) => a.name.localeCompare(b.name, "en")).slice(0, 1),
   );
-  const names = uniqueNames(firsts, resolution.upstreams.keys());
+  const names = uniqueNames(
+    firsts.map((unit) => ({ ...unit, isChart: unit.references.some(isOfChart) })),
+    resolution.upstreams.keys(),
+  );
   const providers = new Map<string, HeldProvider>();
   const taken = new Set([...resolution.upstreams.keys(), ...names.values()]);
   for (const { name: shortName, origin } of firsts.sort((a, b) =>

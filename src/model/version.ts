@@ -24,12 +24,12 @@ const DATE_LIKE = 1000;
 const CORE = String.raw`\d{1,14}(?:\.\d{1,14}){0,3}`;
 const [YEAR, MONTH, DAY] = [String.raw`(?:19|20)\d\d`, "(?:0[1-9]|1[0-2])", String.raw`[0-3]\d`];
 const TIME = String.raw`\d\d(?:[-.]?\d\d){1,2}Z?`;
-const DATE = `${YEAR}-${MONTH}-${DAY}(?:[T_.-]${TIME})?|${YEAR}${MONTH}${DAY}T${TIME}`;
+const DATE = `${YEAR}-(?:${MONTH}|[1-9])-[0-3]?\\d(?:[T_.-]${TIME})?|${YEAR}${MONTH}${DAY}T${TIME}`;
 const NAMED_DATE = String.raw`(?!sha-)[A-Za-z]+[._-](?:${DATE}|(?=${YEAR}\.?${MONTH}\.?${DAY})${CORE})`;
 const STAGE = "alpha beta rc pre preview dev snapshot next nightly canary milestone"
   .split(" ")
   .flatMap((word) => [word, word.toUpperCase(), word.charAt(0).toUpperCase() + word.slice(1)])
-  .concat("M(?=\\d)", "(?:ea|test)(?=\\.\\d)")
+  .concat("(?:M|CR)(?=\\d)", "(?:ea|test)(?=\\.\\d)")
   .join("|");
 const STAGED = String.raw`-?(?:${STAGE})(?![a-zA-Z])(?:[.-]?\d+)?`;
 const PRERELEASE = String.raw`(?:${STAGED}|-[a-z]+\.\d+|-\d+)(?:\.\d+)*`;
@@ -42,8 +42,8 @@ const TAG = new RegExp(
   [
     `^([vV]?)(${DATE}|${NAMED_DATE}|${CORE})`,
     // With no number, `-dev` is an image that has a shell and tools.
-    String.raw`((?!-dev(?![.-]?\d+\b))${STAGED}(?:\.\d+)*)?`,
-    String.raw`((?:-|(?<=\..*)\.(?![\dxX]\b|\d))${WORDS})?`,
+    String.raw`((?!-dev(?![.-]?\d+\b))${STAGED}(?:\.\d+)*|(?<=\.\d+)[ab]\d{1,3}(?![0-9A-Za-z]))?`,
+    String.raw`((?:-|(?<=\..*)\.(?![\dxX]\b|\d)|(?<=\.\d+)(?=[pr]\d))${WORDS})?`,
     `([+_]${WORD}(?:[._-]${WORD})*)?$`,
   ].join(""),
 );

@@ -18,7 +18,7 @@ export function isOwnTag({ image }: Reference, { origin }: Upstream): boolean {
 /** A version, and the same with the other sign: an image says `-r1` for a release's `+r1`. */
 export function signsOf(version: Version): Version[] {
   const { variant, build } = version;
-  if (variant && !build)
+  if (/^[-.]/.test(variant) && !build)
     return [version, { ...version, variant: "", build: `+${variant.slice(1)}` }];
   if (build && !variant) return [version, { ...version, variant: `-${build.slice(1)}`, build: "" }];
   return [version];

@@ -1,6 +1,7 @@
 import { promisify } from "node:util";
 import { gzip } from "node:zlib";
 import * as z from "zod";
+import { GZIP_SYSTEM_BYTE } from "../charts/archive.ts";
 import {
   COMPRESSED,
   componentsFault,
@@ -114,6 +115,8 @@ async function contentEdits(configMap: ProviderConfigMap, content: Content): Pro
   if (configMap.isCompressed && providerContent(configMap).components === content.components)
     return [metadata];
   const packed = await promisify(gzip)(content.components, { level: 9 });
+  // zlib names the system that it runs on; 3 is Unix, so that every machine writes the same.
+  packed[GZIP_SYSTEM_BYTE] = 3;
   if (packed.length > room) {
     throw new Refusal(
       "provider-invalid",

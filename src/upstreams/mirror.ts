@@ -57,7 +57,12 @@ function originPath(origin: Origin): string {
 
 function originFolder(root: string, origin: Origin): string | undefined {
   const path = originPath(origin);
-  return insidePath(path) === path && isFolder(join(root, path)) ? join(root, path) : undefined;
+  // GitHub's names ignore letter case.
+  const paths =
+    insidePath(path) === path
+      ? [path, ...(origin.kind === "github" ? [path.toLowerCase()] : [])]
+      : [];
+  return paths.map((own) => join(root, own)).find(isFolder);
 }
 
 function mirroredSource(folder: string, origin: Origin): Source {

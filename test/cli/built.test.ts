@@ -8,7 +8,6 @@ import { expect, it } from "vitest";
 import { jsonSchema } from "../../src/config/json-schema.ts";
 import { configSchema } from "../../src/config/schema.ts";
 import { Follower, owlInRegistry } from "../support/owl.ts";
-import { Workspace } from "../support/workspace.ts";
 
 const PACKAGE = fileURLToPath(new URL("../..", import.meta.url));
 const MAIN = join(PACKAGE, "dist/cli/main.js");
@@ -52,9 +51,8 @@ it.skipIf(!existsSync("/dev/full"))("fails when its result cannot be written", (
   expect(status).toBe(1);
 });
 
-it("has init link to the JSON Schema that the package ships, which has every key", async () => {
-  const { stdout } = await new Workspace().runWithoutMirror("init", "--dry-run");
-  const [, path = ""] = /\$schema=.*\/chartwright\/(.*)/.exec(stdout) ?? [];
+it("ships a JSON Schema, which has every key", () => {
+  const path = "dist/chartwright.schema.json";
   expect(JSON.parse(readFileSync("package.json", "utf8")).files).toContain(path.split("/")[0]);
   const shipped = JSON.parse(readFileSync(path, "utf8"));
   expect(shipped).toEqual(jsonSchema());

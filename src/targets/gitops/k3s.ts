@@ -15,7 +15,11 @@ import {
   type ValuesLayer,
 } from "./use.ts";
 
-const K3S = { group: /\bhelm\.cattle\.io\//, kinds: ["HelmChart", "HelmChartConfig"] };
+// Harvester makes a HelmChart of each Addon, from the same fields.
+const K3S = {
+  group: /\b(?:helm\.cattle|harvesterhci)\.io\//,
+  kinds: ["HelmChart", "HelmChartConfig", "Addon"],
+};
 
 /** Every HelmChart of k3s or RKE2 that fetches its chart, with its HelmChartConfig's values. */
 export const k3sUses = perTree(async (tree) => {
@@ -27,7 +31,7 @@ export const k3sUses = perTree(async (tree) => {
   );
   const uses = items.flatMap((item): ChartUse[] => {
     const { manifest, version, isPatch } = item;
-    if (manifest.kind !== "HelmChart") return [];
+    if (manifest.kind === "HelmChartConfig") return [];
     const fits = isPatch && version ? bases.find(manifest, manifest.file) : [item];
     const [base, rival] = fits;
     const unresolved = {

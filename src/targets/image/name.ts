@@ -32,7 +32,8 @@ const GLOBAL_REGISTRIES = [
 /** The name that keys spell together, if any. */
 export function imageName(keys: ImageKeys, context: ValuesContext): ImageName | undefined {
   const read: Read = (key) => {
-    const node = keys.scalar(key) ?? firstAt(context.layers, [...keys.path, key]);
+    const node =
+      keys.scalar(key) ?? firstAt(context.layers, [...keys.path, keys.spelling?.(key) ?? key]);
     return node?.text?.trim().replace(/\/$/, "") ?? "";
   };
   const key = nameKey(keys, read);
@@ -40,7 +41,9 @@ export function imageName(keys: ImageKeys, context: ValuesContext): ImageName | 
   if (read("newTag") || key === "newName")
     return { key, written: key === "name" ? parseImage(read(key)).name : read(key) };
   const roots = [keys.values, ...context.layers];
-  const spelled = spelledParts(keys, key, read, roots, context.templates);
+  const spelled = keys.spelling
+    ? undefined
+    : spelledParts(keys, key, read, roots, context.templates);
   const parts = spelled ?? likelyParts(keys, key, read, context.templates);
   const name = parts.reduceRight((rest, part) => withPrefix(part, rest));
   const own =
@@ -51,9 +54,15 @@ export function imageName(keys: ImageKeys, context: ValuesContext): ImageName | 
   // A whole reference is mostly used as it stands.
   if (hasRegistry(written) || (key === "image" && parseImage(written).name !== written))
     return { key, written };
-  const registry = GLOBAL_REGISTRIES.map((path) => firstAt(roots, path)?.text ?? "").find(
-    (text) => text,
-  );
+  // In a chart, only its templates tell whether a `registry` beside `image` belongs to it.
+  const beside =
+    context.templates || keys.under !== "image"
+      ? undefined
+      : keys.values.get(...keys.path.slice(0, -1), "registry")?.text;
+  const registry = [
+    beside && hasRegistry(`${beside}/x`) ? beside : undefined,
+    ...GLOBAL_REGISTRIES.map((path) => firstAt(roots, path)?.text),
+  ].find((text) => text);
   return {
     key,
     written: registry && isRepository(`${registry}/x`) ? withPrefix(registry, written) : written,

@@ -5,6 +5,7 @@ import { embeddedYaml } from "../../text/yaml/embedded.ts";
 import { YamlFile } from "../../text/yaml/file.ts";
 import type { YamlNode } from "../../text/yaml/node.ts";
 import { formatYamlPath, parseYamlPath, type YamlPath } from "../../text/yaml/path.ts";
+import { hasRegistry } from "./reference.ts";
 
 export const TAG_KEYS = ["tag", "imageTag", "newTag", "imageVersion", "version"];
 export const DIGEST_KEYS = ["digest", "imageDigest", "sha"];
@@ -17,6 +18,8 @@ export interface ImageKeys {
   under: string;
   names: string[];
   scalar(key: string): YamlNode | undefined;
+  /** What a key is called among them, where all begin with one word, as `proxyImageTag` does. */
+  spelling?(key: string): string;
   /** The document, or the chart's values within it. */
   values: YamlNode;
   /** The source of an Argo CD Application, or the like, that gives those values to a chart. */
@@ -69,8 +72,8 @@ function visit(
   const { values, items } = node;
   const chain = [node, ...above];
   if (node.isMap) found.maps.push(...keysIn(node, values, path, scope));
-  else if (/^(parameters|set|setString)$/.test(node.key?.text ?? ""))
-    found.maps.push(...parameters(items, { ...scope, source: above[1] }));
+  if (/^(parameters|set|setString)$/.test(node.key?.text ?? ""))
+    found.maps.push(...parameters(node, { ...scope, source: above[1] }));
   for (const [index, item] of items.entries()) visit(item, [...path, index], chain, scope, found);
   for (const value of values) {
     const key = value.key?.text ?? "";
@@ -84,8 +87,9 @@ function visitString(node: YamlNode, above: YamlNode[], scope: Scope, found: Fou
   // A Chart.yaml's strings are for catalogues.
   if (node.style === "PLAIN" || node.file.path.endsWith("Chart.yaml")) return;
   const text = node.text ?? "";
-  if (!/(tag|digest|version|sha|registry)["']?: /i.test(text) || !/image|repository/i.test(text))
-    return;
+  const mayHold =
+    /(tag|digest|version|sha|registry)["']?: /i.test(text) && /image|repository/i.test(text);
+  if (!mayHold && !/path["']?: *["']?\/\S{0,200}\/image\b/.test(text)) return;
   const embedded = embeddedYaml(node);
   const unreadable = scope.unreadable ?? (embedded ? undefined : node);
   for (const values of (embedded ?? parsedAlone(node))?.documents ?? []) {
@@ -144,28 +148,44 @@ export function imageKeys(map: YamlNode, values: YamlNode, path: YamlPath): Imag
 function keysIn(map: YamlNode, values: YamlNode[], path: YamlPath, scope: Scope): ImageKeys[] {
   const names = values.map(({ key }) => key?.text ?? "");
   const mayHold = names.some(
-    (name) => VERSION_KEYS.has(name) || /^(image|repository)$|[a-z]Image(Tag|Version)$/.test(name),
+    (name) => VERSION_KEYS.has(name) || /^(image|repository)$|[a-z](Tag|ImageVersion)$/.test(name),
   );
   if (!mayHold) return [];
   const keys = { ...imageKeys(map, scope.values, path), ...scope };
-  // `proxyImage` and `proxyImageTag` are an image of their own.
-  const prefixes = names.flatMap((name) => /^(\w+)Image(?:Tag|Version)$/.exec(name)?.[1] ?? []);
-  const prefixed = prefixes.map((prefix) => ({
-    ...keys,
-    under: "",
-    names: [],
-    scalar: (key: string) =>
-      key.startsWith("image") ? keys.scalar(`${prefix}I${key.slice(1)}`) : undefined,
-  }));
-  return [keys, ...prefixed];
+  return [keys, ...prefixesIn(keys).map((prefix) => prefixedKeys(keys, prefix))];
 }
 
-/** Argo CD's `parameters` and helmfile's `set`, by the map that each name leads into. */
-function parameters(items: YamlNode[], scope: Scope): ImageKeys[] {
-  const given = items.flatMap((item) => {
-    const field = (name: string): YamlNode | undefined =>
-      item.values.find(({ key }) => key?.text === name);
-    const [path, node] = [parseYamlPath(field("name")?.text ?? ""), field("value")];
+/** `proxyImage` and `proxyImageTag` are an image of their own, and so is `proxyTag` under `image`. */
+function prefixesIn({ names, under, scalar }: ImageKeys): string[] {
+  const prefixes = names.flatMap((name) => {
+    const [, prefix, ending] = /^(?!imageTag)(\w+?)(ImageTag|ImageVersion|Tag)$/.exec(name) ?? [];
+    const isOfImage = /image$/i.test(under) || names.includes(`${prefix}Image`);
+    const isTag = ending !== "Tag" || (isOfImage && /\d/.test(scalar(name)?.text ?? ""));
+    return prefix && isTag ? prefix : [];
+  });
+  return [...new Set(prefixes)];
+}
+
+function prefixedKeys(keys: ImageKeys, prefix: string): ImageKeys {
+  const prefixed = (key: string): string => prefix + key.charAt(0).toUpperCase() + key.slice(1);
+  const sharesRegistry =
+    !keys.scalar(prefixed("registry")) && !hasRegistry(keys.scalar(prefixed("image"))?.text ?? "");
+  const spelling = (key: string): string =>
+    key === "registry" && sharesRegistry ? key : prefixed(key);
+  const under = /image$/i.test(keys.under) ? keys.under : "";
+  return { ...keys, under, names: [], spelling, scalar: (key) => keys.scalar(spelling(key)) };
+}
+
+/** Argo CD's `parameters` and the `set` of helmfile or k3s, by the map that each name leads into. */
+function parameters({ items, values }: YamlNode, scope: Scope): ImageKeys[] {
+  const field = (item: YamlNode, name: string): YamlNode | undefined =>
+    item.values.find(({ key }) => key?.text === name);
+  const pairs = [
+    ...items.map((item) => [field(item, "name")?.text, field(item, "value")] as const),
+    ...values.map((value) => [value.key?.text, value] as const),
+  ];
+  const given = pairs.flatMap(([name = "", node]) => {
+    const path = parseYamlPath(name);
     return path && path.length > 1 && node?.style
       ? [{ path: path.slice(0, -1), name: String(path.at(-1)), node }]
       : [];

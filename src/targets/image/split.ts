@@ -14,6 +14,8 @@ import {
 
 const DIGEST = /^(@?sha256:)?[0-9a-f]{64}$/;
 const FLAVOUR_KEY = /^(?!image)(\w+?)_?(?:SHA|Sha|Digest)(?:256)?$/;
+const MAY_BE_GIT =
+  "this `repo` is under no key that ends in `image`, so it may be a git repository; write an upstream with a `value` target";
 const NO_NAME =
   "only this image's tag is written here, and its name is in a chart elsewhere; write its `repository` beside it, or use a `value` target";
 
@@ -22,13 +24,16 @@ export function splitReferences(keys: ImageKeys, context: ValuesContext): ImageR
   const spelled = imageName(keys, context);
   const { name, tag, digest } = parseImage(spelled?.written ?? "");
   const isImage = /image$/i.test(keys.under);
-  if (!isRepository(name) && !(isImage && keys.scalar("tag")?.text)) return [];
+  const ownTag = keys.scalar("tag")?.text;
+  const mayBeGit = !spelled && !!keys.scalar("repo")?.text && /\d/.test(ownTag ?? "");
+  if (!isRepository(name) && !(isImage && ownTag) && !mayBeGit) return [];
   const repository = isRepository(name) ? fullRepository(name) : "";
   const holder = tag || digest ? nameHolder(keys, spelled?.written ?? "") : undefined;
   const version = holder ? inName(keys, holder, repository) : inKeys(keys, name);
   if (!version) return [];
   const isEvident =
     /image/i.test(keys.under) ||
+    mayBeGit ||
     version.hasDigest ||
     !!keys.scalar("registry") ||
     /^image/.test(spelled?.key ?? "") ||
@@ -36,6 +41,7 @@ export function splitReferences(keys: ImageKeys, context: ValuesContext): ImageR
     ((!!holder || version.node.key?.text !== "version") &&
       (name.includes("/") || spelled?.key !== "repository"));
   const { node, ...rest } = version;
+  const unnamed = spelled ? COMPUTED_NAME : mayBeGit ? MAY_BE_GIT : NO_NAME;
   const use: ImageReference = {
     ...rest,
     repository,
@@ -44,7 +50,7 @@ export function splitReferences(keys: ImageKeys, context: ValuesContext): ImageR
     inComment: false,
     isEvident,
     lacksRegistry: context.chartText !== undefined && !hasRegistry(name) && !keys.scalar("newTag"),
-    skipReason: rest.skipReason ?? (repository ? undefined : spelled ? COMPUTED_NAME : NO_NAME),
+    skipReason: rest.skipReason ?? (repository ? undefined : unnamed),
     text: node.file.text,
   };
   return holder || use.skipReason ? [use] : withFlavours(use, node, keys, context);

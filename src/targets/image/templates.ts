@@ -41,6 +41,8 @@ export function readTemplates(texts: readonly string[]): ChartTemplates {
       const [, format, rest = ""] = /\bprintf +"([^"]*)"(.*)/s.exec(code) ?? [];
       const given = format ? argumentsOf(rest) : [];
       if (format) formats.push(format.replace(/%[sv]/g, () => slot(given.shift() ?? "")));
+      const [, listed] = (code.includes('join "/"') && /\blist +(.*)/s.exec(code)) || [];
+      if (listed) formats.push(argumentsOf(listed).map(slot).join("/"));
       const [, variable, value = ""] = /^(\$\w+) *:?= *(.*)/s.exec(code) ?? [];
       if (!variable) return slot(format ? "" : code);
       // A later `=` is mostly under an `if`, and so overrides the first where it is set.

@@ -16,7 +16,7 @@ import { isTemplatePath } from "../../text/go-template.ts";
 import type { YamlNode } from "../../text/yaml/node.ts";
 import { scanManifests } from "../gitops/scan-manifests.ts";
 import type { ValuesContext } from "./name.ts";
-import type { ImageKeys } from "./places.ts";
+import { type ImageKeys, TAG_KEYS } from "./places.ts";
 import { type ChartTemplates, readTemplates } from "./templates.ts";
 
 /** A chart of this repository, and the files that stand between it and some values. */
@@ -24,6 +24,8 @@ interface Overridden {
   folder: string;
   /** Nearest first. */
   files: string[];
+  /** The files that are laid over those values in turn, the last first. */
+  later?: string[];
 }
 
 /** A move changes versions, not which file includes which, so that is read once for all drafts. */
@@ -86,7 +88,12 @@ const valueFilesOf = perTree(async (tree) => {
     const spec = manifest.spec("template", "spec") ?? manifest.spec();
     return [spec?.get("source"), ...(spec?.get("sources")?.items ?? [])].flatMap((source) => {
       const { folder = "", files = [] } = sourceFiles(tree, source) ?? {};
-      return files.map((file, index) => ({ file, folder, files: files.slice(index + 1) }));
+      return files.map((file, index) => ({
+        file,
+        folder,
+        files: files.slice(index + 1),
+        later: files.slice(0, index),
+      }));
     });
   });
   return groupBy(items, ({ file }) => file);
@@ -116,11 +123,15 @@ export async function valuesContexts(
   const isOfFile = !keys.source && !keys.values.file.embedding && !keys.values.key;
   const charts = inline ? [inline] : isOfFile ? await overriddenBy(tree, path) : [];
   const contexts: ValuesContext[] = [];
-  for (const { folder, files } of charts) {
+  for (const { folder, files, later = [] } of charts) {
     const layers: YamlNode[] = [];
-    for (const file of [...files, posix.join(folder, "values.yaml")]) {
+    for (const file of [...later, ...files, posix.join(folder, "values.yaml")]) {
       const yaml = file === path ? undefined : await ifReadable(() => readYaml(tree, file));
-      layers.push(...(yaml?.documents.slice(0, 1) ?? []));
+      const [root] = yaml?.documents ?? [];
+      // A later file that gives a tag too names the image of that tag, not of this one.
+      const hasOwnTag =
+        later.includes(file) && TAG_KEYS.some((key) => root?.get(...keys.path, key));
+      if (root && !hasOwnTag) layers.push(root);
     }
     const chartText = (await ifReadable(() => readText(tree, chartFile(folder)))) ?? "";
     contexts.push({ layers, chartText, templates: await chartTemplates(tree, folder) });
