@@ -97,6 +97,7 @@ describe("an upstream that another pins", () => {
     [{ file: "gone.yaml" }, "", "nest 2.0.0 should pin owl, but it has no file gone.yaml"],
     [{}, "none", "its pins.yaml has no acme/owl/releases/{{tag}}/"],
     [{}, url("v1.2.0") + url("v1.3.0"), "names several versions (v1.2.0, v1.3.0)"],
+    [{ match: "owl/{{tag}}" }, "addon-owl/v1.2.0", "addon-owl"],
     [{}, url("v1.5.0"), "nest pins owl at v1.5.0, which has no such release"],
   ])("fails the plan with %j and the pins %j", async (settings, pins, cause) => {
     const workspace = holding("1.1.0", { pinnedBy: { ...pinnedBy, ...settings } }, pins);

@@ -1,14 +1,38 @@
 import { expect, it } from "vitest";
+import { packArchive } from "../../src/charts/archive.ts";
 import { world } from "../support/app.ts";
 import { owlInIndex } from "../support/helm-repository.ts";
 import { Follower, owlInRegistry, owlOnGitHub } from "../support/owl.ts";
-import { config, expectRefusal } from "../support/workspace.ts";
+import { config, expectRefusal, Workspace } from "../support/workspace.ts";
 
 it("warns of a chart that its index calls deprecated, and still moves it", async () => {
   const { origin } = await owlInIndex(["1.1.0"], { deprecated: true });
   const { exit, stdout, stderr, files } = await new Follower("1.0.0", origin).bump();
   expect([exit, files["values.yaml"]]).toEqual([0, "owl: 1.1.0\n"]);
   expect(stdout + stderr).toContain("upstream-deprecated");
+});
+
+it.each([
+  ["1.1.0", true],
+  ["1.0.0", false],
+])("warns of a registry's chart whose %s is deprecated: %s", async (deprecated, warns) => {
+  const { registry, oci } = await owlInRegistry([]);
+  for (const version of ["1.0.0", "1.1.0"]) {
+    const bytes = Buffer.from(
+      `apiVersion: v2\nname: owl\nversion: ${version}\ndeprecated: ${version === deprecated}\n`,
+    );
+    registry.addChart(
+      "acme/owl",
+      version,
+      packArchive("owl", new Map([["Chart.yaml", { bytes, executable: false }]])),
+    );
+  }
+  const workspace = new Workspace({
+    "fleet.yaml": `helm: { chart: "oci://${oci}", version: 1.0.0 }\n`,
+  });
+  const { exit, stdout, stderr, files } = await workspace.runWithoutMirror("bump");
+  expect([exit, files["fleet.yaml"]]).toEqual([0, expect.stringContaining("1.1.0")]);
+  expect((stdout + stderr).includes("upstream-deprecated")).toBe(warns);
 });
 
 it("reads a chart's -1 as a prerelease", async () => {
