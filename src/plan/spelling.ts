@@ -65,6 +65,8 @@ async function versionFor(
     upstream.versioning.mayFollow(shape, release.version);
   if (upstream.origin.kind !== "oci") {
     if (signsOf(old).some(isAlike)) return own(release.version);
+    // Only an image has a `-dev` variant. Any other place held a version that was not yet out.
+    if (old.variant === "-dev" && !siblings.some(({ image }) => image)) return own(release.version);
     return own((await rebuiltImage(reference, old, writing)) ?? versionAlone(old, writing));
   }
   const isSameBase = suffixOf(old).base === suffixOf(release.version).base;

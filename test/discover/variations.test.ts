@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { referencesOf, runs } from "../support/discovery.ts";
-import { Workspace } from "../support/workspace.ts";
+import { config, Workspace } from "../support/workspace.ts";
 
 const [OWL, FOX, CHARTS] = ["ghcr.io/acme/owl", "ghcr.io/acme/fox", "https://charts.example.org"];
 const RELEASES = {
@@ -152,4 +152,43 @@ it("tells origins of one name apart by what differs", async () => {
       (upstream) => ({ upstream }),
     ),
   );
+});
+
+it.each([
+  [{ "1.4.0": "b" }, "1.4.0", "b"],
+  [{ "1.4.0": "a", "1.5.0": "c" }, "1.5.0", "c"],
+])(
+  "moves a digest whose tag is left to the appVersion, with %j out",
+  async (out, version, digit) => {
+    const digest = (digit: string) => `sha256:${digit.repeat(64)}`;
+    const values = (digit: string) =>
+      `image:\n  repository: ${OWL}\n  tag: ""\n  digest: ${digest(digit)}\n`;
+    const workspace = new Workspace(
+      {
+        "zoo/Chart.yaml": `${ZOO["zoo/Chart.yaml"]}appVersion: 1.4.0\n`,
+        "zoo/values.yaml": values("a"),
+        "zoo/templates/pod.yaml":
+          "image: {{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}\n",
+      },
+      {
+        [`@oci/${OWL}`]: Object.fromEntries(
+          Object.entries(out).map(([tag, own]) => [tag, { images: { [OWL]: digest(own) } }]),
+        ),
+      },
+    );
+    expect((await workspace.run("bump")).changed).toEqual({
+      "zoo/Chart.yaml": expect.stringContaining(`version: 0.1.1\nappVersion: ${version}\n`),
+      "zoo/values.yaml": values(digit),
+    });
+    expect((await workspace.run("bump")).changed).toEqual({});
+  },
+);
+
+it.each([
+  [{ image: "acme/owl" }, "registry: quay.io\nimage: { repository: acme/owl, tag: 1.4.0 }\n"],
+  [{ value: "a.yaml", path: "owl" }, "owl: 1.4.0-dev\n"],
+])("moves the written target %j to the release as it is named", async (target, text) => {
+  const files = { ...config({ owl: { updates: [target] } }), "a.yaml": text };
+  const { changed } = await new Workspace(files, { owl: ["v1.4.0", "v1.5.0"] }).run("bump");
+  expect(changed).toEqual({ "a.yaml": text.replace(/1\.4\.0(-dev)?/, "1.5.0") });
 });

@@ -46,11 +46,12 @@ export class OciRepository {
     return this.#tag(tag, { ...index, fallback: amd64 });
   }
 
-  addChart(tag: string, archive: Buffer): string {
+  addChart(tag: string, archive: Buffer, fields: object = {}): string {
     const config = store(this.blobs, "application/vnd.cncf.helm.config.v1+json", {
       apiVersion: "v2",
       name: posix.basename(this.name),
       version: tag.replaceAll("_", "+"),
+      ...fields,
     });
     const layer = store(this.blobs, "application/vnd.cncf.helm.chart.content.v1.tar+gzip", archive);
     return this.#tag(tag.replaceAll("+", "_"), this.#describe(config, layer));

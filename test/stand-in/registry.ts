@@ -17,7 +17,7 @@ export interface Registry {
   requests: Exchange[];
   /** Every call makes a new digest, so adding a tag again moves it. */
   addImage(name: string, tag: string, options?: { multiPlatform?: boolean }): string;
-  addChart(name: string, tag: string, archive: Buffer): string;
+  addChart(name: string, tag: string, archive: Buffer, fields?: object): string;
   intercept(interceptor: Interceptor<Exchange>): () => void;
   expireTokens(): void;
   close(): Promise<void>;
@@ -57,7 +57,7 @@ export async function startRegistry(options: RegistryOptions = {}): Promise<Regi
     requests: traffic.requests,
     addImage: (name, tag, { multiPlatform = false } = {}) =>
       named(name).addImage(tag, multiPlatform),
-    addChart: (name, tag, archive) => named(name).addChart(tag, archive),
+    addChart: (name, tag, archive, fields) => named(name).addChart(tag, archive, fields),
     intercept: (interceptor) => traffic.intercept(interceptor),
     expireTokens: () => gate.scopes.clear(),
     close,

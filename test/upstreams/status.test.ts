@@ -1,7 +1,6 @@
 import { expect, it } from "vitest";
-import { packArchive } from "../../src/charts/archive.ts";
 import { world } from "../support/app.ts";
-import { owlInIndex } from "../support/helm-repository.ts";
+import { chartArchive, owlInIndex } from "../support/helm-repository.ts";
 import { Follower, owlInRegistry, owlOnGitHub } from "../support/owl.ts";
 import { config, expectRefusal, Workspace } from "../support/workspace.ts";
 
@@ -17,16 +16,10 @@ it.each([
   ["1.0.0", false],
 ])("warns of a registry's chart whose %s is deprecated: %s", async (deprecated, warns) => {
   const { registry, oci } = await owlInRegistry([]);
-  for (const version of ["1.0.0", "1.1.0"]) {
-    const bytes = Buffer.from(
-      `apiVersion: v2\nname: owl\nversion: ${version}\ndeprecated: ${version === deprecated}\n`,
-    );
-    registry.addChart(
-      "acme/owl",
-      version,
-      packArchive("owl", new Map([["Chart.yaml", { bytes, executable: false }]])),
-    );
-  }
+  for (const version of ["1.0.0", "1.1.0"])
+    registry.addChart("acme/owl", version, chartArchive("owl", version), {
+      deprecated: version === deprecated,
+    });
   const workspace = new Workspace({
     "fleet.yaml": `helm: { chart: "oci://${oci}", version: 1.0.0 }\n`,
   });

@@ -19,6 +19,8 @@ export interface ImageName {
   written: string;
   /** The key that holds the most of it. */
   key: string;
+  /** The name without the `registry` that stands beside its map. */
+  alone?: string;
 }
 
 type Read = (key: string) => string;
@@ -66,6 +68,7 @@ export function imageName(keys: ImageKeys, context: ValuesContext): ImageName | 
   return {
     key,
     written: registry && isRepository(`${registry}/x`) ? withPrefix(registry, written) : written,
+    alone: beside ? written : undefined,
   };
 }
 

@@ -4,8 +4,10 @@ import type { Edit } from "../../text/edits.ts";
 export interface ImageReference {
   /** In full, with its registry. Empty, with a `skipReason`, where only the tag is written. */
   repository: string;
+  /** What a target may also call it, where only a guess gave it its registry. */
+  alias?: string;
   tag: string | undefined;
-  /** The tag that a comment gives for a bare digest. */
+  /** The tag that a comment or the chart gives for a bare digest. */
   namedTag?: string;
   /** Why it is dead text, which is never edited and holds no version. */
   ignoreReason?: string;

@@ -176,5 +176,5 @@ async function withNamedTag(
   const listed = new RegExp(
     String.raw`${escapeRegExp(lastPart(use.repository))}:([\w.-]+)@sha256:${digest}`,
   );
-  return { ...use, namedTag: listed.exec(chart?.bytes.toString() ?? "")?.[1] };
+  return { ...use, namedTag: listed.exec(chart?.bytes.toString() ?? "")?.[1] ?? use.namedTag };
 }

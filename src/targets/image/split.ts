@@ -45,6 +45,8 @@ export function splitReferences(keys: ImageKeys, context: ValuesContext): ImageR
   const use: ImageReference = {
     ...rest,
     repository,
+    alias: spelled?.alone && fullRepository(parseImage(spelled.alone).name),
+    namedTag: rest.tag ? undefined : defaultTag(keys, context),
     end: node.end,
     line: node.line,
     inComment: false,
@@ -54,6 +56,16 @@ export function splitReferences(keys: ImageKeys, context: ValuesContext): ImageR
     text: node.file.text,
   };
   return holder || use.skipReason ? [use] : withFlavours(use, node, keys, context);
+}
+
+/** The appVersion, for a chart's main image whose tag is left to it. */
+function defaultTag(
+  { path }: ImageKeys,
+  { templates, layers, chartText = "" }: ValuesContext,
+): string | undefined {
+  if (path.join() !== "image" || layers.length > 0 || !templates?.tagsByAppVersion)
+    return undefined;
+  return /^\uFEFF?appVersion: *["']?([\w.+-]+)/m.exec(chartText)?.[1];
 }
 
 type Versioned = Pick<

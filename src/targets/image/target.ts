@@ -52,7 +52,9 @@ export async function imageTargetReferences(
     const hasClue = bytes.includes(narrow) || (mayBeWide && bytes.includes(wide));
     if (!hasClue && !isOverride) continue;
     const read = (): Promise<ImageReference[]> => imageReferences(tree, path);
-    for (const use of hasClue ? await read() : ((await ifReadable(read)) ?? [])) {
+    for (const seen of hasClue ? await read() : ((await ifReadable(read)) ?? [])) {
+      const use =
+        seen.alias && !isWanted(seen.repository) ? { ...seen, repository: seen.alias } : seen;
       if (!isWanted(use.repository)) continue;
       isNamed ||= !!use.ignoreReason;
       skipped ??= use.skipReason ? `${path}:${use.line}: ${use.skipReason}` : undefined;

@@ -15,12 +15,16 @@ export interface ChartTemplates {
   joined: NamePart[][];
   /** The absolute paths that they read, and as `.key` the last key of the others. */
   read: ReadonlySet<string>;
+  /** Whether `image.tag` defaults to the appVersion, just as that is spelled. */
+  tagsByAppVersion: boolean;
 }
 
 type Variables = Map<string, ValuePath[]>;
 
 const VALUE = /(?<![\w)])(\$\w*)?((?:\.\w+)*)/g;
 const CONTROL = /^(if|else|end|with|range|define|\/\*)/;
+const APP_VERSION_TAG =
+  /(?<!v\{\{-? ?|v%s".{0,80})(?:\.Values\.image\.tag *\| *default +\$?\.Chart\.AppVersion|default +\$?\.Chart\.AppVersion +\$?\.Values\.image\.tag)(?![ )-]*\}\}-)/;
 /** Stands for the action of that number. */
 const SLOT = /^\uE000(\d+)\uE000$/;
 
@@ -63,7 +67,11 @@ export function readTemplates(texts: readonly string[]): ChartTemplates {
       joined.set(JSON.stringify(parts), parts);
     }
   }
-  return { joined: [...joined.values()], read };
+  return {
+    joined: [...joined.values()],
+    read,
+    tagsByAppVersion: texts.some((text) => APP_VERSION_TAG.test(text)),
+  };
 }
 
 /** The values that an expression reads, the one that wins first. */
