@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { DOCKER_HUB, fullRepository, toRegistryTag } from "../model/image.ts";
+import { parseChallenges } from "./challenge.ts";
 import { basicAuthorization, type Login } from "./credentials.ts";
 import { lookupFailure } from "./failure.ts";
 import { type Http, type HttpRequest, type HttpResponse, isLoopback, originOf } from "./http.ts";
@@ -20,7 +21,6 @@ const CHART_LAYERS = [
   "application/vnd.cncf.helm.chart.content.v1.tar+gzip",
   "application/tar+gzip",
 ];
-const CHALLENGE_FIELD = /(\w+)=(?:"([^"]*)"|([^\s,]*))/g;
 
 const tagPage = z.object({ tags: z.array(z.string()).nullish() });
 const manifest = z.object({ schemaVersion: z.number() });
@@ -160,12 +160,10 @@ export class Registry {
     challenge: string,
     login: string | undefined,
   ): Promise<string | undefined> {
-    if (/^basic\b/i.test(challenge)) return login;
-    if (!/^bearer /i.test(challenge)) return undefined;
-    const fields = new Map([["scope", `repository:${locate(repository).path}:pull`]]);
-    for (const [, name = "", quoted, bare = ""] of challenge.matchAll(CHALLENGE_FIELD)) {
-      fields.set(name.toLowerCase(), quoted ?? bare);
-    }
+    const challenges = parseChallenges(challenge);
+    const bearer = challenges.get("bearer");
+    if (!bearer) return challenges.has("basic") ? login : undefined;
+    const fields = new Map([["scope", `repository:${locate(repository).path}:pull`], ...bearer]);
     const realm = URL.parse(fields.get("realm") ?? "");
     const local = isLoopback(new URL(url).hostname) && isLoopback(realm?.hostname ?? "");
     if (!realm || (realm.protocol !== "https:" && !local)) {

@@ -9,6 +9,8 @@ export interface RegistryOptions {
   token?: boolean;
   credentials?: { username: string; password: string };
   pageSize?: number;
+  /** Offers Basic too, before or after Bearer, as Gitea does. */
+  basicChallenge?: "first" | "last";
 }
 
 export interface Registry {
@@ -97,7 +99,11 @@ class Gate {
     if (granted && (!name || granted.some(pulls))) return undefined;
     const scope = name ? `,scope="repository:${name}:pull"` : "";
     const error = granted ? ',error="insufficient_scope"' : "";
-    return demand(`Bearer realm="${url.origin}/token",service="${SERVICE}"${scope}${error}`);
+    const bearer = `Bearer realm="${url.origin}/token",service="${SERVICE}"${scope}${error}`;
+    const basic = 'Basic realm="Charts, and images"';
+    const { basicChallenge } = this.options;
+    if (!basicChallenge) return demand(bearer);
+    return demand(basicChallenge === "first" ? `${basic}, ${bearer}` : `${bearer}, ${basic}`);
   }
 
   #knows(request: Exchange): boolean {
