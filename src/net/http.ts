@@ -134,9 +134,7 @@ export class Http {
         throw new Refusal("too-large", `${shown(first.href)} ${reason}`);
       }
       const location = REDIRECTS.includes(response.status) && response.header("location");
-      // Another host must not say where a login is to be sent.
-      if (!location)
-        return headers === sent ? response : response.withHeader("www-authenticate", "");
+      if (!location) return url.origin === first.origin ? response : response.from(url.href);
       url = new URL(location, url);
     }
     throw lookupFailure(first.href, "redirects without end");

@@ -1,11 +1,11 @@
 import * as z from "zod";
 import { DOCKER_HUB, fullRepository, toRegistryTag } from "../model/image.ts";
-import { parseChallenges } from "./challenge.ts";
-import { basicAuthorization, type Login } from "./credentials.ts";
+import type { Login } from "./credentials.ts";
 import { lookupFailure } from "./failure.ts";
-import { type Http, type HttpRequest, type HttpResponse, isLoopback, originOf } from "./http.ts";
+import { type Http, type HttpRequest, type HttpResponse, originOf } from "./http.ts";
 import { allPages, nextLink } from "./pages.ts";
-import { parseJson, requireDigest, requireLogin, requireSuccess, sha256 } from "./parse-answer.ts";
+import { parseJson, requireDigest, requireSuccess, sha256 } from "./parse-answer.ts";
+import { RegistrySession } from "./registry-session.ts";
 
 // A registry gives a multi-platform image's index only to a client that accepts one.
 const MANIFEST_TYPES = [
@@ -30,19 +30,17 @@ const layered = manifest.extend({
   layers: z.array(layer).default([]),
 });
 const chartConfig = z.object({ deprecated: z.boolean().catch(false) });
-const grant = z
-  .object({ token: z.string().optional(), access_token: z.string().optional() })
-  .transform(({ token, access_token }) => token || access_token)
-  .pipe(z.string().min(1));
 
 /** A client of OCI registries. Repositories are named as in an image reference. */
 export class Registry {
-  readonly #authorizations = new Map<string, string>();
+  readonly #session: RegistrySession;
 
   constructor(
     private readonly http: Http,
-    private readonly logins: readonly Login[] = [],
-  ) {}
+    logins: readonly Login[] = [],
+  ) {
+    this.#session = new RegistrySession(http, logins);
+  }
 
   tags(repository: string): Promise<string[]> {
     return allPages(`${apiUrl(repository)}/tags/list?n=1000`, async (url) => {
@@ -139,46 +137,12 @@ export class Registry {
       : requireSuccess(response, url);
   }
 
-  async #get(repository: string, url: string, request: HttpRequest = {}): Promise<HttpResponse> {
-    const ask = (): Promise<HttpResponse> => {
-      const authorization = this.#authorizations.get(repository);
-      const headers = { ...request.headers, ...(authorization && { authorization }) };
-      return this.http.get(url, { ...request, headers });
-    };
-    const response = await ask();
-    if (response.status !== 401) return response;
-    const login = basicAuthorization(this.logins, fullRepository(repository));
-    const challenge = response.header("www-authenticate") ?? "";
-    const authorization = await this.#authorize(repository, url, challenge, login);
-    if (authorization) this.#authorizations.set(repository, authorization);
-    return requireLogin(authorization ? await ask() : response, url, !!login);
-  }
-
-  async #authorize(
-    repository: string,
-    url: string,
-    challenge: string,
-    login: string | undefined,
-  ): Promise<string | undefined> {
-    const challenges = parseChallenges(challenge);
-    const bearer = challenges.get("bearer");
-    if (!bearer) return challenges.has("basic") ? login : undefined;
-    const fields = new Map([["scope", `repository:${locate(repository).path}:pull`], ...bearer]);
-    const realm = URL.parse(fields.get("realm") ?? "");
-    const local = isLoopback(new URL(url).hostname) && isLoopback(realm?.hostname ?? "");
-    if (!realm || (realm.protocol !== "https:" && !local)) {
-      throw lookupFailure(url, "names no HTTPS service to get a token from");
-    }
-    for (const name of ["service", "scope"]) {
-      const value = fields.get(name);
-      if (value) realm.searchParams.set(name, value);
-    }
-    const response = await this.http.get(realm.href, {
-      headers: login ? { authorization: login } : {},
-    });
-    // The registry's own refusal names the repository, which the token service's does not.
-    if (response.status === 401 || response.status === 403) return undefined;
-    return `Bearer ${parseJson(response, realm.href, grant)}`;
+  #get(repository: string, url: string, request: HttpRequest = {}): Promise<HttpResponse> {
+    return this.#session.send(
+      { address: fullRepository(repository), path: locate(repository).path },
+      url,
+      request,
+    );
   }
 }
 

@@ -10,6 +10,8 @@ export class HttpResponse {
     readonly status: number,
     private readonly fields: Readonly<Record<string, string>>,
     readonly body: Buffer,
+    /** Where the answer came from, if a redirect led to another origin. */
+    readonly elsewhere?: string,
   ) {}
 
   /** `name` is in lower case. */
@@ -23,7 +25,16 @@ export class HttpResponse {
   }
 
   withHeader(name: string, value: string): HttpResponse {
-    return new HttpResponse(this.status, { ...this.fields, [name]: value }, this.body);
+    return new HttpResponse(
+      this.status,
+      { ...this.fields, [name]: value },
+      this.body,
+      this.elsewhere,
+    );
+  }
+
+  from(elsewhere: string): HttpResponse {
+    return new HttpResponse(this.status, this.fields, this.body, elsewhere);
   }
 }
 

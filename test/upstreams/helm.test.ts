@@ -143,8 +143,8 @@ describe("a login", () => {
     const headers = { "www-authenticate": `Bearer realm="${other.url}/token"` };
     other.files.set("tags", { status: 401, headers });
     registry.intercept(() => ({ status: 307, headers: { location: `${other.url}/tags` } }));
-    await expect(owlAt(oci, registry.host).list()).rejects.toThrow("answered 401");
-    expect(sent(other)).toEqual([undefined]);
+    await expect(owlAt(oci, registry.host).list()).rejects.toThrow("token answered 404");
+    expect(new Set(sent(other))).toEqual(new Set([undefined]));
   });
 
   it.for([true, false])("opens a registry (token: %s), and is never shown", async (token) => {

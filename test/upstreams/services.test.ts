@@ -10,3 +10,28 @@ it.for(["first", "last"] as const)(
     expect(await new Follower("1.0.0", { oci }).bumped()).toBe("2.0.0");
   },
 );
+
+it.for([undefined, { username: "fox", password: "second" }])(
+  "a registry that is redirected to is answered as itself, with the login %j",
+  async (credentials) => {
+    const own = { username: "owl", password: "first" };
+    const first = await owlInRegistry([], { credentials: own });
+    const second = await owlInRegistry(TAGS, { token: true, credentials });
+    first.registry.intercept(({ path, headers }) =>
+      headers.authorization?.startsWith("Bearer")
+        ? { status: 307, headers: { location: second.registry.url + path } }
+        : undefined,
+    );
+    const follower = new Follower("1.0.0", { oci: first.oci });
+    const logins = [
+      { url: first.registry.host, ...own },
+      ...(credentials ? [{ url: second.oci, ...credentials }] : []),
+    ];
+    follower.env = { CHARTWRIGHT_CREDENTIALS: JSON.stringify(logins) };
+    expect(await follower.bumped()).toBe("2.0.0");
+    const [toFirst, toSecond] = [first, second].map(({ registry }) =>
+      registry.requests.flatMap(({ headers }) => headers.authorization ?? []),
+    );
+    expect(toSecond?.filter((secret) => toFirst?.includes(secret))).toEqual([]);
+  },
+);
