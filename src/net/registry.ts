@@ -45,7 +45,10 @@ export class Registry {
   tags(repository: string): Promise<string[]> {
     return allPages(`${apiUrl(repository)}/tags/list?n=1000`, async (url) => {
       const response = await this.#get(repository, url);
-      return { items: parseJson(response, url, tagPage).tags ?? [], next: nextLink(response) };
+      // Artifactory and Nexus link to a wrong path, so only the query is taken.
+      const link = nextLink(response);
+      const next = link && (URL.parse(link, url)?.search || link);
+      return { items: parseJson(response, url, tagPage).tags ?? [], next };
     });
   }
 

@@ -9,6 +9,8 @@ export interface RegistryOptions {
   token?: boolean;
   credentials?: { username: string; password: string };
   pageSize?: number;
+  /** The path in the link to a next page, which Artifactory and Nexus get wrong. */
+  linkPath?: string;
   /** Offers Basic too, before or after Bearer, as Gitea does. */
   basicChallenge?: "first" | "last";
 }
@@ -44,7 +46,7 @@ export async function startRegistry(options: RegistryOptions = {}): Promise<Regi
       if (challenge || !name) return challenge ?? ok({});
       const repository = repositories.get(name);
       if (!repository) return refusal(404, "NAME_UNKNOWN");
-      if (kind === "tags") return listTags(request, name, repository, options.pageSize);
+      if (kind === "tags") return listTags(request, name, repository, options);
       return fetchContent(request, repository, kind, reference);
     });
   });
@@ -118,12 +120,12 @@ function listTags(
   { query }: Exchange,
   name: string,
   repository: OciRepository,
-  pageSize = 1000,
+  { pageSize = 1000, linkPath = `/v2/${name}/tags/list` }: RegistryOptions,
 ): Reply {
   const remaining = [...repository.tags.keys()].sort().filter((tag) => tag > (query.last ?? ""));
   const size = Math.min(Number(query.n) || pageSize, pageSize);
   const tags = remaining.slice(0, size);
-  const link = `</v2/${name}/tags/list?last=${tags.at(-1)}&n=${size}>; rel="next"`;
+  const link = `<${linkPath}?last=${tags.at(-1)}&n=${size}>; rel="next"`;
   return { ...ok({ name, tags }), headers: remaining.length > size ? { link } : {} };
 }
 

@@ -35,3 +35,11 @@ it.for([undefined, { username: "fox", password: "second" }])(
     expect(toSecond?.filter((secret) => toFirst?.includes(secret))).toEqual([]);
   },
 );
+
+it.for(["/v2/owl/tags/list", "/repository/hosted/v2/acme/owl/tags/list"])(
+  "every page of tags is read where the link names %s",
+  async (linkPath) => {
+    const { oci } = await owlInRegistry(TAGS, { pageSize: 1, linkPath });
+    expect(await new Follower("1.0.0", { oci }).bumped()).toBe("2.0.0");
+  },
+);
