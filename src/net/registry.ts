@@ -6,6 +6,7 @@ import { type Http, type HttpRequest, type HttpResponse, originOf } from "./http
 import { allPages, nextLink } from "./pages.ts";
 import { parseJson, requireDigest, requireSuccess, sha256 } from "./parse-answer.ts";
 import { RegistrySession } from "./registry-session.ts";
+import { AS_STORED } from "./send.ts";
 
 // A registry gives a multi-platform image's index only to a client that accepts one.
 const MANIFEST_TYPES = [
@@ -75,7 +76,10 @@ export class Registry {
     const found = layers.find(({ mediaType }) => CHART_LAYERS.includes(mediaType));
     if (!found) throw lookupFailure(url, "is not a Helm chart", "check the repository's name");
     const blob = `${apiUrl(repository)}/blobs/${found.digest}`;
-    const { body } = requireSuccess(await this.#get(repository, blob), blob);
+    const { body } = requireSuccess(
+      await this.#get(repository, blob, { headers: AS_STORED }),
+      blob,
+    );
     return requireDigest(body, found.digest, `The archive of ${repository}:${tag}`);
   }
 

@@ -38,6 +38,9 @@ export class HttpResponse {
   }
 }
 
+/** For archives: some servers label a `.tgz` as gzipped without packing it again. */
+export const AS_STORED = { "accept-encoding": "identity" };
+
 interface Options {
   method: string;
   headers: Record<string, string>;
@@ -57,7 +60,10 @@ export async function send(url: URL, options: Options): Promise<HttpResponse | u
   });
   const { statusCode: status = 0 } = response;
   const isPacked =
-    method !== "HEAD" && status !== 304 && response.headers["content-encoding"] === "gzip";
+    headers["accept-encoding"] === "gzip" &&
+    method !== "HEAD" &&
+    status !== 304 &&
+    response.headers["content-encoding"] === "gzip";
   // The pipeline's errors come out of the stream that is read.
   const content: Readable = isPacked ? pipeline(response, createGunzip(), () => {}) : response;
   const chunks: Buffer[] = [];

@@ -8,6 +8,7 @@ import { lookupFailure, NotFound } from "../net/failure.ts";
 import type { Http, HttpResponse } from "../net/http.ts";
 import { allPages, nextLink } from "../net/pages.ts";
 import { parseJson, requireDigest, requireSuccess } from "../net/parse-answer.ts";
+import { AS_STORED } from "../net/send.ts";
 import { NO_FILES, type Source } from "./source.ts";
 import { requireFetchable } from "./source-files.ts";
 
@@ -199,7 +200,11 @@ export class GitHubSource implements Source {
   async #get(url: string, accept = "application/vnd.github+json"): Promise<HttpResponse> {
     const ask = (token?: string): Promise<HttpResponse> =>
       this.http.get(url, {
-        headers: { accept, ...(token && { authorization: `Bearer ${token}` }) },
+        headers: {
+          accept,
+          ...(accept === "application/octet-stream" && AS_STORED),
+          ...(token && { authorization: `Bearer ${token}` }),
+        },
       });
     let hasToken = false;
     const { answer } = await sendWithToken({

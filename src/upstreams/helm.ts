@@ -7,6 +7,7 @@ import { NotFound } from "../net/failure.ts";
 import type { Http, HttpResponse } from "../net/http.ts";
 import { requireDigest, requireLogin, requireSuccess } from "../net/parse-answer.ts";
 import type { Registry } from "../net/registry.ts";
+import { AS_STORED } from "../net/send.ts";
 import { didYouMean } from "../text/nearest.ts";
 import { type Dated, HelmIndex, type IndexEntry } from "./helm-index.ts";
 import { NO_FILES, type Source } from "./source.ts";
@@ -69,14 +70,16 @@ export class HelmRepositories {
 
   async #download(repository: string, address: string): Promise<Buffer | undefined> {
     const url = URL.parse(address, `${repository}/`)?.href ?? address;
-    const response = await this.#get(repository, url);
+    const response = await this.#get(repository, url, AS_STORED);
     return response.status === 404 ? undefined : requireSuccess(response, url).body;
   }
 
-  async #get(repository: string, url: string): Promise<HttpResponse> {
+  async #get(repository: string, url: string, headers = {}): Promise<HttpResponse> {
     const isOwn = URL.parse(url)?.origin === new URL(repository).origin;
     const authorization = isOwn ? basicAuthorization(this.logins, repository) : undefined;
-    const response = await this.http.get(url, { headers: authorization ? { authorization } : {} });
+    const response = await this.http.get(url, {
+      headers: { ...headers, ...(authorization && { authorization }) },
+    });
     return isOwn ? requireLogin(response, url, !!authorization) : response;
   }
 }

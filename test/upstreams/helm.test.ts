@@ -115,6 +115,17 @@ describe("a chart's archive", () => {
     await expect(owlAt(url).chart("1.1.0")).rejects.toMatchObject({ rule: "digest-mismatch" });
   });
 
+  it("is kept as it was sent, where its server labels it as gzipped", async () => {
+    const labelled = { status: 200, body: ARCHIVE, headers: { "content-encoding": "gzip" } };
+    const { url, files } = await owlInIndex(["1.1.0"]);
+    files.set("owl-1.1.0.tgz", labelled);
+    expect(await owlAt(url).chart("1.1.0")).toEqual(ARCHIVE);
+    const { registry, oci } = await owlInRegistry([]);
+    registry.addChart("acme/owl", "1.1.0", ARCHIVE);
+    registry.intercept(({ path }) => (path.includes("/blobs/") ? labelled : undefined));
+    expect(await owlAt(oci).chart("1.1.0")).toEqual(ARCHIVE);
+  });
+
   it("is found in a registry, by itself or through an index; an image is none", async () => {
     const { registry, oci } = await owlInRegistry(["1.0.0"], { token: true });
     registry.addChart("acme/owl", "1.1.0+up2", ARCHIVE);

@@ -1,4 +1,5 @@
 import { Refusal } from "../../model/finding.ts";
+import { AS_STORED } from "../../net/send.ts";
 import type { ForgeRelease, NewRelease, ReleaseAsset, Releases } from "../releases.ts";
 import { type RepoClient, unlessStatus } from "./client.ts";
 
@@ -89,7 +90,7 @@ export class GitHubReleases implements Releases {
 
   async download({ id }: ReleaseAsset): Promise<Buffer> {
     const { octokit, at } = this.client;
-    const headers = { accept: "application/octet-stream" };
+    const headers = { accept: "application/octet-stream", ...AS_STORED };
     const { data } = await octokit.rest.repos.getReleaseAsset({ ...at, asset_id: id, headers });
     return data instanceof ArrayBuffer ? Buffer.from(data) : Buffer.from(String(data));
   }

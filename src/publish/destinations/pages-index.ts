@@ -10,6 +10,7 @@ import type { Origin } from "../../model/origin.ts";
 import type { FileTree } from "../../model/tree.ts";
 import type { Http } from "../../net/http.ts";
 import { requireSuccess, sha256 } from "../../net/parse-answer.ts";
+import { AS_STORED } from "../../net/send.ts";
 import { loadDocuments } from "../../text/yaml/data.ts";
 import { metadataOf } from "../metadata.ts";
 import type { PublishServices } from "../services.ts";
@@ -87,7 +88,10 @@ class PagesIndex implements Destination {
     const name = (isRelative && url) || archiveName(chart);
     const beside = await pages.tree?.read(posix.join(posix.dirname(path), name));
     if (beside || isRelative) return beside?.bytes;
-    return (await releases?.fetch(chart, same)) ?? requireSuccess(await http.get(url), url).body;
+    return (
+      (await releases?.fetch(chart, same)) ??
+      requireSuccess(await http.get(url, { headers: AS_STORED }), url).body
+    );
   }
 
   async put(artifact: ChartArtifact): Promise<void> {
