@@ -13,6 +13,8 @@ export interface HttpRequest {
   method?: "GET" | "HEAD" | "POST" | "PUT";
   body?: Buffer;
   headers?: Record<string, string>;
+  /** Statuses that are not tried again, since the caller has a better remedy. */
+  final?: readonly number[];
 }
 
 export interface HttpLimits {
@@ -71,7 +73,7 @@ export class Http {
   /** A kept answer is given only after its server has confirmed it to this very caller. */
   async get(
     url: string,
-    { method = "GET", headers = {}, body }: HttpRequest = {},
+    { method = "GET", headers = {}, body, final }: HttpRequest = {},
   ): Promise<HttpResponse> {
     if (!/^https?:$/.test(URL.parse(url)?.protocol ?? "")) {
       const reason = `${url.replace(/[^/]*@|\?.*/g, "")} is not a valid HTTP address; correct its host.`;
@@ -82,6 +84,7 @@ export class Http {
     const response = await this.#retrying(url, {
       method,
       body,
+      final,
       headers: { ...headers, ...conditions(kept) },
     });
     if (response.status === 304 && kept) return confirmed(kept, response);
@@ -97,7 +100,8 @@ export class Http {
       let delay = this.#limits.retryDelaysMs[attempt];
       try {
         const response = await limit(() => this.#following(new URL(url), request));
-        if (delay === undefined || !isPassing(response)) return response;
+        if (delay === undefined || !isPassing(response) || request.final?.includes(response.status))
+          return response;
         delay = Math.max(delay, retryAfterMs(response));
         if (delay > MAX_RETRY_AFTER_MS) return response;
       } catch (error) {

@@ -1,5 +1,11 @@
 import * as z from "zod";
-import { pauseAfter, type RateLimit, sendWithToken } from "../forge/github/request.ts";
+import {
+  CUT_OFF,
+  PAGE_SIZES,
+  pauseAfter,
+  type RateLimit,
+  sendWithToken,
+} from "../forge/github/request.ts";
 import { Refusal } from "../model/finding.ts";
 import { memo, once } from "../model/memo.ts";
 import type { ListedRelease } from "../model/release.ts";
@@ -50,7 +56,6 @@ const treeEntry = z.object({
 const listing = z.object({ tree: z.array(treeEntry), truncated: z.boolean() });
 type TreeEntry = z.infer<typeof treeEntry>;
 
-const PAGE_SIZE = 100;
 /** GitHub lists no more releases than this. */
 const LIST_LIMIT = 1000;
 
@@ -171,12 +176,21 @@ export class GitHubSource implements Source {
   }
 
   /** Beyond `limit` items, GitHub's 422 ends the list. */
-  #all<Item>(route: string, item: z.ZodType<Item>, limit = Infinity): Promise<Item[]> {
-    const first = `${this.#base}/${route}?per_page=${PAGE_SIZE}`;
+  async #all<Item>(
+    route: string,
+    item: z.ZodType<Item>,
+    limit = Infinity,
+    [size, ...smaller] = PAGE_SIZES,
+  ): Promise<Item[]> {
+    const final = smaller.length > 0 ? CUT_OFF : [];
+    let isCutOff = false;
+    const first = `${this.#base}/${route}?per_page=${size}`;
     let [page, count] = [0, 0];
-    return allPages(first, async (url) => {
-      const response = await this.#get(url);
-      if (response.status === 422 && count === limit) return { items: [], next: undefined };
+    const all = await allPages(first, async (url) => {
+      const response = await this.#get(url, undefined, final);
+      isCutOff = final.includes(response.status);
+      if (isCutOff || (response.status === 422 && count === limit))
+        return { items: [], next: undefined };
       if (response.status === 404) {
         const advice =
           "check the repository's name and, if it is private, that the token may read it";
@@ -186,9 +200,10 @@ export class GitHubSource implements Source {
       page += 1;
       count += items.length;
       // A full last page keeps its ETag when another comes after it, so its links may be stale.
-      const hasMore = nextLink(response) || items.length === PAGE_SIZE;
+      const hasMore = nextLink(response) || items.length === size;
       return { items, next: hasMore ? `${first}&page=${page + 1}` : undefined };
     });
+    return isCutOff ? this.#all(route, item, limit, smaller) : all;
   }
 
   async #optional(route: string, accept?: string): Promise<HttpResponse | undefined> {
@@ -197,9 +212,14 @@ export class GitHubSource implements Source {
     return response.status === 404 ? undefined : requireSuccess(response, url);
   }
 
-  async #get(url: string, accept = "application/vnd.github+json"): Promise<HttpResponse> {
+  async #get(
+    url: string,
+    accept = "application/vnd.github+json",
+    final?: number[],
+  ): Promise<HttpResponse> {
     const ask = (token?: string): Promise<HttpResponse> =>
       this.http.get(url, {
+        final,
         headers: {
           accept,
           ...(accept === "application/octet-stream" && AS_STORED),

@@ -103,3 +103,12 @@ test("what someone pushes to the pages branch meanwhile survives", async () => {
   expect(await w.charts.read("gh-pages", "README.md")).toBe("Hello");
   expect(await indexed(w.charts)).toEqual(["zoo-1.0.1", "zoo-1.0.0"]);
 });
+
+test("a chart is released where GitHub cuts off a long page of releases", async () => {
+  const w = await world(publishing());
+  w.github.intercept(({ path, query }) =>
+    path.endsWith("/releases") && query.per_page === "100" ? { status: 504 } : undefined,
+  );
+  await mergeEdits(w, chart("zoo", "1.0.0"));
+  expect(tags(w.charts)).toEqual(["zoo-1.0.0"]);
+});

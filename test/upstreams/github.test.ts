@@ -26,6 +26,18 @@ describe("listing", () => {
     expectRefusal(await follow("v0.9.0").bump(), /acme\/owl\/releases answered 502/);
   });
 
+  it.for([502, 504])("starts again with smaller pages where a long one gets %i", async (status) => {
+    const { github, follow } = await owlOnGitHub(patches(12));
+    const cutOff: unknown[] = [];
+    github.intercept(({ query }) => {
+      if (!(Number(query.per_page) > 10)) return undefined;
+      cutOff.push(query.per_page);
+      return { status };
+    });
+    expect(await follow("v0.9.0").bumped()).toBe("v1.0.11");
+    expect(cutOff).toEqual(["100", "25"]);
+  });
+
   it("uses tags only where a repository has no releases", async () => {
     const { owl, follow } = await owlOnGitHub();
     for (const tag of ["v1.9.0", "v1.10.0", "nightly"]) await owl.tag(tag);

@@ -2,10 +2,10 @@ import { Refusal } from "../../model/finding.ts";
 import { AS_STORED } from "../../net/send.ts";
 import type { ForgeRelease, NewRelease, ReleaseAsset, Releases } from "../releases.ts";
 import { type RepoClient, unlessStatus } from "./client.ts";
+import { CUT_OFF, PAGE_SIZES } from "./request.ts";
 
-const PAGE_SIZE = 100;
 /** GitHub lists no more than 1,000 releases. */
-const MAX_PAGES = 10;
+const MAX_LISTED = 1000;
 
 interface ReleaseData {
   id: number | bigint;
@@ -27,13 +27,15 @@ export class GitHubReleases implements Releases {
 
   constructor(private readonly client: RepoClient) {}
 
-  async list(): Promise<ForgeRelease[]> {
+  async list([size = 1, ...smaller] = PAGE_SIZES): Promise<ForgeRelease[]> {
     const { octokit, at } = this.client;
     const all: ReleaseData[] = [];
-    for (let page = 1; page <= MAX_PAGES && all.length === (page - 1) * PAGE_SIZE; page += 1)
-      all.push(
-        ...(await octokit.rest.repos.listReleases({ ...at, per_page: PAGE_SIZE, page })).data,
-      );
+    for (let page = 1; all.length < MAX_LISTED && all.length === (page - 1) * size; page += 1) {
+      const asked = octokit.rest.repos.listReleases({ ...at, per_page: size, page });
+      const answer = await unlessStatus(smaller.length > 0 ? CUT_OFF : [], asked);
+      if (!answer) return this.list(smaller);
+      all.push(...answer.data);
+    }
     return all.map((data) => this.#read(data));
   }
 

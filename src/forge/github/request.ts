@@ -52,3 +52,8 @@ export function pauseAfter(
   }
   return status === 429 || /rate limit/i.test(message) ? DEFAULT_PAUSE_MS : undefined;
 }
+
+/** GitHub cuts a request off after 10 s with one of these, as it does a long page of releases. */
+export const CUT_OFF = [502, 504];
+/** The sizes to try in turn. Each divides 1,000, where GitHub's lists of releases end. */
+export const PAGE_SIZES = [100, 25, 5];
