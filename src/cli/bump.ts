@@ -2,19 +2,20 @@ import { loadConfig } from "../config/load.ts";
 import { isUnfollowed } from "../discover/resolution.ts";
 import { finding, findingOf } from "../model/finding.ts";
 import { planBump } from "../plan/bump.ts";
-import type { Request } from "../plan/choose.ts";
-import { parseRequest } from "../plan/choose.ts";
+import { parseRequest, type Request } from "../plan/choose.ts";
 import type { PlanContext } from "../plan/context.ts";
 import { discoveringConfig, resolveRepository } from "../plan/open.ts";
 import { applyPlan } from "./apply-plan.ts";
 import { type CliContext, type CommandResult, UsageError } from "./context.ts";
 import { isNotMirrored, notMirrored, openTree, openUpstreams } from "./workspace.ts";
+import { undoKilledWrites } from "./write-changes.ts";
 
 export async function bump(
   cli: CliContext,
   names: string[],
   dryRun: boolean,
 ): Promise<CommandResult> {
+  if (!dryRun) undoKilledWrites(cli.cwd);
   const tree = openTree(cli);
   const config = (await loadConfig(tree)) ?? discoveringConfig();
   const client = await openUpstreams(cli);

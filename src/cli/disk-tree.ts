@@ -10,6 +10,8 @@ import {
 } from "../model/tree.ts";
 
 const PASSED_OVER = new Set([".git", "node_modules"]);
+/** Where a run keeps files while it writes. The name has the run's process and host. */
+export const STAGING_FOLDER = /^\.chartwright-(\d+)-\w*@([\w.-]*)$/;
 
 /** A folder as a file tree. Each file is read once. */
 export class DiskTree implements FileTree {
@@ -31,7 +33,7 @@ export class DiskTree implements FileTree {
   }
 
   async read(path: string): Promise<TreeFile | undefined> {
-    if (!this.#files.has(path)) this.#files.set(path, this.#load(path));
+    if (!this.#files.has(path)) this.#files.set(path, this.load(path));
     return this.#files.get(path);
   }
 
@@ -41,14 +43,15 @@ export class DiskTree implements FileTree {
     // A submodule or a nested clone is another repository.
     if (folder && entries.some(({ name }) => name === ".git")) return [];
     return entries.flatMap((entry) => {
-      if (PASSED_OVER.has(entry.name)) return [];
+      if (PASSED_OVER.has(entry.name) || (!folder && STAGING_FOLDER.test(entry.name))) return [];
       if (entry.isDirectory()) return this.#list(`${folder}${entry.name}/`);
       if (entry.isSymbolicLink()) this.links.push(folder + entry.name);
       return entry.isFile() ? [folder + entry.name] : [];
     });
   }
 
-  #load(path: string): TreeFile | undefined {
+  /** Reads past what `read` remembers. */
+  load(path: string): TreeFile | undefined {
     for (const folder of foldersAbove(path).slice(0, -1).reverse()) {
       if (!this.#folders.has(folder)) this.#folders.set(folder, this.#stat(folder));
       if (this.#folders.get(folder)?.isSymbolicLink()) throw linkRefusal(folder, path);

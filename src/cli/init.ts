@@ -9,12 +9,13 @@ import { discoveringConfig, resolveRepository } from "../plan/open.ts";
 import { NO_UPSTREAMS } from "../upstreams/offline.ts";
 import { type CliContext, type CommandResult, columns, EXIT, printable } from "./context.ts";
 import { openTree, openUpstreams } from "./workspace.ts";
-import { writeChanges } from "./write-changes.ts";
+import { undoKilledWrites, writeChanges } from "./write-changes.ts";
 
 export async function init(
   cli: CliContext,
   { dryRun = false, all = false },
 ): Promise<CommandResult> {
+  if (!dryRun) undoKilledWrites(cli.cwd);
   const tree = openTree(cli);
   for (const file of dryRun ? [] : CONFIG_PATHS) {
     if (!(await tree.read(file))) continue;

@@ -1,54 +1,115 @@
 import {
   chmodSync,
-  mkdirSync,
+  copyFileSync,
+  lstatSync,
   readdirSync,
-  renameSync,
-  rmdirSync,
-  rmSync,
-  statSync,
+  type Stats,
   writeFileSync,
 } from "node:fs";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
+import { sameFile } from "../model/draft.ts";
 import { messageOf, Refusal } from "../model/finding.ts";
 import type { FileChange } from "../model/plan.ts";
-import { foldersAbove } from "../model/tree.ts";
+import { DiskTree, STAGING_FOLDER } from "./disk-tree.ts";
+import { Journal } from "./journal.ts";
 
-/** Writes every file beside its place first, so that a full disk or a locked folder changes nothing. */
+const ENDING_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"] as const;
+
+/** Writes every change or none, and none if a file is no longer as it was read. */
 export function writeChanges(root: string, changes: readonly FileChange[]): void {
-  const staged = (path: string): string => `${join(root, path)}.chartwright-${process.pid}`;
-  const made: string[] = [];
-  for (const { path, before, after } of changes) {
-    if (!after) continue;
+  if (changes.length === 0) return;
+  alone(root, (journal) => {
+    eachFile(changes, (change, index) => stage(journal, change, index));
+    journal.begin(changes);
     try {
-      const folder = mkdirSync(dirname(join(root, path)), { recursive: true });
-      if (folder) made.push(folder);
-      const old = statSync(join(root, path), { throwIfNoEntry: false });
-      if (old?.isDirectory()) throw new Error("a folder has its name");
-      writeFileSync(staged(path), after.bytes, {
-        flag: "wx",
-        mode: after.executable ? 0o777 : 0o666,
+      eachFile(changes, (change, index) => {
+        // Staging takes a while, and an editor heeds no lock.
+        requireUnchanged(root, change);
+        journal.apply(change, index);
       });
-      made.push(staged(path));
-      if (old && before?.executable === after.executable) chmodSync(staged(path), old.mode);
     } catch (error) {
-      for (const leftover of made) rmSync(leftover, { recursive: true, force: true });
-      throw new Refusal(
-        "write-failed",
-        `cannot be written (${messageOf(error)}); nothing was changed.`,
-        { file: path },
-      );
+      journal.undo();
+      throw error;
     }
-  }
-  for (const { path, after } of changes) {
-    if (after) renameSync(staged(path), join(root, path));
-    else remove(root, path);
+    journal.end();
+  });
+}
+
+/** Takes back what a killed run left half written. It must come before any file is read. */
+export function undoKilledWrites(root: string): void {
+  if (readdirSync(root).some((name) => STAGING_FOLDER.test(name))) alone(root, () => {});
+}
+
+/** Each run makes its folder before it looks for others', so two never both go on. */
+function alone(root: string, work: (journal: Journal) => void): void {
+  const releaseSignals = holdSignals();
+  const own = Journal.ofThisRun(root);
+  try {
+    own.open();
+    const others = own.others();
+    const rival = others.find((other) => other.isRunning);
+    if (rival) {
+      const reason = `shows that another run is writing here; nothing was changed. Run this again, or remove the folder if there is no such run.`;
+      throw new Refusal("write-failed", reason, { file: rival.name });
+    }
+    for (const other of others) other.recover();
+    work(own);
+  } catch (error) {
+    throw asRefusal(error, own.name);
+  } finally {
+    own.close();
+    releaseSignals();
   }
 }
 
-function remove(root: string, path: string): void {
-  rmSync(join(root, path));
-  for (const folder of foldersAbove(path).slice(0, -1)) {
-    if (readdirSync(join(root, folder)).length > 0) return;
-    rmdirSync(join(root, folder));
+/** Node runs a listener only between tasks, so the signal ends the process after the writing. */
+function holdSignals(): () => void {
+  const release = (): void => {
+    for (const signal of ENDING_SIGNALS) process.off(signal, end);
+  };
+  const end = (signal: NodeJS.Signals): void => {
+    release();
+    process.kill(process.pid, signal);
+  };
+  for (const signal of ENDING_SIGNALS) process.on(signal, end);
+  // A signal that is waiting is delivered within one whole turn of the event loop.
+  return () => void setImmediate(() => setImmediate(release));
+}
+
+function stage(journal: Journal, change: FileChange, index: number): void {
+  const { path, before, after } = change;
+  const place = join(journal.root, path);
+  const old = requireUnchanged(journal.root, change);
+  if (before) copyFileSync(place, journal.copyOf(index, "old"));
+  if (!after) return;
+  const staged = journal.copyOf(index, "new");
+  writeFileSync(staged, after.bytes, { mode: after.executable ? 0o777 : 0o666 });
+  if (old && before?.executable === after.executable) chmodSync(staged, old.mode);
+}
+
+function requireUnchanged(root: string, { path, before }: FileChange): Stats | undefined {
+  const stats = lstatSync(join(root, path), { throwIfNoEntry: false });
+  if (stats?.isDirectory()) throw new Error("a folder has its name");
+  if (sameFile(before, new DiskTree(root).load(path))) return stats;
+  const reason = "has changed since it was read; nothing was written. Run the command again.";
+  throw new Refusal("write-failed", reason, { file: path });
+}
+
+function eachFile(
+  changes: readonly FileChange[],
+  step: (change: FileChange, index: number) => void,
+): void {
+  for (const [index, change] of changes.entries()) {
+    try {
+      step(change, index);
+    } catch (error) {
+      throw asRefusal(error, change.path);
+    }
   }
+}
+
+function asRefusal(error: unknown, file: string): Refusal {
+  if (error instanceof Refusal) return error;
+  const reason = `cannot be written (${messageOf(error)}); nothing was changed.`;
+  return new Refusal("write-failed", reason, { file });
 }

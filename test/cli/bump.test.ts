@@ -1,6 +1,4 @@
 import { execFileSync } from "node:child_process";
-import { mkdirSync } from "node:fs";
-import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { painter } from "../../src/cli/context.ts";
 import { CONFIG, config, expectRefusal, type Files, Workspace } from "../support/workspace.ts";
@@ -25,15 +23,6 @@ describe("bump", () => {
       stderr: "",
     });
     expect(await workspace.run("bump")).toMatchObject({ exit: 0, stdout: "Nothing to change.\n" });
-  });
-
-  it("writes no file when one cannot be written", async () => {
-    const workspace = owlChart({ "my notes.txt": "owl v1.0.0" }, NOTES);
-    mkdirSync(join(workspace.root, `owl/Chart.yaml.chartwright-${process.pid}`));
-    expectRefusal(
-      await workspace.run("bump"),
-      /Chart.yaml: cannot be written.*nothing was changed/,
-    );
   });
 });
 
