@@ -61,6 +61,7 @@ export const RULE_TRAITS = {
   "lookup-failed": {},
   "address-refused": {},
   "digest-mismatch": {},
+  "digest-stale": {},
   "mirror-invalid": {},
   "release-missing": {},
   "asset-missing": { waits: true },

@@ -143,7 +143,22 @@ export async function finishPlan(
     { config: context.config, released, reasons },
     runSteps,
   );
+  findings.push(...archiveWarnings(context, moves));
   return { moves, charts, changes: await draft.changes(), carried, findings: distinct(findings) };
+}
+
+function archiveWarnings(context: PlanContext, moves: readonly Move[]): Finding[] {
+  return context.archiveWarnings
+    .filter(({ upstream, version }) =>
+      moves.some(
+        (move) =>
+          move.upstream === upstream &&
+          [move.from, move.release.version].some(
+            (used) => used && compareVersions(used, version) === 0,
+          ),
+      ),
+    )
+    .map(({ warning }) => warning);
 }
 
 async function moveOf({ followed, release, pinnedBy }: Choice): Promise<Move> {

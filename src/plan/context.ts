@@ -1,7 +1,8 @@
 import type { Config } from "../config/schema.ts";
-import { Refusal } from "../model/finding.ts";
+import { type Finding, Refusal } from "../model/finding.ts";
 import { sourceOf } from "../model/origin.ts";
 import { type FileTree, withoutPaths } from "../model/tree.ts";
+import type { Version } from "../model/version.ts";
 import { Packages } from "../targets/package/packages.ts";
 import { didYouMean } from "../text/nearest.ts";
 import type { UpstreamClient } from "../upstreams/source.ts";
@@ -13,6 +14,8 @@ export class PlanContext {
   readonly tree: FileTree;
   readonly followed: ReadonlyMap<string, FollowedUpstream>;
   readonly packages: Packages;
+  /** What was amiss with the archives that were fetched, for the plans that use them. */
+  readonly archiveWarnings: { upstream: string; version: Version; warning: Finding }[] = [];
 
   constructor(
     tree: FileTree,
@@ -33,6 +36,7 @@ export class PlanContext {
             entry.tag,
             asWhole(upstreamClient, entry.partOf),
             versioningFor(entry),
+            (warning, version) => this.archiveWarnings.push({ upstream: name, version, warning }),
           ),
           this.packages,
           () => this.followed.values(),

@@ -42,6 +42,7 @@ export async function publishBranch(
   const open = versions.filter(({ isSettled }) => !isSettled);
   const due = hasStart || options.done ? open : await sinceLastPublished(open, destinations);
   const results: PublishResult[] = [];
+  const fetch = fetcher(services, branch, (warning) => findings.push(warning));
   for (const chart of await inDependencyOrder(branch, due)) {
     const result: PublishResult = {
       chart,
@@ -54,7 +55,10 @@ export async function publishBranch(
     };
     results.push(result);
     try {
-      await publishVersion({ services, branch, destinations, dryRun: options.dryRun }, result);
+      await publishVersion(
+        { services, branch, destinations, fetch, dryRun: options.dryRun },
+        result,
+      );
     } catch (error) {
       if (error instanceof RetryLater) throw error;
       const isExpected = error instanceof Refusal || error instanceof FileError;
@@ -120,11 +124,12 @@ interface Run {
   services: PublishServices;
   branch: ReleaseBranch;
   destinations: Destination[];
+  fetch: Packing["fetch"];
   dryRun: boolean | undefined;
 }
 
 async function publishVersion(
-  { services, branch, destinations, dryRun }: Run,
+  { services, branch, destinations, fetch, dryRun }: Run,
   result: PublishResult,
 ): Promise<void> {
   const { chart } = result;
@@ -138,7 +143,7 @@ async function publishVersion(
     if (faults.length > 0)
       return void Object.assign(result, { state: "refused", findings: faults });
     const packed = await packageChart(
-      { tree: whole, links: whole.links(), macros: chart.macros, fetch: fetcher(services, branch) },
+      { tree: whole, links: whole.links(), macros: chart.macros, fetch },
       chart.folder,
     );
     const archive = await agreedArchive(packed, chart, destinations);
@@ -218,7 +223,11 @@ async function agreedArchive(
   return agreed ?? packed;
 }
 
-function fetcher({ upstreamClient }: PublishServices, { config }: ReleaseBranch): Packing["fetch"] {
+function fetcher(
+  { upstreamClient }: PublishServices,
+  { config }: ReleaseBranch,
+  warn: (warning: Finding) => void,
+): Packing["fetch"] {
   return async (origin, name, version) => {
     // A mirror knows a chart by the name that the config gives it.
     const [known = name] =
@@ -229,6 +238,7 @@ function fetcher({ upstreamClient }: PublishServices, { config }: ReleaseBranch)
       undefined,
       upstreamClient,
       versioningOf(origin, true),
+      warn,
     );
     const release = await upstream.find(version);
     if (release) return upstream.requireChart(release);

@@ -117,6 +117,8 @@ export class UpstreamCache {
       file: (tag, path) => ask(this.#bytes, ["file", tag, path], () => own.file(tag, path)),
       commits: () => ask(this.#commits, [], () => own.commits()),
       chart: (tag) => ask(this.#bytes, ["chart", tag], () => own.chart(tag)),
+      hasStaleDigest: (tag) =>
+        ask(this.#flags, ["stale", tag], async () => !!(await own.hasStaleDigest?.(tag))),
       isDeprecated: (tag) => ask(this.#flags, ["deprecated", tag], () => own.isDeprecated(tag)),
       // It outlasts a release, which would otherwise cost a request more.
       isArchived: async () =>

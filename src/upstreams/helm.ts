@@ -5,7 +5,7 @@ import type { ListedRelease } from "../model/release.ts";
 import { basicAuthorization, type Login } from "../net/credentials.ts";
 import { NotFound } from "../net/failure.ts";
 import type { Http, HttpResponse } from "../net/http.ts";
-import { requireDigest, requireLogin, requireSuccess } from "../net/parse-answer.ts";
+import { requireDigest, requireLogin, requireSuccess, sha256 } from "../net/parse-answer.ts";
 import type { Registry } from "../net/registry.ts";
 import { AS_STORED } from "../net/send.ts";
 import { didYouMean } from "../text/nearest.ts";
@@ -28,6 +28,11 @@ export class HelmRepositories {
       const reason = `${indexUrl(repository)} lists no chart ${chart}.`;
       throw new Refusal("lookup-failed", reason + didYouMean(chart, index.charts()));
     });
+    const archive = memo(async (tag) => {
+      const entries = (await this.#index(repository)).entries(chart);
+      const entry = entries?.find(({ version }) => version === tag);
+      return entry && this.#archive(repository, chart, entry);
+    });
     return {
       ...NO_FILES,
       list,
@@ -38,11 +43,8 @@ export class HelmRepositories {
           ?.find(({ version }) => version === tag);
         return entry?.deprecated?.toLowerCase() === "true";
       },
-      chart: memo(async (tag) => {
-        const entries = (await this.#index(repository)).entries(chart);
-        const entry = entries?.find(({ version }) => version === tag);
-        return entry && this.#archive(repository, entry, `The archive of ${chart} ${tag}`);
-      }),
+      chart: async (tag) => (await archive(tag))?.bytes,
+      hasStaleDigest: async (tag) => !!(await archive(tag))?.isStale,
     };
   }
 
@@ -54,7 +56,11 @@ export class HelmRepositories {
     return new HelmIndex(requireSuccess(response, url).body, url);
   });
 
-  async #archive(repository: string, entry: IndexEntry, what: string): Promise<Buffer | undefined> {
+  async #archive(
+    repository: string,
+    chart: string,
+    entry: IndexEntry,
+  ): Promise<{ bytes: Buffer; isStale?: boolean } | undefined> {
     const [address] = entry.urls;
     if (!address) return undefined;
     const digest = entry.digest && `sha256:${entry.digest.replace(/^sha256:/, "").toLowerCase()}`;
@@ -62,10 +68,15 @@ export class HelmRepositories {
     const bytes = isRepository(image)
       ? await this.registry.chart(image, tag)
       : await this.#download(repository, address);
-    if (!bytes || !digest) return bytes;
+    if (!bytes || !digest || sha256(bytes) === digest) return bytes && { bytes };
     // An index of charts in a registry may list their manifests' digests.
-    if (image && (await this.registry.digest(image, tag)) === digest) return bytes;
-    return requireDigest(bytes, digest, what);
+    if (image && (await this.registry.digest(image, tag)) === digest) return { bytes };
+    // Helm never compares the two, so an index may be wrong for years.
+    const { requireChartOf } = await import("../charts/archive.ts");
+    await requireChartOf(bytes, chart, entry.version).catch(() =>
+      requireDigest(bytes, digest, `The archive of ${chart} ${entry.version}`),
+    );
+    return { bytes, isStale: true };
   }
 
   async #download(repository: string, address: string): Promise<Buffer | undefined> {

@@ -1,4 +1,4 @@
-import { Refusal } from "../model/finding.ts";
+import { type Finding, finding, Refusal } from "../model/finding.ts";
 import { fromRegistryTag, toRegistryTag } from "../model/image.ts";
 import { memo, once } from "../model/memo.ts";
 import { describeOrigin, type Origin, originId } from "../model/origin.ts";
@@ -25,6 +25,8 @@ export class Upstream {
     readonly tagPattern: string | undefined,
     private readonly upstreamClient: UpstreamClient,
     readonly versioning: Versioning = versioningOf(origin),
+    /** Is told of an archive whose index lists another digest. Without it, one is refused. */
+    private readonly warn?: (warning: Finding, version: Version) => void,
   ) {
     this.source = upstreamClient.source(name, origin);
   }
@@ -110,8 +112,14 @@ export class Upstream {
     );
   }
 
-  async requireChart({ tag }: Release): Promise<Buffer> {
+  async requireChart({ tag, version }: Release): Promise<Buffer> {
     const bytes = await this.source.chart(tag);
+    if (bytes && (await this.source.hasStaleDigest?.(tag))) {
+      const what = `The archive of ${this.name} ${tag} has another digest than its index lists`;
+      if (!this.warn) throw new Refusal("digest-mismatch", `${what}; it was not used.`);
+      const message = `${what}. It has the right name and version, and was used; read it, and tell its publisher.`;
+      this.warn(finding("digest-stale", "warning", message), version);
+    }
     if (bytes) return bytes;
     const reason = `release ${tag} of ${this.name} has no chart archive; try again once it is uploaded.`;
     throw new Refusal("asset-missing", reason);

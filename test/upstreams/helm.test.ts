@@ -115,6 +115,21 @@ describe("a chart's archive", () => {
     await expect(owlAt(url).chart("1.1.0")).rejects.toMatchObject({ rule: "digest-mismatch" });
   });
 
+  it("is used with a warning where the index's digest is stale, unless it is another chart", async () => {
+    const { url, origin, files } = await owlInIndex(["1.0.0", "1.1.0"], { digest: "0".repeat(64) });
+    const bump = () =>
+      new Workspace({
+        ...config({ owl: { ...origin, updates: [{ dependency: "zoo" }] } }),
+        "zoo/Chart.yaml": `apiVersion: v2\nname: zoo\nversion: 1.0.0\ndependencies:\n  - name: owl\n    version: 1.0.0\n    repository: ${url}\n`,
+        "zoo/charts/owl-1.0.0.tgz": "old",
+      }).runWithoutMirror("bump");
+    const { exit, stdout, stderr, changed } = await bump();
+    expect(stdout + stderr).toContain("has another digest than its index lists");
+    expect([exit, "zoo/charts/owl-1.1.0.tgz" in changed]).toEqual([0, true]);
+    files.set("owl-1.1.0.tgz", chartArchive("owl", "1.0.0"));
+    expectRefusal(await bump(), "but its publisher lists");
+  });
+
   it("is kept as it was sent, where its server labels it as gzipped", async () => {
     const labelled = { status: 200, body: ARCHIVE, headers: { "content-encoding": "gzip" } };
     const { url, files } = await owlInIndex(["1.1.0"]);
