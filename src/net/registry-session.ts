@@ -2,8 +2,9 @@ import * as z from "zod";
 import { parseChallenges } from "./challenge.ts";
 import { basicAuthorization, type Login } from "./credentials.ts";
 import { lookupFailure } from "./failure.ts";
-import { type Http, type HttpRequest, type HttpResponse, isLoopback } from "./http.ts";
+import { type Http, type HttpRequest, isLoopback } from "./http.ts";
 import { parseJson, requireLogin } from "./parse-answer.ts";
+import { HttpResponse } from "./send.ts";
 
 const MAX_REGISTRIES = 3;
 
@@ -16,7 +17,11 @@ const grant = z
 interface Place {
   address: string;
   path: string;
+  purpose?: Purpose;
 }
+
+/** Quay knows no repository until a token to push to it is asked for, which creates it. */
+export type Purpose = "push" | "dry run";
 
 /** Answers registries' challenges, and keeps each repository's token. */
 export class RegistrySession {
@@ -41,6 +46,10 @@ export class RegistrySession {
       if (authorization) {
         this.#authorizations.set(place.address, authorization);
         response = await ask();
+        const isUnknown =
+          response.status === 401 && !response.elsewhere && !!login && authorization !== login;
+        if (isUnknown && place.purpose === "dry run")
+          return new HttpResponse(404, {}, Buffer.alloc(0));
       }
     }
     const { status, elsewhere } = response;
@@ -51,7 +60,7 @@ export class RegistrySession {
   }
 
   async #authorize(
-    { path }: Place,
+    { path, purpose }: Place,
     url: string,
     refusal: HttpResponse,
     login: string | undefined,
@@ -66,7 +75,12 @@ export class RegistrySession {
     }
     const service = bearer.get("service");
     if (service) realm.searchParams.set("service", service);
-    return this.#token(realm, bearer.get("scope") || `repository:${path}:pull`, login);
+    // A login that may only pull can still tell that there is nothing to push.
+    const toPush =
+      purpose === "push" &&
+      login &&
+      (await this.#token(realm, `repository:${path}:pull,push`, login));
+    return toPush || this.#token(realm, bearer.get("scope") || `repository:${path}:pull`, login);
   }
 
   async #token(realm: URL, scope: string, login: string | undefined): Promise<string | undefined> {

@@ -5,7 +5,7 @@ import { lookupFailure } from "./failure.ts";
 import { type Http, type HttpRequest, type HttpResponse, originOf } from "./http.ts";
 import { allPages, nextLink } from "./pages.ts";
 import { parseJson, requireDigest, requireSuccess, sha256 } from "./parse-answer.ts";
-import { RegistrySession } from "./registry-session.ts";
+import { type Purpose, RegistrySession } from "./registry-session.ts";
 import { AS_STORED } from "./send.ts";
 
 // A registry gives a multi-platform image's index only to a client that accepts one.
@@ -38,9 +38,15 @@ export class Registry {
 
   constructor(
     private readonly http: Http,
-    logins: readonly Login[] = [],
+    private readonly logins: readonly Login[] = [],
+    private readonly purpose?: Purpose,
   ) {
     this.#session = new RegistrySession(http, logins);
+  }
+
+  /** A client for the repositories that charts are published to. */
+  to(purpose: Purpose): Registry {
+    return new Registry(this.http, this.logins, purpose);
   }
 
   tags(repository: string): Promise<string[]> {
@@ -146,7 +152,7 @@ export class Registry {
 
   #get(repository: string, url: string, request: HttpRequest = {}): Promise<HttpResponse> {
     return this.#session.send(
-      { address: fullRepository(repository), path: locate(repository).path },
+      { address: fullRepository(repository), path: locate(repository).path, purpose: this.purpose },
       url,
       request,
     );

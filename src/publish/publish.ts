@@ -37,7 +37,8 @@ export async function publishBranch(
   options: { dryRun?: boolean; done?: string } = {},
 ): Promise<PublishReport> {
   if (!branch.config.publish) return { results: [], findings: [] };
-  const destinations = destinationsOf(services, branch.config.publish);
+  const registry = services.registry.to(options.dryRun ? "dry run" : "push");
+  const destinations = destinationsOf({ ...services, registry }, branch.config.publish);
   const { versions, hasStart, findings } = await versionsOf(branch, options.done);
   const open = versions.filter(({ isSettled }) => !isSettled);
   const due = hasStart || options.done ? open : await sinceLastPublished(open, destinations);
