@@ -46,7 +46,7 @@ export async function publish(cli: CliContext, { dryRun = false }): Promise<Comm
       config,
       isDefaultBranch: branch === (defaultBranch ?? branch),
     };
-    return resultOf(await publishBranch(publishServices, releaseBranch, { dryRun }));
+    return resultOf(await publishBranch(publishServices, releaseBranch, { dryRun }), dryRun);
   } finally {
     await Promise.all([clone.close(), pages.close()]);
     await rm(folder, { recursive: true, force: true });
@@ -70,7 +70,7 @@ function requireMerged(checkout: Checkout, named: string[] | undefined): void {
     );
 }
 
-function resultOf({ results, findings: others }: PublishReport): CommandResult {
+function resultOf({ results, findings: others }: PublishReport, dryRun: boolean): CommandResult {
   const findings = [...results.flatMap(publishFindings), ...others];
   const charts = results.map(
     ({ chart: { name, version, folder, commit }, state, added, install }) => ({
@@ -86,8 +86,8 @@ function resultOf({ results, findings: others }: PublishReport): CommandResult {
   const lines = charts
     .filter(({ added }) => added.length > 0)
     .map(
-      ({ name, version, commit, state, added }) =>
-        `${state === "due" ? "Would publish" : "Published"} ${name} ${version} (${commit.slice(0, 7)}) to ${added.join(", ")}.\n`,
+      ({ name, version, commit, added }) =>
+        `${dryRun ? "Would publish" : "Published"} ${name} ${version} (${commit.slice(0, 7)}) to ${added.join(", ")}.\n`,
     );
   const hasFailed = findings.some(isError);
   return {

@@ -1,32 +1,16 @@
-import { chartFile, chartFolders } from "../charts/chart.ts";
-import { declaredDependencies, localFolder } from "../charts/dependencies.ts";
+import { chartFile } from "../charts/chart.ts";
+import { declaredDependencies } from "../charts/dependencies.ts";
 import { chartFiles } from "../charts/repack.ts";
-import { checkTree } from "../check/check.ts";
-import { type Config, onBranch } from "../config/schema.ts";
 import { sameFile } from "../model/draft.ts";
-import {
-  type Finding,
-  finding,
-  findingOf,
-  ifReadable,
-  isError,
-  isWaiting,
-  messageOf,
-  Refusal,
-} from "../model/finding.ts";
+import { type Finding, finding, ifReadable, Refusal } from "../model/finding.ts";
 import { describeOrigin, originId } from "../model/origin.ts";
-import { RetryLater } from "../model/retry-later.ts";
-import { type FileTree, withoutPaths } from "../model/tree.ts";
 import { versioningOf } from "../model/versioning.ts";
-import { FileError } from "../text/file-error.ts";
-import { shellWord } from "../text/sops.ts";
 import { Upstream } from "../upstreams/upstream.ts";
 import type { Destination } from "./destinations/destination.ts";
 import { destinationsOf } from "./destinations/kinds.ts";
 import { type CommittedVersion, type ReleaseBranch, versionsOf } from "./history.ts";
-import { firstDifference } from "./metadata.ts";
-import { releaseNotes } from "./notes.ts";
-import { type Packing, packageChart } from "./package.ts";
+import type { Packing } from "./package.ts";
+import { attemptAt, type Failures, publishVersion } from "./publish-version.ts";
 import type { PublishReport, PublishResult } from "./result.ts";
 import type { PublishServices } from "./services.ts";
 
@@ -41,34 +25,14 @@ export async function publishBranch(
   const destinations = destinationsOf({ ...services, registry }, branch.config.publish);
   const { versions, hasStart, findings } = await versionsOf(branch, options.done);
   const open = versions.filter(({ isSettled }) => !isSettled);
-  const due = hasStart || options.done ? open : await sinceLastPublished(open, destinations);
+  const unread: Failures = new Map();
+  const due =
+    hasStart || options.done ? open : await sinceLastPublished(open, destinations, unread);
   const results: PublishResult[] = [];
   const fetch = fetcher(services, branch, (warning) => findings.push(warning));
-  for (const chart of await inDependencyOrder(branch, due)) {
-    const result: PublishResult = {
-      chart,
-      state: "present",
-      added: [],
-      lacking: [],
-      install: [],
-      origins: destinations.flatMap((place) => place.origin(chart.name) ?? []),
-      findings: [],
-    };
-    results.push(result);
-    try {
-      await publishVersion(
-        { services, branch, destinations, fetch, dryRun: options.dryRun },
-        result,
-      );
-    } catch (error) {
-      if (error instanceof RetryLater) throw error;
-      const isExpected = error instanceof Refusal || error instanceof FileError;
-      const found = isExpected ? findingOf(error) : finding("failed", "error", messageOf(error));
-      result.state =
-        !isExpected || found.rule === "lookup-failed" || isWaiting(found) ? "failed" : "refused";
-      result.findings.push(found);
-    }
-  }
+  const run = { services, branch, destinations, unread, fetch, dryRun: options.dryRun };
+  for (const chart of await inDependencyOrder(branch, due))
+    results.push(await publishVersion(run, chart));
   for (const chart of versions.filter(({ isCurrent }) => isCurrent))
     findings.push(...(await laterEdits(branch, chart)));
   return { results, findings };
@@ -78,6 +42,7 @@ export async function publishBranch(
 async function sinceLastPublished(
   versions: CommittedVersion[],
   destinations: Destination[],
+  unread: Failures,
 ): Promise<CommittedVersion[]> {
   const due = new Set<CommittedVersion>();
   for (const current of versions.filter(({ isCurrent }) => isCurrent)) {
@@ -86,8 +51,8 @@ async function sinceLastPublished(
       .filter(({ name }) => name === current.name);
     due.add(current);
     for (const [index, chart] of [...earlier.entries()].reverse()) {
-      if (!(await Promise.all(destinations.map((place) => place.has(chart)))).includes(true))
-        continue;
+      const asked = destinations.map((place) => attemptAt(place, unread, () => place.has(chart)));
+      if (!(await Promise.all(asked)).includes(true)) continue;
       for (const later of earlier.slice(index)) due.add(later);
       break;
     }
@@ -119,109 +84,6 @@ async function inDependencyOrder(
   };
   for (const chart of versions) await add(chart);
   return ordered;
-}
-
-interface Run {
-  services: PublishServices;
-  branch: ReleaseBranch;
-  destinations: Destination[];
-  fetch: Packing["fetch"];
-  dryRun: boolean | undefined;
-}
-
-async function publishVersion(
-  { services, branch, destinations, fetch, dryRun }: Run,
-  result: PublishResult,
-): Promise<void> {
-  const { chart } = result;
-  const missing: Destination[] = [];
-  for (const place of destinations) if (!(await place.has(chart))) missing.push(place);
-  // An old version that is everywhere is not packed again only to be compared.
-  if (missing.length > 0 || (chart.isCurrent && !chart.predates)) {
-    // What `ignore` hides is not checked, but is still part of the chart.
-    const whole = await branch.clone.tree(chart.commit);
-    const faults = missing.length > 0 ? await faultsOf(chart, whole, branch.config) : [];
-    if (faults.length > 0)
-      return void Object.assign(result, { state: "refused", findings: faults });
-    const packed = await packageChart(
-      { tree: whole, links: whole.links(), macros: chart.macros, fetch },
-      chart.folder,
-    );
-    const archive = await agreedArchive(packed, chart, destinations);
-    const artifact = {
-      ...chart,
-      archive,
-      isDefaultBranch: branch.isDefaultBranch,
-      notes: () => releaseNotes(services, branch, chart),
-    };
-    for (const place of missing) {
-      if (missing.length < destinations.length || result.added.length > 0)
-        result.lacking = missing.slice(result.added.length).map(({ label }) => label);
-      if (!dryRun) await place.put(artifact);
-      result.added.push(place.label);
-      result.state = dryRun ? "due" : "published";
-    }
-    result.lacking = [];
-  }
-  for (const place of destinations.toReversed()) {
-    const words = await place.installArguments(chart);
-    if (words) result.install.push(["helm", "install", chart.name, ...words].map(quoted).join(" "));
-  }
-}
-
-/** Today's config may name what an older commit lacks, so the commit's own has a say too. */
-async function faultsOf(
-  chart: CommittedVersion,
-  whole: FileTree,
-  config: Config,
-): Promise<Finding[]> {
-  const { name, version, folder, twin } = chart;
-  if (twin) {
-    const reason = `${folder} and ${twin} are both ${name} ${version}; choose one with \`publish.charts\`.`;
-    return [finding("chart-invalid", "error", reason, { file: chartFile(twin) })];
-  }
-  const tree = withoutPaths(whole, config.ignore);
-  const within = await packedFolders(tree, folder);
-  const errors = async (rules: Config): Promise<Finding[]> =>
-    (await checkTree(tree, { ...rules, ignore: config.ignore }, { within })).filter(isError);
-  const today = await errors(config);
-  return today.length > 0 && chart.config ? errors(onBranch(config, chart.config)) : today;
-}
-
-function quoted(word: string): string {
-  return /^[\w%+:./-]+$/.test(word) ? word : shellWord(word);
-}
-
-/** A chart's folder, and those that it takes in by `file://`. */
-async function packedFolders(tree: FileTree, folder: string): Promise<string[]> {
-  const [folders, charts] = [new Set([folder]), new Set(chartFolders(tree))];
-  for (const user of folders) {
-    for (const { repository } of (await declaredDependencies(tree, user)).dependencies) {
-      const local = localFolder(user, repository);
-      if (local && charts.has(local)) folders.add(local);
-    }
-  }
-  return [...folders];
-}
-
-/** Once any destination has this version, those very bytes are what the others get. */
-async function agreedArchive(
-  packed: Buffer,
-  chart: CommittedVersion,
-  destinations: Destination[],
-): Promise<Buffer> {
-  let agreed: Buffer | undefined;
-  for (const place of destinations) {
-    const held = await place.fetch(chart, agreed ?? packed);
-    const path =
-      held && (agreed || !chart.predates) && (await firstDifference(agreed ?? packed, held));
-    if (path) {
-      const reason = `${chart.name} ${chart.version} is already in ${place.label} with another ${path}, and a published version is never replaced; raise the version.`;
-      throw new Refusal("version-taken", reason, { file: chartFile(chart.folder) });
-    }
-    agreed ??= held;
-  }
-  return agreed ?? packed;
 }
 
 function fetcher(

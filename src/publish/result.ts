@@ -31,13 +31,15 @@ export function isOut({ state }: PublishResult): boolean {
 export function publishFindings({
   chart: { name, version, isCurrent },
   state,
+  lacking,
   findings,
 }: PublishResult): Finding[] {
+  const where = lacking.length > 0 ? ` to ${lacking.join(", ")}` : "";
   return findings.map((found) => ({
     ...found,
     severity: state === "refused" && !isCurrent ? "warning" : found.severity,
     resource: name,
-    message: `${name} ${version} was not published: ${found.message}`,
+    message: `${name} ${version} was not published${where}: ${found.message}`,
   }));
 }
 

@@ -41,11 +41,7 @@ test.each(
   const { w, registry } = await everywhere();
   const seen = { faults: 0, isIndexedEarly: false };
   const interceptor = ({ method, path }: Exchange) => {
-    if (
-      w.charts.tip("gh-pages") &&
-      (tags(w.charts)[0] !== "zoo-1.0.0" || registry.pushed().length === 0)
-    )
-      seen.isIndexedEarly = true;
+    if (w.charts.tip("gh-pages") && tags(w.charts)[0] !== "zoo-1.0.0") seen.isIndexedEarly = true;
     if (seen.faults > 0 || !request.test(`${method} ${path}`)) return undefined;
     seen.faults += 1;
     return fault;
@@ -70,9 +66,9 @@ test("a lasting outage is told once, and `/chartwright publish` completes the re
   );
   const pull = await mergeEdits(w, chart("zoo", "1.0.0"));
   expect(one(botComments(pull))).toMatch(
-    /was not published to .*acme, index.yaml on gh-pages.*refuses the push.*\/chartwright publish/s,
+    /was not published to .*acme.*refuses the push.*\/chartwright publish/s,
   );
-  expect(await indexed(w.charts)).toEqual([]);
+  expect(await indexed(w.charts)).toEqual(["zoo-1.0.0"]);
   mend();
   expect(await w.say(pull, "/chartwright publish")).toContain("is published");
   expect(botComments(pull)[0]).toContain("is published");
@@ -111,4 +107,12 @@ test("a chart is released where GitHub cuts off a long page of releases", async 
   );
   await mergeEdits(w, chart("zoo", "1.0.0"));
   expect(tags(w.charts)).toEqual(["zoo-1.0.0"]);
+});
+
+test("a registry that cannot even be read holds up neither the release nor the index", async () => {
+  const { w, registry } = await everywhere();
+  registry.traffic.intercept(() => ({ status: 403 }));
+  const pull = await mergeEdits(w, chart("zoo", "1.0.0"));
+  expect([tags(w.charts), await indexed(w.charts)]).toEqual([["zoo-1.0.0"], ["zoo-1.0.0"]]);
+  expect(one(botComments(pull))).toMatch(/was not published to .*acme.*answered 403/s);
 });

@@ -17,6 +17,8 @@ export interface ChartArtifact extends ChartId {
 export interface Destination {
   /** As messages name it. */
   label: string;
+  /** The destination that holds its archives, and so must have a version first. */
+  pointsAt?: Destination;
   /** Where others follow a chart that is published here, if that is known. */
   origin(chart: string): Origin | undefined;
   /** Whether all of this version is there. */

@@ -62,10 +62,12 @@ export function indexDestination(
 /** A Helm repository's index on a pages branch, laid out as helm/chart-releaser does. */
 class PagesIndex implements Destination {
   readonly label: string;
+  readonly pointsAt: Destination | undefined;
   #pages: Promise<Pages> | undefined;
 
   constructor(private readonly options: IndexOptions) {
     this.label = `${options.path} on ${options.branch}`;
+    this.pointsAt = options.releases;
   }
 
   origin(chart: string): Origin | undefined {

@@ -1,0 +1,192 @@
+import { chartFile, chartFolders } from "../charts/chart.ts";
+import { declaredDependencies, localFolder } from "../charts/dependencies.ts";
+import { checkTree } from "../check/check.ts";
+import { type Config, onBranch } from "../config/schema.ts";
+import {
+  distinct,
+  type Finding,
+  finding,
+  findingOf,
+  isError,
+  isWaiting,
+  messageOf,
+  Refusal,
+} from "../model/finding.ts";
+import { RetryLater } from "../model/retry-later.ts";
+import { type FileTree, withoutPaths } from "../model/tree.ts";
+import { FileError } from "../text/file-error.ts";
+import { shellWord } from "../text/sops.ts";
+import type { Destination } from "./destinations/destination.ts";
+import type { CommittedVersion, ReleaseBranch } from "./history.ts";
+import { firstDifference } from "./metadata.ts";
+import { releaseNotes } from "./notes.ts";
+import { type Packing, packageChart } from "./package.ts";
+import type { PublishResult } from "./result.ts";
+import type { PublishServices } from "./services.ts";
+
+export interface PublishRun {
+  services: PublishServices;
+  branch: ReleaseBranch;
+  destinations: Destination[];
+  /** Those that could not say which older versions they have, and why. */
+  unread: Failures;
+  fetch: Packing["fetch"];
+  dryRun: boolean | undefined;
+}
+
+export type Failures = Map<Destination, unknown>;
+
+/** What `step` gives, or nothing if the destination fails it or has failed before. */
+export async function attemptAt<Value>(
+  place: Destination,
+  failures: Failures,
+  step: () => Promise<Value>,
+): Promise<Value | undefined> {
+  try {
+    return failures.has(place) ? undefined : await step();
+  } catch (error) {
+    if (error instanceof RetryLater) throw error;
+    failures.set(place, error);
+    return undefined;
+  }
+}
+
+/** Fills each destination that lacks a version. One that fails holds up only what points at it. */
+export async function publishVersion(
+  run: PublishRun,
+  chart: CommittedVersion,
+): Promise<PublishResult> {
+  const result: PublishResult = {
+    chart,
+    state: "present",
+    added: [],
+    lacking: [],
+    install: [],
+    origins: run.destinations.flatMap((place) => place.origin(chart.name) ?? []),
+    findings: [],
+  };
+  const failures = new Map(run.unread);
+  const errors: unknown[] = [];
+  try {
+    await fill(run, result, failures);
+    const isOut = failures.size === 0 && result.findings.length === 0;
+    for (const place of isOut ? run.destinations.toReversed() : []) {
+      const words = await place.installArguments(chart);
+      if (words)
+        result.install.push(["helm", "install", chart.name, ...words].map(quoted).join(" "));
+    }
+  } catch (error) {
+    if (error instanceof RetryLater) throw error;
+    errors.push(error);
+  }
+  result.findings.push(...distinct([...failures.values(), ...errors].map(asFinding)));
+  if (result.findings.length > 0)
+    result.state = result.findings.some(isWorthRetrying) ? "failed" : "refused";
+  return result;
+}
+
+function asFinding(error: unknown): Finding {
+  const isExpected = error instanceof Refusal || error instanceof FileError;
+  return isExpected ? findingOf(error) : finding("failed", "error", messageOf(error));
+}
+
+function isWorthRetrying(found: Finding): boolean {
+  return found.rule === "failed" || found.rule === "lookup-failed" || isWaiting(found);
+}
+
+async function fill(run: PublishRun, result: PublishResult, failures: Failures): Promise<void> {
+  const { services, branch, destinations, fetch, dryRun } = run;
+  const { chart } = result;
+  const missing = new Set<Destination>();
+  for (const place of destinations)
+    if (!(await attemptAt(place, failures, () => place.has(chart)))) missing.add(place);
+  const isDue = missing.size > failures.size;
+  // An old version that is everywhere is not packed again only to be compared.
+  if (isDue || (missing.size === 0 && chart.isCurrent && !chart.predates)) {
+    // What `ignore` hides is not checked, but is still part of the chart.
+    const whole = await branch.clone.tree(chart.commit);
+    if (isDue) result.findings.push(...(await faultsOf(chart, whole, branch.config)));
+    if (result.findings.length > 0) return;
+    const packed = await packageChart(
+      { tree: whole, links: whole.links(), macros: chart.macros, fetch },
+      chart.folder,
+    );
+    const held = await agreedArchive(
+      packed,
+      chart,
+      destinations.filter((place) => !failures.has(place)),
+    );
+    // Another tool may have packed it, and those bytes may be in the place that cannot be read.
+    if (!held && chart.predates && failures.size > 0) return;
+    const artifact = {
+      ...chart,
+      archive: held ?? packed,
+      isDefaultBranch: branch.isDefaultBranch,
+      notes: () => releaseNotes(services, branch, chart),
+    };
+    for (const place of missing) {
+      if (place.pointsAt && missing.has(place.pointsAt)) continue;
+      if (!dryRun) await attemptAt(place, failures, () => place.put(artifact));
+      if (failures.has(place)) continue;
+      missing.delete(place);
+      result.added.push(place.label);
+      result.state = dryRun ? "due" : "published";
+    }
+  }
+  if (missing.size < destinations.length) result.lacking = [...missing].map(({ label }) => label);
+}
+
+/** Today's config may name what an older commit lacks, so the commit's own has a say too. */
+async function faultsOf(
+  chart: CommittedVersion,
+  whole: FileTree,
+  config: Config,
+): Promise<Finding[]> {
+  const { name, version, folder, twin } = chart;
+  if (twin) {
+    const reason = `${folder} and ${twin} are both ${name} ${version}; choose one with \`publish.charts\`.`;
+    return [finding("chart-invalid", "error", reason, { file: chartFile(twin) })];
+  }
+  const tree = withoutPaths(whole, config.ignore);
+  const within = await packedFolders(tree, folder);
+  const errors = async (rules: Config): Promise<Finding[]> =>
+    (await checkTree(tree, { ...rules, ignore: config.ignore }, { within })).filter(isError);
+  const today = await errors(config);
+  return today.length > 0 && chart.config ? errors(onBranch(config, chart.config)) : today;
+}
+
+function quoted(word: string): string {
+  return /^[\w%+:./-]+$/.test(word) ? word : shellWord(word);
+}
+
+/** A chart's folder, and those that it takes in by `file://`. */
+async function packedFolders(tree: FileTree, folder: string): Promise<string[]> {
+  const [folders, charts] = [new Set([folder]), new Set(chartFolders(tree))];
+  for (const user of folders) {
+    for (const { repository } of (await declaredDependencies(tree, user)).dependencies) {
+      const local = localFolder(user, repository);
+      if (local && charts.has(local)) folders.add(local);
+    }
+  }
+  return [...folders];
+}
+
+/** Once any destination has this version, those very bytes are what the others get. */
+async function agreedArchive(
+  packed: Buffer,
+  chart: CommittedVersion,
+  destinations: Destination[],
+): Promise<Buffer | undefined> {
+  let agreed: Buffer | undefined;
+  for (const place of destinations) {
+    const held = await place.fetch(chart, agreed ?? packed);
+    const path =
+      held && (agreed || !chart.predates) && (await firstDifference(agreed ?? packed, held));
+    if (path) {
+      const reason = `${chart.name} ${chart.version} is already in ${place.label} with another ${path}, and a published version is never replaced; raise the version.`;
+      throw new Refusal("version-taken", reason, { file: chartFile(chart.folder) });
+    }
+    agreed ??= held;
+  }
+  return agreed;
+}
