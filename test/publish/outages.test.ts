@@ -116,3 +116,18 @@ test("a registry that cannot even be read holds up neither the release nor the i
   expect([tags(w.charts), await indexed(w.charts)]).toEqual([["zoo-1.0.0"], ["zoo-1.0.0"]]);
   expect(one(botComments(pull))).toMatch(/was not published to .*acme.*answered 403/s);
 });
+
+test.for(["POST", "PATCH"])(
+  "a release refused at its %s is explained, and the registry gets the chart",
+  async (refused) => {
+    const { w, registry } = await everywhere();
+    w.github.intercept(({ method, path }) =>
+      method === refused && /\/releases(\/\d+)?$/.test(path)
+        ? { status: 403, body: { message: "Resource not accessible by integration" } }
+        : undefined,
+    );
+    const pull = await mergeEdits(w, chart("zoo", "1.0.0"));
+    expect(one(botComments(pull))).toMatch(/not published to GitHub releases, index.*workflows/s);
+    expect([registry.pushed(), await indexed(w.charts)]).toEqual([["acme/zoo:1.0.0"], []]);
+  },
+);

@@ -70,19 +70,20 @@ export class GitHubReleases implements Releases {
     });
     const answer = await unlessStatus([403, 404], made);
     if (answer) return this.#read(answer.data);
-    const reason = `GitHub refuses the release ${tag}. If the workflows of ${commit.slice(0, 7)} differ from the default branch's, it needs the \`workflows\` permission.`;
-    throw new Refusal("publish-refused", reason);
+    throw releaseRefused(tag);
   }
 
-  async publish({ id }: ForgeRelease, isLatest: boolean): Promise<ForgeRelease> {
+  async publish({ id, tag }: ForgeRelease, isLatest: boolean): Promise<ForgeRelease> {
     const { octokit, at } = this.client;
-    const { data } = await octokit.rest.repos.updateRelease({
+    const updated = octokit.rest.repos.updateRelease({
       ...at,
       release_id: id,
       draft: false,
       make_latest: isLatest ? "true" : "false",
     });
-    return this.#read(data);
+    const answer = await unlessStatus([403, 404], updated);
+    if (answer) return this.#read(answer.data);
+    throw releaseRefused(tag);
   }
 
   async uploadArchive({ id }: ForgeRelease, name: string, data: Buffer): Promise<void> {
@@ -118,4 +119,9 @@ export class GitHubReleases implements Releases {
       })),
     };
   }
+}
+
+function releaseRefused(tag: string): Refusal {
+  const reason = `GitHub refuses the release ${tag}. If its commit's workflows differ from the default branch's, it needs the \`workflows\` permission, which the token of an Actions job cannot have.`;
+  return new Refusal("publish-refused", reason);
 }
