@@ -126,6 +126,10 @@ export class Clone {
     return (await this.#objects.read(`${commit}^{tree}`))?.id;
   }
 
+  async committedAt(commit: string): Promise<Date> {
+    return new Date(Number((await this.#git(["log", "-1", "--format=%ct", commit])).out) * 1000);
+  }
+
   /** The commits of `head` that `base` lacks, newest first. */
   async commitsBetween(base: string, head: string): Promise<Commit[]> {
     return parseLog((await this.#git(["log", ...LOG_OPTIONS, `${base}..${head}`])).out);

@@ -103,13 +103,18 @@ export class Registry {
   async pushChart(
     repository: string,
     tag: string,
-    { config, archive }: { config: Buffer; archive: Buffer },
+    {
+      config,
+      archive,
+      annotations,
+    }: { config: Buffer; archive: Buffer; annotations?: Record<string, string> },
   ): Promise<void> {
     const manifest = {
       schemaVersion: 2,
       mediaType: OCI_MANIFEST,
       config: { mediaType: CHART_CONFIG, ...(await this.#pushBlob(repository, config)) },
       layers: [{ mediaType: CHART_LAYERS[0], ...(await this.#pushBlob(repository, archive)) }],
+      annotations,
     };
     const url = `${apiUrl(repository)}/manifests/${encodeURIComponent(toRegistryTag(tag))}`;
     const body = Buffer.from(JSON.stringify(manifest));

@@ -122,6 +122,7 @@ async function fill(run: PublishRun, result: PublishResult, failures: Failures):
       ...chart,
       archive: held ?? packed,
       isDefaultBranch: branch.isDefaultBranch,
+      committedAt: () => branch.clone.committedAt(chart.commit),
       notes: () => releaseNotes(services, branch, chart),
     };
     for (const place of missing) {

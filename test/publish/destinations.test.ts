@@ -37,3 +37,21 @@ test("a new chart goes to Quay, where a dry run creates no repository", async ()
   expect(await publish("secret")).toContain("Published zoo 1.0.0");
   expect(await publish("secret", "--dry-run")).toContain("Every version is published");
 });
+
+test("a manifest has Helm's annotations, and is dated by its commit", async () => {
+  const { quay, publish } = await toQuay(`description: A zoo
+sources: [https://acme.test/zoo, https://acme.test/other]
+maintainers: [{ name: Owl, email: owl@acme.test }, { name: Fox }]
+annotations: { kind: animals, org.opencontainers.image.title: other }
+`);
+  await publish("secret");
+  expect(JSON.parse(String(quay.stored.get("/v2/acme/zoo/manifests/1.0.0"))).annotations).toEqual({
+    kind: "animals",
+    "org.opencontainers.image.title": "zoo",
+    "org.opencontainers.image.version": "1.0.0",
+    "org.opencontainers.image.description": "A zoo",
+    "org.opencontainers.image.source": "https://acme.test/zoo",
+    "org.opencontainers.image.authors": "Owl (owl@acme.test), Fox",
+    "org.opencontainers.image.created": "2024-05-06T07:08:09Z",
+  });
+});

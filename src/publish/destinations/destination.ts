@@ -11,6 +11,7 @@ export interface ChartArtifact extends ChartId {
   /** Whether it comes from the default branch. */
   isDefaultBranch: boolean;
   notes(): Promise<string>;
+  committedAt(): Promise<Date>;
 }
 
 /** A place that charts are published to. Any step may be cut off, and is then run again. */
