@@ -21,6 +21,7 @@ async function toQuay(more = "") {
     execFileSync("git", args.split(" "), { cwd: here.folder, env });
   const publish = async (password: string, ...args: string[]) => {
     here.env = {
+      PATH: process.env.PATH,
       CHARTWRIGHT_CREDENTIALS: JSON.stringify([{ url: quay.host, username: "owl", password }]),
     };
     const { stdout, stderr } = await here.runWithoutMirror("publish", ...args);

@@ -127,7 +127,7 @@ test.for(["POST", "PATCH"])(
         : undefined,
     );
     const pull = await mergeEdits(w, chart("zoo", "1.0.0"));
-    expect(one(botComments(pull))).toMatch(/not published to GitHub releases, index.*workflows/s);
+    expect(one(botComments(pull))).toMatch(/not published to `GitHub releases, index.*workflows/s);
     expect([registry.pushed(), await indexed(w.charts)]).toEqual([["acme/zoo:1.0.0"], []]);
   },
 );
