@@ -1,3 +1,4 @@
+import pLimit from "p-limit";
 import { afterAll, type TestContext } from "vitest";
 import { findExecutable } from "../../src/charts/helm.ts";
 import { Cluster } from "../../src/rehearse/cluster.ts";
@@ -6,6 +7,9 @@ import { rehearseCharts } from "../../src/rehearse/rehearse.ts";
 import { Sandbox } from "../../src/rehearse/sandbox.ts";
 import { needProgram } from "../support/programs.ts";
 import type { Files } from "../support/workspace.ts";
+
+/** Each takes 300 MB, so there are never more, however many tests run at once or fail. */
+const MAX_CLUSTERS = 2;
 
 export const HELMS = ["helm3", "helm4"] as const;
 type Helm = (typeof HELMS)[number];
@@ -33,7 +37,8 @@ export function chartIn(files: Files, folder: string) {
 /** Rehearses `old/` and `new/` on servers that a file's tests share, one test at a time on each. */
 export function sharedClusters() {
   const sandboxes: Sandbox[] = [];
-  const idle: Cluster[] = [];
+  const idle: Promise<Cluster>[] = [];
+  const inTurn = pLimit(MAX_CLUSTERS);
   const environments = new Map<Helm, Awaited<ReturnType<typeof rehearsalEnvironment>>>();
   afterAll(() => Promise.all(sandboxes.map((sandbox) => sandbox.close())));
   const start = (helm: string) => {
@@ -50,10 +55,14 @@ export function sharedClusters() {
     const environment = environments.get(name) ?? (await rehearsalEnvironment(context, name));
     environments.set(name, environment);
     const helm = environment.CHARTWRIGHT_HELM;
-    const cluster = idle.pop() ?? (await start(helm));
     const unit = { before: chartIn(files, "old"), after: chartIn(files, "new"), values };
-    const rehearsal = await rehearseCharts(cluster, unit, { helm, macros: {}, upgradeOnly });
-    idle.push(cluster);
-    return rehearsal;
+    return inTurn(async () => {
+      const cluster = idle.pop() ?? start(helm);
+      try {
+        return await rehearseCharts(await cluster, unit, { helm, macros: {}, upgradeOnly });
+      } finally {
+        idle.push(cluster);
+      }
+    });
   };
 }
