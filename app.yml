@@ -10,6 +10,7 @@ default_events:
   - issue_comment
   - pull_request
   - pull_request_review
+  - pull_request_review_comment
   - push
   - release
   - repository

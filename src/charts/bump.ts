@@ -4,7 +4,7 @@ import type { ChartChange } from "../model/plan.ts";
 import { type FileTree, isWithin } from "../model/tree.ts";
 import { setScalar } from "../text/yaml/splice.ts";
 import { moveBuildTags } from "./build-tags.ts";
-import { describeMoves } from "./changes-annotation.ts";
+import { describeChanges } from "./changes-annotation.ts";
 import { type Chart, chartFile, chartsAround, readChart } from "./chart.ts";
 import { localDependents } from "./dependencies.ts";
 import type { LockTime } from "./lock.ts";
@@ -24,6 +24,8 @@ export interface BumpOptions extends VersionRules {
   /** The folders of vendored charts, whose subcharts and lock are their upstream's. */
   vendored: readonly string[];
   time: LockTime;
+  /** What changed, where no move says so. */
+  title?: string;
   copyOf(folder: string): Promise<VendoredBase | undefined>;
 }
 
@@ -49,7 +51,7 @@ export async function raiseVersions(
     await draft.edit(chart.file, [
       ...(to === chart.version ? [] : [setScalar(chart.versionNode, to)]),
       ...moveBuildTags(chart.root.file.text, [old.version, chart.version], to),
-      ...describeMoves(chart, old, moves),
+      ...describeChanges(chart, old, moves, to === old.version ? undefined : options.title),
     ]);
     if (copy) await nameBase(draft, folder, copy);
     changes.push({ path: folder, name: chart.name, from: old.version, to });

@@ -7,23 +7,37 @@ import type { Chart } from "./chart.ts";
 
 const KEY = "artifacthub.io/changes";
 
-/** One entry per move. Entries that the chart has gained since `released` are a person's, and stay. */
-export function describeMoves(chart: Chart, released: Chart, moves: readonly Move[]): Edit[] {
+/**
+ * One entry per move. Entries that the chart has gained since `released` are a person's, and stay.
+ * With neither, `title` stands in.
+ */
+export function describeChanges(
+  chart: Chart,
+  released: Chart,
+  moves: readonly Move[],
+  title?: string,
+): Edit[] {
   const annotations = chart.root.get("annotations");
   const node = annotations?.get(KEY);
-  if (!node?.key || node.text === undefined || moves.length === 0) return [];
-  const old = new Set(entries(released.root.get("annotations", KEY)?.text));
+  if (!node?.key || node.text === undefined || (moves.length === 0 && !title)) return [];
+  const before = released.root.get("annotations", KEY)?.text;
+  const old = new Set(entries(before));
   const isOurs = (entry: string): boolean =>
     moves.some(({ upstream }) => entry.includes(`Bump ${upstream} to `));
   const theirs = entries(node.text).filter((entry) => !old.has(entry) && !isOurs(entry));
+  const isRewritten = node.text.trim() !== "" && node.text !== before;
+  if (moves.length === 0 && isRewritten && theirs.length === entries(node.text).length) return [];
+  const descriptions = moves.map(({ upstream, release }) => `Bump ${upstream} to ${release.tag}`);
+  if (title && descriptions.length + theirs.length === 0) descriptions.push(title);
   // Artifact Hub takes a list of objects or a list of strings, not a mixture.
   const asStrings = theirs.some((entry) => !/^- \w+:/.test(entry));
-  const ours = moves.map(({ upstream, release }) => {
-    const description = `Bump ${upstream} to ${release.tag}`;
-    return stringify([asStrings ? description : { kind: "changed", description }], {
+  const ours = descriptions.map((description) =>
+    stringify([asStrings ? description : { kind: "changed", description }], {
       lineWidth: 0,
-    }).trimEnd();
-  });
+      // Artifact Hub reads YAML 1.1, in which a title such as `no` is not a string.
+      compat: "yaml-1.1",
+    }).trimEnd(),
+  );
   const content = [...theirs, ...ours].join("\n");
   if (annotations?.isFlow)
     return [{ ...setScalar(node, ""), text: JSON.stringify(`${content}\n`) }];

@@ -10,12 +10,6 @@ import { declaredDependencies } from "./dependencies.ts";
 
 const VALUE_ROW = /^(\|\s*)([^|\s]+)(\s*\|[^|\n]*\|\s*`)([^`\n]*)(`\s*\|)(.*)/gm;
 
-interface ChangedValue {
-  path: YamlPath;
-  before: YamlNode;
-  after: YamlNode;
-}
-
 /** Makes a helm-docs README say what helm-docs would now say of what changed since `before`. */
 export async function updateReadme(draft: Draft, before: FileTree, folder: string): Promise<void> {
   const path = posix.join(folder, "README.md");
@@ -28,7 +22,7 @@ export async function updateReadme(draft: Draft, before: FileTree, folder: strin
     text = withBadge(text, "AppVersion", chart.appVersion);
   text = await withRequirements(text, before, draft, folder);
   if (text.search(VALUE_ROW) !== -1) {
-    text = withValues(text, await changedValues(before, draft, posix.join(folder, "values.yaml")));
+    text = await withValues(text, before, draft, posix.join(folder, "values.yaml"));
   }
   await draft.write(path, text);
 }
@@ -68,62 +62,83 @@ async function withRequirements(
   );
 }
 
-async function changedValues(
+async function withValues(
+  text: string,
   before: FileTree,
   after: FileTree,
   file: string,
-): Promise<ChangedValue[]> {
+): Promise<string> {
   const [oldFile, newFile] = [await before.read(file), await after.read(file)];
-  if (!oldFile || !newFile || oldFile.bytes.equals(newFile.bytes)) return [];
-  const scalars = async (tree: FileTree): Promise<[YamlNode, YamlPath][]> =>
-    [...((await readYaml(tree, file)).documents[0]?.walk() ?? [])].filter(
-      ([node]) => node.text !== undefined,
-    );
-  const old = new Map((await scalars(before)).map(([node, path]) => [formatYamlPath(path), node]));
-  return (await scalars(after)).flatMap(([node, path]) => {
-    const was = old.get(formatYamlPath(path));
-    return was && was.text !== node.text ? [{ path, before: was, after: node }] : [];
-  });
-}
-
-function withValues(text: string, changes: readonly ChangedValue[]): string {
-  const byRow = new Map<string, ChangedValue[]>();
-  for (const change of changes) {
-    for (const depth of change.path.keys()) {
-      const key = rowKey(change.path.slice(0, depth + 1));
-      byRow.set(key, [...(byRow.get(key) ?? []), change]);
-    }
-  }
+  if (!oldFile || !newFile || oldFile.bytes.equals(newFile.bytes)) return text;
+  const byRow = async (tree: FileTree): Promise<Map<string, YamlNode>> => {
+    const nodes = [...((await readYaml(tree, file)).documents[0]?.walk() ?? [])];
+    return new Map(nodes.map(([node, path]) => [rowKey(path), node]));
+  };
+  const [olds, news] = [await byRow(before), await byRow(after)];
   return text.replace(
     VALUE_ROW,
     (row, open, key: string, type: string, shown: string, close, about: string) => {
-      const inRow = byRow.get(key) ?? [];
-      const own = inRow.find(({ path }) => rowKey(path) === key);
-      if (!own) return open + key + type + inRow.reduce(withMember, shown) + close + about;
-      const old = own.before.text ?? "";
-      const isNumber = old !== "" && Number(shown) === Number(old);
-      if (shown !== JSON.stringify(old) && !isNumber && !(shown === "nil" && old === ""))
-        return row;
-      const described = about.replace(description(own.before), () => description(own.after));
-      const asString = type.replace(/\b(float|int)\b/, "string");
-      return (
-        open +
-        key +
-        asString +
-        JSON.stringify(own.after.text) +
-        close +
-        (description(own.before) ? described : about)
-      );
+      const [was, now] = [olds.get(key), news.get(key)];
+      if (!was || !now || shownValue(was).json === shownValue(now).json) return row;
+      if (!isShown(was, shown))
+        return open + key + type + withMembers(shown, was, now) + close + about;
+      const { type: kind, json } = shownValue(now);
+      // A comment may name the type, as in `# -- (int) …`.
+      const typed = /^\(\S+\)/.test(description(now))
+        ? type
+        : type.replace(/\b(string|int|float|bool|list|object)\b/, kind);
+      const described = description(was)
+        ? about.replace(description(was), () => description(now))
+        : about;
+      return open + key + typed + (json === "null" ? "nil" : json) + close + described;
     },
   );
 }
 
-/** A documented map or list is shown as one piece of JSON. */
-function withMember(json: string, { path, before, after }: ChangedValue): string {
-  const step = path.at(-1);
-  const name = typeof step === "string" ? `${JSON.stringify(step)}:` : "";
-  const pieces = json.split(name + JSON.stringify(before.text));
-  return pieces.length === 2 ? pieces.join(name + JSON.stringify(after.text)) : json;
+function isShown(node: YamlNode, shown: string): boolean {
+  const { text } = node;
+  if (shown === shownValue(node).json || shown === JSON.stringify(text)) return true;
+  return text === "" ? shown === "nil" : Number(shown) === Number(text);
+}
+
+/** A value as helm-docs gives it: Go's type for it, and JSON with the keys in order. */
+function shownValue(node: YamlNode): { type: string; json: string } {
+  const { text, style } = node;
+  if (node.isList)
+    return { type: "list", json: `[${node.items.map((item) => shownValue(item).json)}]` };
+  if (text === undefined) {
+    const members = node.values.toSorted((a, b) => (nameOf(a) < nameOf(b) ? -1 : 1));
+    return { type: "object", json: `{${members.map(member)}}` };
+  }
+  if (style === "PLAIN") {
+    if (text === "") return { type: "string", json: "null" };
+    if (/^(true|True|TRUE|false|False|FALSE)$/.test(text))
+      return { type: "bool", json: text.toLowerCase() };
+    if (/^[-+]?0[0-7]+$/.test(text)) return { type: "int", json: `${Number.parseInt(text, 8)}` };
+    if (/^([-+]?\d+|0x[\da-fA-F]+|0o[0-7]+)$/.test(text))
+      return { type: "int", json: `${BigInt(text)}` };
+    if (/^[-+]?(\.\d+|\d+(\.\d*)?)(e[-+]?\d+)?$/i.test(text))
+      return { type: "float", json: `${Number(text)}` };
+  }
+  return { type: "string", json: JSON.stringify(text) };
+}
+
+function nameOf({ key }: YamlNode): string {
+  return key?.text ?? "";
+}
+
+function member(node: YamlNode): string {
+  return (node.key ? `${JSON.stringify(nameOf(node))}:` : "") + shownValue(node).json;
+}
+
+/** Where a map or list is not shown as we would show it, each changed value that is there once. */
+function withMembers(json: string, before: YamlNode, after: YamlNode): string {
+  const old = new Map([...before.walk()].map(([node, path]) => [formatYamlPath(path), node]));
+  return [...after.walk()].slice(1).reduce((result, [node, path]) => {
+    const was = node.text !== undefined && old.get(formatYamlPath(path));
+    const pieces = was ? result.split(member(was)) : [];
+    return pieces.length === 2 ? pieces.join(member(node)) : result;
+  }, json);
 }
 
 function rowKey(path: YamlPath): string {

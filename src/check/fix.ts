@@ -25,6 +25,7 @@ export interface FixOptions extends Omit<CheckOptions, "within"> {
   time: LockTime;
   /** A person's word on how far every changed chart moves. */
   level?: Level;
+  title?: string;
 }
 
 /** Applies `ensure`, and mends BuildTags, locks, repeated versions and, given a base, missing bumps. */

@@ -8,6 +8,12 @@ export interface IssueComment {
   body: string;
 }
 
+/** With no `place`, a comment of the conversation; else a review's body, or a comment on a line. */
+export interface CommentId {
+  id: number;
+  place?: "review" | "line";
+}
+
 /** The issue or pull request has been deleted. */
 export class IssueGone extends Error {}
 
@@ -24,5 +30,5 @@ export interface Issues {
   comment(number: number, body: string): Promise<void>;
   editComment(id: number, body: string): Promise<void>;
   /** Shows that a comment has been seen, unless it is gone or its conversation is locked. */
-  acknowledge(id: number): Promise<void>;
+  acknowledge(comment: CommentId): Promise<void>;
 }

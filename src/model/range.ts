@@ -12,11 +12,16 @@ interface Group {
 
 /** A version range, read as Helm reads it. node-semver differs in syntax and on prereleases. */
 export class VersionRange {
-  private constructor(private readonly groups: Group[]) {}
+  private constructor(
+    readonly text: string,
+    private readonly groups: Group[],
+  ) {}
 
   static parse(text: string): VersionRange | undefined {
     const groups = text.split("||").map(parseGroup);
-    return groups.every((group) => group !== undefined) ? new VersionRange(groups) : undefined;
+    return groups.every((group) => group !== undefined)
+      ? new VersionRange(text, groups)
+      : undefined;
   }
 
   get namesPrerelease(): boolean {

@@ -42,6 +42,8 @@ export interface PlanOptions {
   released?: FileTree;
   /** A person's word on how far every chart moves. */
   level?: Level;
+  /** Of a person's pull request: what changed, where no move says so. */
+  title?: string;
 }
 
 export async function orFailure(make: () => Promise<Plan>): Promise<Plan> {
@@ -122,7 +124,7 @@ export async function editTargets(
 export async function finishPlan(
   context: PlanContext,
   { draft, moves, reasons, copies, carried, findings }: TargetEdits,
-  { released = context.tree, level, time }: PlanOptions,
+  { released = context.tree, level, time, title }: PlanOptions,
 ): Promise<Plan> {
   if (findings.some(isError)) return failedPlan(distinct(findings.filter(isError)));
   const bumpOf = level ? () => level : chartBumps(context.config);
@@ -133,6 +135,7 @@ export async function finishPlan(
       reasons,
       bumpOf,
       time,
+      title,
       packages: context.packages,
       findings,
       vendored: [...held.keys()],

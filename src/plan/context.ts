@@ -4,7 +4,7 @@ import { sourceOf } from "../model/origin.ts";
 import { type FileTree, withoutPaths } from "../model/tree.ts";
 import type { Version } from "../model/version.ts";
 import { Packages } from "../targets/package/packages.ts";
-import { didYouMean } from "../text/nearest.ts";
+import { nearestOrAll } from "../text/nearest.ts";
 import type { UpstreamClient } from "../upstreams/source.ts";
 import { Upstream } from "../upstreams/upstream.ts";
 import { FollowedUpstream, versioningFor } from "./followed.ts";
@@ -59,7 +59,7 @@ export class PlanContext {
       "upstream-unknown",
       choices.length > 0
         ? `${name} could be ${choices.join(" or ")}; name one of those.`
-        : `${missing} ${name}.${didYouMean(name, [...this.followed.keys()])}`,
+        : `${missing} ${name}.${nearestOrAll(name, [...this.followed.keys()], "upstreams")}`,
     );
   }
 

@@ -3,6 +3,7 @@ import type { Server } from "node:http";
 import { Probot } from "probot";
 import { memoryDiscoveryCache } from "../bot/repo/discovery-cache.ts";
 import { memoryReviewCache } from "../bot/repo/review-cache.ts";
+import type { CommentId } from "../forge/issues.ts";
 import { Templates } from "../messages/templates.ts";
 import { messageOf, Refusal } from "../model/finding.ts";
 import { Http } from "../net/http.ts";
@@ -58,11 +59,14 @@ export async function startApp(settings: Settings): Promise<RunningApp> {
   });
   const installations = new Installations(clients, { tokens, factStore });
   const reactions = new Set<Promise<unknown>>();
-  listen(probot, trace.intake(queue), (job, comment) => {
-    // If this fails, the job reacts in its turn.
-    const reaction = Promise.allSettled([acknowledge(installations, job, comment)]);
-    reactions.add(reaction);
-    void reaction.then(() => reactions.delete(reaction));
+  listen(probot, trace.intake(queue), {
+    login: async ({ installation, id }) => (await tokens.botUser(installation, id)).login,
+    acknowledge(job, comment): void {
+      // If this fails, the job reacts in its turn.
+      const reaction = Promise.allSettled([acknowledge(installations, job, comment)]);
+      reactions.add(reaction);
+      void reaction.then(() => reactions.delete(reaction));
+    },
   });
   const server = webhookServer(probot, trace, { queue, metrics });
   const port = await listenOn(server, settings).catch(async (error) => {
@@ -100,7 +104,7 @@ function startProbot(settings: Settings): Promise<Probot> {
 async function acknowledge(
   installations: Installations,
   { installation, id }: RepositoryJob,
-  comment: number,
+  comment: CommentId,
 ): Promise<void> {
   await (await installations.connect(installation, id))?.forge.issues.acknowledge(comment);
 }

@@ -1,6 +1,7 @@
 import { expect, test, vi } from "vitest";
 import { parseCommands } from "../../src/bot/commands/parse.ts";
 import { botComments, chartFiles, chartYaml, OWL, one, values, world } from "../support/app.ts";
+import { CONFIG } from "../support/workspace.ts";
 
 async function withPull(files = chartFiles()) {
   const w = await world(files);
@@ -23,6 +24,8 @@ test.each([
   ["<pre>\n\n/chartwright merge\n\n</pre>", []],
   ["Try /chartwright merge", []],
   ["/bumpy", []],
+  ["@Chartwright rebase\n@chartwright[bot], hold", ["rebase", "hold"]],
+  ["@chartwright-fans rebase\n@dependabot rebase\nAsk @chartwright rebase", []],
 ])("the commands of %j are %j", (comment, expected) => {
   expect(parseCommands(comment).map(({ verb, args }) => [verb, ...args].join(" "))).toEqual(
     expected,
@@ -107,6 +110,16 @@ test("`backport` plans the release afresh on another branch, also after the merg
   const pull = w.pull();
   await w.after(w.charts.merge(pull.number));
   expect(await w.say(pull, "/chartwright backport release-2")).toContain("Did you mean release-1?");
+  await w.release(w.owl, "v1.0.1");
+  expect(await w.say(pull, "/chartwright backport release-1")).toContain(
+    "`versions: 1.0.x`, which leaves out v1.2.0. The newest release within it is v1.0.1.",
+  );
+  await w.after(
+    w.charts.commit("release-1", {
+      [CONFIG]: chartFiles({}, { owl: { versions: "1.x" } })[CONFIG] ?? "",
+    }),
+  );
+  await w.after(w.charts.close(w.pull().number));
   await w.say(pull, "/chartwright backport release-1");
   await w.again();
   expect(w.pull()).toMatchObject({ base: "release-1", title: "Update owl to v1.2.0 (release-1)" });
@@ -164,6 +177,10 @@ test("what is refused changes nothing, and says why", async () => {
     ["/chartwright hold", "write permission", "stranger"],
     ["/chartwright rebsae", "Did you mean rebase?"],
     ["/chartwright constructor", "no such command"],
+    ["/chartwright close", "command. The commands are bump, fix"],
+    ["/chartwright retry", "command. The commands are"],
+    ["/chartwright update", "command. The commands are"],
+    ["/bump zebra", "zebra. The upstreams are owl, fox."],
     ["/chartwright level huge", "one of `patch`"],
     ["/chartwright merge tomorrow", "takes nothing after it"],
     ["/bump owel", "Did you mean owl?"],
@@ -175,7 +192,7 @@ test("what is refused changes nothing, and says why", async () => {
   expect(await w.say(w.dashboard(), "/chartwright help")).toContain("`backport BRANCH`");
 });
 
-test("a fork's pull request is refused; bots, edits and other issues are ignored", async () => {
+test("a push to a fork is refused; bots, edits and other issues are ignored", async () => {
   const w = await withPull();
   const { number } = w.pull();
   const issue = await w.charts.openIssue({ title: "Other", body: w.dashboard().body });
@@ -189,6 +206,8 @@ test("a fork's pull request is refused; bots, edits and other issues are ignored
   await fork.commit("mine", { "zoo/a": "a" }, { by: "stranger" });
   const pull = await w.charts.openPull({ head: "mine", from: fork, by: "stranger" });
   expect(await w.say(pull, "/bump")).toContain("comes from a fork");
+  expect(await w.say(pull, "/chartwright diff")).toContain("This is what it does to a cluster");
+  expect(await w.say(pull, "/chartwright publish")).toContain("Publishing is off");
 });
 
 test("a command gets its reaction at once, survives a restart, and is answered once", async () => {

@@ -76,6 +76,16 @@ test.each([
   expect(await doctor(env)).toMatchObject({ exit: 1, stderr: expect.stringContaining(advice) });
 });
 
+test("an App that was registered without comments on lines is sound, and is told of them", async () => {
+  const { github, doctor } = await patient();
+  github.app.events = github.app.events.filter((event) => event !== "pull_request_review_comment");
+  expect(await doctor()).toMatchObject({
+    exit: 0,
+    stderr: "",
+    stdout: expect.stringContaining("commands in comments on lines are not read"),
+  });
+});
+
 test("what the App lacks is told once, and not again for each installation", async () => {
   const { github, doctor } = await patient();
   Object.assign(github.app.permissions, { checks: "read", statuses: "write" });

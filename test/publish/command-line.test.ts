@@ -192,6 +192,36 @@ test.each([
   expect([(await publish()).exit, await indexed(charts)]).toEqual([0, ["zoo-3.0.0", "zoo-2.0.0"]]);
 });
 
+test.each([
+  ["as Helm writes it", (text: string) => text],
+  ["with CRLF", (text: string) => text.replaceAll("\n", "\r\n")],
+  ["with indented lists", (text: string) => text.replace(/^ {2}(?=[- ])/gm, "    ")],
+])("an index %s keeps every line but `generated`", async (_, saved) => {
+  const { charts, publish } = await checkout({
+    ...publishing({ index: {} }),
+    ...chart("elk", "1.0.0"),
+    ...chart("owl", "1.5.0"),
+    ...chart("zoo", "1.0.0"),
+  });
+  const entry = (version: string) =>
+    `  - created: "2024-05-06T07:08:09.123456789Z"\n    description: A line that is\n      folded\n    version: ${version}\n`;
+  const old = saved(`apiVersion: v1\nentries:\n  owl:\n${entry("2.0.0")}${entry("1.0.0")}`);
+  await charts.commit("gh-pages", {
+    "index.yaml": old + saved('generated: "2024-05-06T07:08:09Z"\n'),
+  });
+  const before = charts.tip("gh-pages") ?? "";
+  expect((await publish()).exit).toBe(0);
+  expect(await indexed(charts)).toEqual([
+    "elk-1.0.0",
+    "owl-2.0.0",
+    "owl-1.5.0",
+    "owl-1.0.0",
+    "zoo-1.0.0",
+  ]);
+  const diff = await charts.git("diff", "--minimal", before, "gh-pages", "--", "index.yaml");
+  expect(diff.match(/^-(?!--)\S*/gm)).toEqual(["-generated:"]);
+});
+
 test("a name that is a path, and a link in a chart, are refused", async () => {
   const { charts, here, git, publish } = await checkout(publishing());
   here.write({

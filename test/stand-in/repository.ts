@@ -13,6 +13,8 @@ import { moveRef } from "./model/pushes.ts";
 import { type Release, type Status, timestamp } from "./model/records.ts";
 import { found } from "./model/refusal.ts";
 import { checkRelease, draftRelease, publishRelease } from "./model/releases.ts";
+import type { ReviewText } from "./model/reviews.ts";
+import { submitReview } from "./model/reviews.ts";
 
 const PERSON = "maintainer";
 
@@ -171,6 +173,10 @@ export class Repository extends HostedRepository {
   ) {
     const login = bot && !by.endsWith("[bot]") ? `${by}[bot]` : by;
     return this.#act(() => addComment(this, this.issue(number), body, login));
+  }
+
+  review(number: number, { by = PERSON, ...review }: By & ReviewText) {
+    return this.#act(() => submitReview(this, this.pull(number), review, by));
   }
 
   editComment(id: number, body: string, { by = PERSON }: By = {}) {

@@ -7,7 +7,7 @@ import { movesKey } from "../repo/markers.ts";
 import type { JobContext } from "../repo/services.ts";
 import type { UpdateResult } from "../updates/result.ts";
 import type { Reply } from "./call.ts";
-import type { CommentMessage } from "./comment-message.ts";
+import { type CommentMessage, commentKey } from "./comment-message.ts";
 
 export type CommandReply = Reply & { command: string };
 
@@ -49,8 +49,8 @@ export async function answerCommands(
   }
 }
 
-function answerId({ id }: CommentMessage): string {
-  return `answer ${id}`;
+function answerId(comment: CommentMessage): string {
+  return `answer ${commentKey(comment)}`;
 }
 
 function replyView(

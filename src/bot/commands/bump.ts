@@ -4,24 +4,32 @@ import { type Finding, findingOf, Refusal } from "../../model/finding.ts";
 import { hasFailed, type Plan } from "../../model/plan.ts";
 import { compareVersions, type Level } from "../../model/version.ts";
 import { assemble } from "../../plan/assemble.ts";
-import { type Choice, choose, parseRequest, type Request, wouldMove } from "../../plan/choose.ts";
+import { type Choice, choose, type Request, wouldMove } from "../../plan/choose.ts";
 import type { PlanContext } from "../../plan/context.ts";
 import type { FollowedUpstream } from "../../plan/followed.ts";
 import { planOnBranch, planVersions } from "../../plan/on-branch.ts";
-import { didYouMean } from "../../text/nearest.ts";
 import { commitMessage } from "../branches/commit-message.ts";
 import { addOnTop } from "../branches/commits.ts";
 import type { BaseBranch } from "../repo/context.ts";
-import { allAbout, entryFor, entryOf, followedAs, originIdIn } from "../repo/entries.ts";
-import { entryKey, type KeptChoice, stateOf } from "../repo/markers.ts";
+import { entryFor, entryOf } from "../repo/entries.ts";
+import { entryKey, type KeptChoice } from "../repo/markers.ts";
 import { slugFor } from "../updates/slugs.ts";
 import type { UpdateBranch } from "../updates/update-branch.ts";
 import { skipUsedVersions } from "../updates/used-versions.ts";
-import { baseOf, type CommandCall, ourUpdate, type Reply, refusal } from "./call.ts";
+import { baseOf, type CommandCall, oneOf, ourUpdate, type Reply, refusal } from "./call.ts";
+import { isUpstreamName, requestsOf } from "./requests.ts";
+
+const LEVELS = ["patch", "minor", "major"] as const;
 
 export async function bump(call: CommandCall): Promise<Reply> {
-  const { repo, update, pull } = call;
-  const requests = call.args.map(parseRequest);
+  const { repo, update, pull, args } = call;
+  const [first = repo.defaultBranch] = repo.bases.keys();
+  const baseName = pull?.base ?? first;
+  const known = args.length > 0 ? (await baseOf(call, baseName)).planContext : undefined;
+  const [word = ""] = args;
+  const isLevel = args.length === 1 && LEVELS.some((one) => one === word.toLowerCase());
+  if (known && isLevel && !isUpstreamName(known, word)) return level({ ...call, verb: "level" });
+  const requests = known ? requestsOf(call, args, known) : [];
   if (new Set(requests.map(({ name }) => name)).size < requests.length)
     throw refusal("An upstream is named twice.");
   if (pull && !update) return addCommit(call, pull, requests);
@@ -31,8 +39,7 @@ export async function bump(call: CommandCall): Promise<Reply> {
     call.updates.amend(update, { state: { choices: [] } });
     return { says: "following", updates: [update] };
   }
-  const [first = repo.defaultBranch] = repo.bases.keys();
-  const base = await baseOf(call, update?.base ?? first);
+  const base = await baseOf(call, baseName);
   if (requests.length === 0) return bumpAll(call, base);
   const parts = withParts(base.planContext, requests, update);
   if (update || parts.length === requests.length)
@@ -44,6 +51,14 @@ export async function bump(call: CommandCall): Promise<Reply> {
     if (choice && (await wouldMove(choice))) updates.push(await keep(call, base, [part]));
   }
   return { says: updates.length > 0 ? "chosen" : "current", updates };
+}
+
+export function level(call: CommandCall): Reply | Promise<Reply> {
+  const chosen = oneOf(call, LEVELS);
+  if (call.pull && !call.update) return addCommit(call, call.pull, [], chosen);
+  const update = ourUpdate(call);
+  call.updates.amend(update, { state: { level: chosen } });
+  return { says: "level", view: { level: chosen }, updates: [update] };
 }
 
 /** A name stands for all parts of its upstream or, on a pull request, for those that it has. */
@@ -83,36 +98,8 @@ async function bumpAll(call: CommandCall, base: BaseBranch): Promise<Reply> {
   return { says, updates, view: { findings } };
 }
 
-export async function backport(call: CommandCall): Promise<Reply> {
-  const { repo, pull, args } = call;
-  // Most backports are asked for once the pull request has been merged.
-  const { moves: made } = pull && repo.isOurs(pull) ? stateOf(pull.body) : ourUpdate(call).state;
-  const others = [...repo.bases.keys()].filter((name) => name !== pull?.base);
-  const [name = ""] = args;
-  const base = args.length === 1 && others.includes(name) && repo.bases.get(name);
-  if (!base) {
-    throw refusal(
-      `\`backport\` takes one other branch of \`branches\`.${didYouMean(name, others)}`,
-    );
-  }
-  const roots = made.filter(({ pinnedBy }) => !made.some((move) => move.name === pinnedBy));
-  const requests: Request[] = [];
-  for (const move of roots) {
-    const { tag } = move;
-    const followed = followedAs(base.planContext, move) ?? allAbout(base.planContext, move)[0];
-    if (!followed) throw refusal(`${base.name} does not follow ${originIdIn(move) ?? move.name}.`);
-    const upstream = followed.name;
-    if (requests.some((other) => other.name === upstream)) continue;
-    requests.push({ name: upstream, tag });
-    const release = await followed.upstream.require(tag);
-    if (!(await wouldMove({ followed, release, byPerson: false })))
-      throw refusal(`${base.name} already holds ${upstream} ${tag}, or a later release.`);
-  }
-  return { says: "chosen", updates: [await keep(call, base, requests)] };
-}
-
 /** Keeps a person's choice in an update branch, once it has been shown that it can be carried out. */
-async function keep(
+export async function keep(
   call: CommandCall,
   base: BaseBranch,
   requests: Request[],
@@ -175,6 +162,7 @@ export function addCommit(
     return planVersions(base.planContext, branch, await changedBy(call, base, pull), {
       level,
       time,
+      title: pull.title,
     });
   });
 }
@@ -195,6 +183,10 @@ export async function commitTo(
   plan: (base: BaseBranch, branch: PlanContext) => Promise<Plan>,
 ): Promise<Reply> {
   const { repo } = call;
+  if (pull.isFromFork)
+    throw refusal(
+      "This pull request comes from a fork, which Chartwright cannot push to. Run the `chartwright` command line in the fork instead.",
+    );
   if (pull.state !== "open" || !repo.tips.has(pull.branch))
     throw refusal(`This pull request is ${pull.state}, so nothing can be added to it.`);
   if (pull.branch === repo.defaultBranch || repo.bases.has(pull.branch))

@@ -4,6 +4,8 @@ import * as z from "zod";
 export const commentMessage = z.object({
   version: z.literal(1),
   id: z.number(),
+  /** Where it is not in the conversation: a review's body, or on a line. Each counts its own ids. */
+  place: z.enum(["review", "line"]).optional(),
   number: z.number(),
   isPull: z.boolean(),
   author: z.string(),
@@ -13,3 +15,8 @@ export const commentMessage = z.object({
 });
 
 export type CommentMessage = z.infer<typeof commentMessage>;
+
+/** Names a comment among those of every place. */
+export function commentKey({ id, place }: CommentMessage): string {
+  return place ? `${place}/${id}` : `${id}`;
+}

@@ -12,6 +12,7 @@ export async function fix(call: CommandCall): Promise<Reply> {
       planFix(branch, {
         base: base.planContext.tree,
         time: await repo.lockTime(base, pull.branch),
+        title: pull.title,
       }),
     );
   }

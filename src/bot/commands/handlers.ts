@@ -3,27 +3,12 @@ import { finding, messageOf } from "../../model/finding.ts";
 import { publishedView } from "../../publish/result.ts";
 import { movesKey } from "../repo/markers.ts";
 import { hasOpenPull } from "../updates/update-branch.ts";
-import { addCommit, backport, bump } from "./bump.ts";
-import {
-  type CommandCall,
-  type CommandHandler,
-  oneOf,
-  ourUpdate,
-  plain,
-  type Reply,
-  refusal,
-} from "./call.ts";
+import { backport } from "./backport.ts";
+import { bump, level } from "./bump.ts";
+import { type CommandHandler, ourUpdate, plain, refusal } from "./call.ts";
 import { diff } from "./diff.ts";
 import { fix } from "./fix.ts";
 import { ignore, unignore } from "./ignore.ts";
-
-function level(call: CommandCall): Reply | Promise<Reply> {
-  const chosen = oneOf(call, ["patch", "minor", "major"]);
-  if (call.pull && !call.update) return addCommit(call, call.pull, [], chosen);
-  const update = ourUpdate(call);
-  call.updates.amend(update, { state: { level: chosen } });
-  return { says: "level", view: { level: chosen }, updates: [update] };
-}
 
 function order(verb: "rebase" | "recreate"): CommandHandler {
   return plain((call) => {

@@ -9,6 +9,7 @@ import {
   stateOf,
 } from "../repo/markers.ts";
 import { baseOf, type CommandCall, type Reply, refusal } from "./call.ts";
+import { requestsOf } from "./requests.ts";
 
 /** `ignore [NAME[@TAG]…] [SCOPE]`. With no name, it means the releases of the pull request. */
 export async function ignore(call: CommandCall): Promise<Reply> {
@@ -49,7 +50,7 @@ async function releasesMeant(call: CommandCall, args: string[]): Promise<StoredM
     throw refusal("Name what to ignore, as in `/chartwright ignore NAME@TAG minor`.");
   }
   const { planContext } = await baseOf(call, call.pull?.base ?? call.repo.defaultBranch);
-  const parts = args.map(parseRequest).flatMap(({ name, tag }) => {
+  const parts = requestsOf(call, args, planContext).flatMap(({ name, tag }) => {
     const all = planContext.named(name, tag !== undefined);
     const here = all.filter((followed) => entryFor(shown, followed));
     return (here.length > 0 ? here : all).map((followed) => ({ followed, tag }));

@@ -2,7 +2,7 @@ import { ConfigError } from "../../config/load.ts";
 import { finding, findingOf, messageOf, Refusal } from "../../model/finding.ts";
 import { RetryLater } from "../../model/retry-later.ts";
 import { FileError } from "../../text/file-error.ts";
-import { didYouMean } from "../../text/nearest.ts";
+import { nearestOrAll } from "../../text/nearest.ts";
 import type { JobContext } from "../repo/services.ts";
 import { type CommandReply, type CommentReplies, needsAnswer } from "./answer.ts";
 import { type CommandCall, type CommandContext, type Reply, refusal } from "./call.ts";
@@ -24,12 +24,13 @@ export async function takeCommands(
     messageId: id,
     comment: commentMessage.parse(data),
   }));
-  for (const { messageId, comment } of waiting.sort((a, b) => a.comment.id - b.comment.id)) {
+  waiting.sort((a, b) => a.comment.at - b.comment.at || a.comment.id - b.comment.id);
+  for (const { messageId, comment } of waiting) {
     if (!(await needsAnswer(repo, comment))) {
       await jobContext.ack(messageId);
       continue;
     }
-    await repo.issues.acknowledge(comment.id);
+    await repo.issues.acknowledge(comment);
     try {
       const replies = await carryOut(context, comment, jobContext.isLastTry);
       done.push({ messageId, comment, replies });
@@ -81,13 +82,8 @@ async function attempt(call: CommandCall, mayWrite: boolean, isLastTry: boolean)
     const handler = COMMAND_HANDLERS.get(call.verb);
     if (!handler)
       throw refusal(
-        `There is no such command.${didYouMean(call.verb, [...COMMAND_HANDLERS.keys()])}`,
+        `There is no such command.${nearestOrAll(call.verb, [...COMMAND_HANDLERS.keys()], "commands")}`,
       );
-    if (call.pull?.isFromFork && call.verb !== "help") {
-      throw refusal(
-        "This pull request comes from a fork, which Chartwright cannot push to. Run the `chartwright` command line in the fork instead.",
-      );
-    }
     return await handler(call);
   } catch (error) {
     if (error instanceof ConfigError)

@@ -1,7 +1,13 @@
 import type { Identity } from "../../git/credentials.ts";
 import { messageOf } from "../../model/finding.ts";
 import { sameLogin } from "../forge.ts";
-import { type Issue, type IssueComment, IssueGone, type Issues } from "../issues.ts";
+import {
+  type CommentId,
+  type Issue,
+  type IssueComment,
+  IssueGone,
+  type Issues,
+} from "../issues.ts";
 import { type RepoClient, statusOf, unlessStatus } from "./client.ts";
 
 export class GitHubIssues implements Issues {
@@ -61,11 +67,17 @@ export class GitHubIssues implements Issues {
     await unlessStatus([403], octokit.rest.issues.updateComment({ ...at, comment_id, body }));
   }
 
-  async acknowledge(comment_id: number): Promise<void> {
+  async acknowledge({ id, place }: CommentId): Promise<void> {
+    // The REST API has no reactions to a review.
+    if (place === "review") return;
     const { octokit, at } = this.client;
-    const reaction = { ...at, comment_id, content: "eyes" } as const;
-    const given = await unlessStatus([404], octokit.rest.reactions.listForIssueComment(reaction));
+    const { reactions } = octokit.rest;
+    const [list, create] = place
+      ? [reactions.listForPullRequestReviewComment, reactions.createForPullRequestReviewComment]
+      : [reactions.listForIssueComment, reactions.createForIssueComment];
+    const reaction = { ...at, comment_id: id, content: "eyes" } as const;
+    const given = await unlessStatus([404], list(reaction));
     if (!given || given.data.some(({ user }) => sameLogin(user?.login, this.botUser.login))) return;
-    await unlessStatus([403, 404], octokit.rest.reactions.createForIssueComment(reaction));
+    await unlessStatus([403, 404], create(reaction));
   }
 }

@@ -1,5 +1,4 @@
 import { posix } from "node:path";
-import { dump } from "js-yaml/browser";
 import * as z from "zod";
 import { compareChartVersions } from "../../charts/chart-version.ts";
 import type { PublishConfig } from "../../config/publish.ts";
@@ -16,6 +15,7 @@ import { metadataOf } from "../metadata.ts";
 import type { PublishServices } from "../services.ts";
 import { archiveName, type ChartArtifact, type ChartId, type Destination } from "./destination.ts";
 import { ReleaseDestination } from "./github-release.ts";
+import { indexText } from "./index-text.ts";
 
 const MAX_PUSHES = 5;
 
@@ -32,6 +32,7 @@ const indexFile = z.looseObject({
 interface Pages {
   tip: string | undefined;
   tree: FileTree | undefined;
+  text: string;
   index: z.infer<typeof indexFile>;
 }
 
@@ -128,11 +129,11 @@ class PagesIndex implements Destination {
     };
     const others =
       pages.index.entries && Object.hasOwn(pages.index.entries, name)
-        ? pages.index.entries[name]
+        ? (pages.index.entries[name] ?? [])
         : [];
-    const versions = [added, ...(others ?? [])].sort((a, b) =>
-      compareChartVersions(b.version, a.version),
-    );
+    const older = others.findIndex((other) => compareChartVersions(other.version, version) <= 0);
+    const place = older === -1 ? others.length : older;
+    const versions = [...others.slice(0, place), added, ...others.slice(place)];
     const index = {
       ...pages.index,
       entries: { ...pages.index.entries, [name]: versions },
@@ -145,11 +146,7 @@ class PagesIndex implements Destination {
     const changes = [
       {
         path,
-        after: file(
-          Buffer.from(
-            dump(index, { sortKeys: true, noRefs: true, lineWidth: -1, seqNoIndent: true }),
-          ),
-        ),
+        after: file(Buffer.from(await indexText(pages.text, index, name, place))),
       },
       ...(releases ? [] : [{ path: posix.join(posix.dirname(path), url), after: file(archive) }]),
     ];
@@ -172,12 +169,10 @@ class PagesIndex implements Destination {
     const { branch, path, clone } = this.options;
     const tip = await clone.fetchBranch(branch);
     const tree = tip ? await clone.tree(tip) : undefined;
-    const [data = { apiVersion: "v1" }] = loadDocuments(
-      (await tree?.read(path))?.bytes.toString() ?? "",
-      path,
-    );
+    const text = (await tree?.read(path))?.bytes.toString() ?? "";
+    const [data = { apiVersion: "v1" }] = loadDocuments(text, path);
     const { data: index } = indexFile.safeParse(data);
-    if (index) return { tip, tree, index };
+    if (index) return { tip, tree, text, index };
     throw new Refusal(
       "publish-refused",
       `${this.label} is not a Helm repository's index; it was left alone.`,

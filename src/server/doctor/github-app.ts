@@ -10,6 +10,11 @@ import { type Diagnosis, unusable } from "./diagnosis.ts";
 const PATIENCE_MS = 30_000;
 const LEVELS = [undefined, "read", "write", "admin"];
 
+/** An App that was registered without these works, and only lacks what each says. */
+const OPTIONAL_EVENTS = new Map([
+  ["pull_request_review_comment", "commands in comments on lines are not read"],
+]);
+
 const manifest = z.object({
   default_events: z.array(z.string()),
   default_permissions: z.record(z.string(), z.string()),
@@ -57,10 +62,17 @@ export async function checkApp({ APP_ID, PRIVATE_KEY, apiUrl }: Settings): Promi
 
 function checkGrant(app: z.infer<typeof registered>): Diagnosis {
   const missing = lacks(app);
+  const unheard = [...OPTIONAL_EVENTS]
+    .filter(([name]) => !app.events.includes(name))
+    .map(([name, loss]) => `without the event ${name}, ${loss}`);
+  const found =
+    unheard.length > 0
+      ? `all that it needs; ${unheard.join("; ")}`
+      : "all that app.yml asks for, and its events";
   const advice = `The App lacks ${missing.join(", ")}. Add that under "Permissions & events" in the settings of ${app.html_url}.`;
   return missing.length > 0
     ? { name: "permissions", found: "too few", findings: [finding("app-lacks", "error", advice)] }
-    : { name: "permissions", found: "all that app.yml asks for, and its events", findings: [] };
+    : { name: "permissions", found, findings: [] };
 }
 
 function checkInstallations(
@@ -93,7 +105,7 @@ function lacks({ permissions, events }: z.infer<typeof grant>): string[] {
       .filter(([name, level]) => LEVELS.indexOf(permissions[name]) < LEVELS.indexOf(level))
       .map(([name, level]) => `the permission ${name}: ${level}`),
     ...wanted.default_events
-      .filter((name) => !events.includes(name))
+      .filter((name) => !events.includes(name) && !OPTIONAL_EVENTS.has(name))
       .map((name) => `the event ${name}`),
   ];
 }

@@ -1,11 +1,9 @@
 import type { Context, Probot } from "probot";
-import type { CommentMessage } from "../../bot/commands/comment-message.ts";
-import { parseCommands } from "../../bot/commands/parse.ts";
 import { BRANCH_PREFIX } from "../../bot/repo/context.ts";
-import { DASHBOARD, movesKey, PULL } from "../../bot/repo/markers.ts";
 import { CONFIG_PATHS } from "../../config/load.ts";
 import type { Intake } from "../delivery-trace.ts";
 import { type Job, jobName, type RepositoryJob } from "../jobs.ts";
+import { type CommentReader, listenToComments } from "./comments.ts";
 
 interface About {
   installation?: { id: number } | null;
@@ -21,11 +19,7 @@ function isOurs(branch: string | null | undefined): boolean {
 }
 
 /** Turns deliveries into jobs. A handler only writes to the queue, so GitHub is answered at once. */
-export function listen(
-  probot: Probot,
-  queue: Intake,
-  acknowledge: (job: RepositoryJob, comment: number) => void,
-): void {
+export function listen(probot: Probot, queue: Intake, bot: CommentReader): void {
   const add = (jobs: Job[]): Promise<void> => queue.add(jobs.map(jobName));
   probot.on(["installation", "installation_repositories"], ({ payload }) =>
     add([{ kind: "installation", installation: payload.installation.id }]),
@@ -76,13 +70,7 @@ export function listen(
   probot.on("status", ({ payload }) =>
     add(payload.branches.some(({ name }) => isOurs(name)) ? jobOf(payload) : []),
   );
-  probot.on("issue_comment.created", async ({ payload }) => {
-    const [job] = jobOf(payload);
-    const message = commentMessageOf(payload);
-    if (!job || !message) return;
-    await queue.addMessage(jobName(job), { id: `comment/${message.id}`, data: message });
-    acknowledge(job, message.id);
-  });
+  listenToComments(probot, queue, bot);
 }
 
 function pushJobs(payload: Context<"push">["payload"]): Job[] {
@@ -100,26 +88,4 @@ function pushJobs(payload: Context<"push">["payload"]): Job[] {
   return changesDefaults && installation
     ? [{ kind: "installation", installation: installation.id }]
     : jobOf(payload);
-}
-
-function commentMessageOf({
-  comment,
-  issue,
-}: Context<"issue_comment.created">["payload"]): CommentMessage | undefined {
-  const body = issue.body ?? "";
-  const isDashboard = issue.user.type === "Bot" && DASHBOARD.isIn(body);
-  if (comment.user?.type !== "User" || !(issue.pull_request || isDashboard)) return undefined;
-  const commands = parseCommands(comment.body);
-  if (commands.length === 0) return undefined;
-  const shown = PULL.read(body);
-  return {
-    version: 1,
-    id: comment.id,
-    number: issue.number,
-    isPull: !!issue.pull_request,
-    author: comment.user.login,
-    at: Date.parse(comment.created_at),
-    saw: shown && movesKey(shown),
-    commands,
-  };
 }

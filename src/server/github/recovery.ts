@@ -11,7 +11,13 @@ const OVERLAP_MS = 15 * 60_000;
 /** GitHub repeats no older delivery. */
 const WINDOW_MS = 3 * 24 * 3_600_000;
 /** All other events only say "look again", as each start and the daily sweep do. */
-const IRREPLACEABLE = ["issue_comment", "pull_request", "release"];
+const IRREPLACEABLE = [
+  "issue_comment",
+  "pull_request_review",
+  "pull_request_review_comment",
+  "pull_request",
+  "release",
+];
 /** So that a long outage's worth does not hold up a shutdown. */
 const BATCH = 20;
 const TOPIC = "recovered";

@@ -7,6 +7,8 @@ const NEEDED_PERMISSION = {
   push: "contents",
   release: "contents",
   pull_request: "pull_requests",
+  pull_request_review: "pull_requests",
+  pull_request_review_comment: "pull_requests",
   issues: "issues",
   issue_comment: "issues",
   check_run: "checks",

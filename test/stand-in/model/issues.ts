@@ -111,14 +111,9 @@ function checkComment(body: string): void {
   limitLength("IssueComment", "body", body, 65_536);
 }
 
-export function addComment(
-  repo: HostedRepository,
-  issue: Issue,
-  body: string,
-  by: string,
-): Comment {
+export function newComment(repo: HostedRepository, body: string, by: string): Comment {
   checkComment(body);
-  const comment: Comment = {
+  return {
     id: repo.site.nextId(),
     body,
     user: by,
@@ -127,6 +122,15 @@ export function addComment(
     createdAt: timestamp(),
     updatedAt: timestamp(),
   };
+}
+
+export function addComment(
+  repo: HostedRepository,
+  issue: Issue,
+  body: string,
+  by: string,
+): Comment {
+  const comment = newComment(repo, body, by);
   issue.comments.push(comment);
   announceComment(repo, comment.id, by, { action: "created" });
   return comment;

@@ -53,6 +53,7 @@ export function openPull(
     landed: [],
     reviewers: [],
     teamReviewers: [],
+    lineComments: [],
   };
   repo.pulls.push(pull);
   followHead(repo, pull);

@@ -55,6 +55,7 @@ export interface Pull extends Issue {
   landed: string[];
   reviewers: string[];
   teamReviewers: string[];
+  lineComments: Comment[];
 }
 
 export const isPull = (issue: Issue): issue is Pull => "head" in issue;

@@ -4,6 +4,7 @@ import type { Level } from "../model/access.ts";
 import { addComment, closeIssue, editComment, editIssue, openIssue } from "../model/issues.ts";
 import { reopen } from "../model/pulls.ts";
 import { type Issue, isPull } from "../model/records.ts";
+import { found } from "../model/refusal.ts";
 import {
   commentShape,
   issueShape,
@@ -62,8 +63,23 @@ function updateIssue(call: Call): Reply {
   return ok(issueShape(repo, issue));
 }
 
-function react(call: Call): Reply {
-  const { repo, comment } = namedComment(call, "take part");
+function namedLineComment(call: Call, level: Level) {
+  const repo = call.repository("pull_requests", level);
+  const all = repo.pulls.flatMap(({ lineComments }) => lineComments);
+  return { repo, comment: found(all.find(({ id }) => id === call.number("comment_id"))) };
+}
+
+function listReactions(call: Call, named: typeof namedLineComment): Reply {
+  const { repo, comment } = named(call, "read");
+  const wanted = call.query("content");
+  const reactions = reactionShapes(repo, comment).filter(
+    ({ content }) => !wanted || content === wanted,
+  );
+  return paged(call, reactions, (reaction) => reaction);
+}
+
+function react(call: Call, named: typeof namedLineComment): Reply {
+  const { repo, comment } = named(call, "take part");
   const { content } = call.input(z.object({ content: z.enum(REACTIONS) }));
   const earlier = reactionShapes(repo, comment).find(
     (reaction) => reaction.content === content && reaction.user.login === call.login,
@@ -111,13 +127,12 @@ export const issueRoutes: Routes = {
     editComment(repo, comment.id, call.input(commentInput).body, call.login);
     return ok(commentShape(repo, issue, comment));
   },
-  "GET /repos/{owner}/{repo}/issues/comments/{comment_id}/reactions": (call) => {
-    const { repo, comment } = namedComment(call, "read");
-    const wanted = call.query("content");
-    const reactions = reactionShapes(repo, comment).filter(
-      ({ content }) => !wanted || content === wanted,
-    );
-    return paged(call, reactions, (reaction) => reaction);
-  },
-  "POST /repos/{owner}/{repo}/issues/comments/{comment_id}/reactions": react,
+  "GET /repos/{owner}/{repo}/issues/comments/{comment_id}/reactions": (call) =>
+    listReactions(call, namedComment),
+  "POST /repos/{owner}/{repo}/issues/comments/{comment_id}/reactions": (call) =>
+    react(call, namedComment),
+  "GET /repos/{owner}/{repo}/pulls/comments/{comment_id}/reactions": (call) =>
+    listReactions(call, namedLineComment),
+  "POST /repos/{owner}/{repo}/pulls/comments/{comment_id}/reactions": (call) =>
+    react(call, namedLineComment),
 };
