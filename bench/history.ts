@@ -51,8 +51,9 @@ function differences(
     if (theirs.join("\n") === ours.join("\n")) return [];
     const missed = without(without(theirs, old), without(ours, old));
     const beyond = without(without(ours, old), without(theirs, old));
-    // A CRD's copy must be the commit's to the byte.
-    if (missed.length === 0 && (beyond.length === 0 || hasCrds(text))) missed.push("(other bytes)");
+    // A CRD's copy that the commit changed must be the commit's to the byte.
+    const isExact = hasCrds(text) && files.some((file) => file.path === path);
+    if (missed.length === 0 && (beyond.length === 0 || isExact)) missed.push("(other bytes)");
     const shown = (word: string, lines: string[]): string[] =>
       lines
         .slice(0, 4)
