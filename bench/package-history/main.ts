@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { z } from "zod";
-import { readPackage } from "../../src/charts/package-file.ts";
+import { packageFile, readPackage } from "../../src/charts/package-file.ts";
 import { packageFolders, parentPackages } from "../../src/charts/package-layout.ts";
 import { type ChartBytes, plainFiles } from "../../src/charts/package-metadata.ts";
 import { ifReadable } from "../../src/model/finding.ts";
@@ -71,6 +71,40 @@ async function checkout(commit: string, folders: readonly string[]): Promise<Cha
   );
 }
 
+/** A commit's own build may never have been released. The next packaging has the same upstream chart. */
+async function fromNextPackaging(
+  { commit, folders }: Sample,
+  state: ChartBytes,
+): Promise<ChartBytes> {
+  const tree = memoryTree(plainFiles(state));
+  const mirror: ChartBytes = new Map();
+  for (const folder of folders) {
+    await ifReadable(async () => {
+      const found = await readPackage(tree, folder);
+      if (
+        found.isLocal ||
+        found.url.endsWith(".git") ||
+        (await charts.mirrored(tree, found)).size > 0
+      )
+        return;
+      const [next] = history.lines("rev-list", "--reverse", `${commit}..HEAD`, "--", found.file);
+      if (!next) return;
+      const later = memoryTree(plainFiles(await checkout(next, [folder])));
+      const again = await readPackage(later, folder);
+      if (again.url !== found.url) return;
+      for (const [path, bytes] of await charts.mirrored(later, again)) mirror.set(path, bytes);
+    });
+  }
+  return mirror;
+}
+
+async function movesToRelease({ commit, folders }: Sample): Promise<boolean> {
+  const tree = memoryTree(plainFiles(history.files(commit, ...folders.map(packageFile))));
+  const isUntagged = (folder: string): Promise<boolean | undefined> =>
+    ifReadable(async () => charts.isUntagged(await readPackage(tree, folder)));
+  return !(await Promise.all(folders.map(isUntagged))).includes(true);
+}
+
 /** The charts of both states, and the tags that the commit brings. */
 async function mirrorOf(states: ChartBytes[], roots: string[]): Promise<ChartBytes> {
   const mirror: ChartBytes = new Map();
@@ -122,7 +156,8 @@ function builtOf(commit: string): ChartBytes {
   return new Map();
 }
 
-async function replay({ commit, folders }: Sample, folder: string): Promise<[string, string]> {
+async function replay(sample: Sample, folder: string): Promise<[string, string]> {
+  const { commit, folders } = sample;
   const [before, after] = [await checkout(`${commit}^`, folders), await checkout(commit, folders)];
   const [root, theirs, mirror] = [
     join(folder, "ours"),
@@ -133,6 +168,7 @@ async function replay({ commit, folders }: Sample, folder: string): Promise<[str
   write(theirs, Object.fromEntries(after));
   write(mirror, {
     empty: "",
+    ...Object.fromEntries(await fromNextPackaging(sample, after)),
     ...Object.fromEntries(await mirrorOf([before, after], [root, theirs])),
   });
   const released = history.lines("ls-tree", "-r", "--name-only", `${commit}^`, "assets", "charts");
@@ -158,13 +194,20 @@ async function replay({ commit, folders }: Sample, folder: string): Promise<[str
 
 const samples = mechanicalBumps(history, Number(values.count));
 const verdicts: string[] = [];
+const toReleases: string[] = [];
 for (const sample of samples.filter(({ commit }) => values.only?.includes(commit) ?? true)) {
   const folder = mkdtempSync(join(tmpdir(), "chartwright-history-"));
   const [verdict, detail] = await replay(sample, folder);
   verdicts.push(verdict);
+  if (await movesToRelease(sample)) toReleases.push(verdict);
   console.log(`${sample.commit}  ${verdict.padEnd(10)}  ${sample.subject.slice(0, 60)}  ${detail}`);
   if (values.only) console.log(`The files are in ${folder}.`);
   else rmSync(folder, { recursive: true });
 }
 for (const [verdict, { length }] of groupBy(verdicts, (own) => own))
   console.log(`${verdict}: ${length} of ${verdicts.length}`);
+
+const reproduced = toReleases.filter((verdict) => verdict === "reproduced");
+console.log(
+  `reproduced, of those that move to a release: ${reproduced.length} of ${toReleases.length}`,
+);

@@ -14,13 +14,13 @@ import {
   filesWithin,
   plainFiles,
 } from "../../src/charts/package-metadata.ts";
-import { packageAddress, sharesRelease } from "../../src/charts/package-url.ts";
+import { COMMIT_ID, packageAddress, sharesRelease } from "../../src/charts/package-url.ts";
 import { builtVersion } from "../../src/charts/package-version.ts";
 import { describeOrigin } from "../../src/model/origin.ts";
 import { readTag } from "../../src/model/read-tag.ts";
 import type { FileTree } from "../../src/model/tree.ts";
 import { readChanges } from "../../src/targets/package/changes.ts";
-import { applyPatch } from "../../src/text/unified-diff.ts";
+import { applyPatch, type Patch } from "../../src/text/unified-diff.ts";
 import type { ReadClone } from "./git.ts";
 
 /** Makes the mirror's charts: from a clone of the upstream, or from a released chart with its patches reversed. */
@@ -51,6 +51,16 @@ export class UpstreamCharts {
       for (const [path, bytes] of await this.mirrored(tree, subchart, own)) files.set(path, bytes);
     }
     return files;
+  }
+
+  /** Whether a package holds a `commit` at which the upstream's clone has no tag. */
+  isUntagged(found: Package): boolean {
+    if (!found.url.endsWith(".git")) return false;
+    const { origins, node } = packageAddress(found);
+    const refs = this.clones
+      .get(origins[0].repository)
+      ?.lines("for-each-ref", "--format=%(objectname) %(*objectname)", "refs/tags");
+    return COMMIT_ID.test(node.text ?? "") && !refs?.some((ref) => ref.includes(`${node.text}`));
   }
 
   #source(found: Package): ChartBytes {
@@ -122,11 +132,31 @@ async function unpatched(
     });
     const patched = built.get(path) ?? Buffer.alloc(0);
     const original =
-      built.get(`${path}.orig`) ?? applyPatch(patched, { target, hunks: reversed })?.bytes;
+      built.get(`${path}.orig`) ??
+      applyPatch(patched, { target, hunks: reversed })?.bytes ??
+      (path.endsWith("Chart.yaml") ? withHunksPutBack(patched, hunks) : undefined);
     if (!original) return undefined;
     chart.set(path, original);
   }
   return chart;
+}
+
+/** Helm sorts and quotes a Chart.yaml anew as it packs, so each hunk is found by its outer lines. */
+function withHunksPutBack(patched: Buffer, hunks: Patch["hunks"]): Buffer | undefined {
+  const added = hunks.flatMap(({ before, after }) =>
+    after.filter((line) => !before.includes(line)),
+  );
+  const lines = patched
+    .toString("latin1")
+    .split(/(?<=\n)/)
+    .filter((line) => !added.includes(line));
+  for (const { before, leading, trailing } of hunks) {
+    const first = leading > 0 ? lines.indexOf(before[0] ?? "") : 0;
+    const last = trailing > 0 ? lines.indexOf(before.at(-1) ?? "", first) : lines.length - 1;
+    if (first === -1 || last === -1) return undefined;
+    lines.splice(first, last - first + 1, ...before);
+  }
+  return Buffer.from(lines.join(""), "latin1");
 }
 
 function archived(found: Package, chart: ChartBytes): ChartBytes {
