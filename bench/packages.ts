@@ -25,6 +25,7 @@ export async function packages(folder: string): Promise<Figures[]> {
         references.filter(({ file }) => file.startsWith("packages/")).length,
         4 * PACKAGES,
       );
+      assert.equal(references.length, (4 + RELEASES) * PACKAGES);
     },
   };
   const [, figures] = await measure([job], { timed: 5, memory: 1 });

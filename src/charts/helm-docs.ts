@@ -21,9 +21,8 @@ export async function updateReadme(draft: Draft, before: FileTree, folder: strin
   if (chart.appVersion && old.appVersion !== chart.appVersion)
     text = withBadge(text, "AppVersion", chart.appVersion);
   text = await withRequirements(text, before, draft, folder);
-  if (text.search(VALUE_ROW) !== -1) {
-    text = await withValues(text, before, draft, posix.join(folder, "values.yaml"));
-  }
+  if (text.search(VALUE_ROW) !== -1)
+    text = (await valueRowEditor(before, draft, posix.join(folder, "values.yaml")))(text);
   await draft.write(path, text);
 }
 
@@ -62,37 +61,40 @@ async function withRequirements(
   );
 }
 
-async function withValues(
-  text: string,
+/** Makes the rows of a table of values show those of `file` that changed. */
+export async function valueRowEditor(
   before: FileTree,
   after: FileTree,
   file: string,
-): Promise<string> {
+  isShownAnew: (json: string) => boolean = () => true,
+): Promise<(text: string) => string> {
   const [oldFile, newFile] = [await before.read(file), await after.read(file)];
-  if (!oldFile || !newFile || oldFile.bytes.equals(newFile.bytes)) return text;
+  if (!oldFile || !newFile || oldFile.bytes.equals(newFile.bytes)) return (text) => text;
   const byRow = async (tree: FileTree): Promise<Map<string, YamlNode>> => {
     const nodes = [...((await readYaml(tree, file)).documents[0]?.walk() ?? [])];
     return new Map(nodes.map(([node, path]) => [rowKey(path), node]));
   };
   const [olds, news] = [await byRow(before), await byRow(after)];
-  return text.replace(
-    VALUE_ROW,
-    (row, open, key: string, type: string, shown: string, close, about: string) => {
-      const [was, now] = [olds.get(key), news.get(key)];
-      if (!was || !now || shownValue(was).json === shownValue(now).json) return row;
-      if (!isShown(was, shown))
-        return open + key + type + withMembers(shown, was, now) + close + about;
-      const { type: kind, json } = shownValue(now);
-      // A comment may name the type, as in `# -- (int) …`.
-      const typed = /^\(\S+\)/.test(description(now))
-        ? type
-        : type.replace(/\b(string|int|float|bool|list|object)\b/, kind);
-      const described = description(was)
-        ? about.replace(description(was), () => description(now))
-        : about;
-      return open + key + typed + (json === "null" ? "nil" : json) + close + described;
-    },
-  );
+  return (text) =>
+    text.replace(
+      VALUE_ROW,
+      (row, open, key: string, type: string, shown: string, close, about: string) => {
+        const [was, now] = [olds.get(key), news.get(key)];
+        if (!was || !now || shownValue(was).json === shownValue(now).json) return row;
+        if (!isShownAnew(shownValue(now).json)) return row;
+        if (!isShown(was, shown))
+          return open + key + type + withMembers(shown, was, now) + close + about;
+        const { type: kind, json } = shownValue(now);
+        // A comment may name the type, as in `# -- (int) …`.
+        const typed = /^\(\S+\)/.test(description(now))
+          ? type
+          : type.replace(/\b(string|int|float|bool|list|object)\b/, kind);
+        const described = description(was)
+          ? about.replace(description(was), () => description(now))
+          : about;
+        return open + key + typed + (json === "null" ? "nil" : json) + close + described;
+      },
+    );
 }
 
 function isShown(node: YamlNode, shown: string): boolean {

@@ -115,6 +115,12 @@ export function isBuilt(tree: FileTree, path: string): boolean {
   return RELEASED.test(path) && commitsCharts(committed(tree));
 }
 
+/** The Chart.yaml of each chart that `make charts` unpacked, less those of their subcharts. */
+export function builtChartFiles(tree: FileTree): string[] {
+  const isOwn = (path: string): boolean => path === `${RELEASED.exec(path)?.[0]}Chart.yaml`;
+  return commitsCharts(committed(tree)) ? tree.paths().filter(isOwn) : [];
+}
+
 const commitsCharts = perTree(
   (tree) =>
     hasPackages(tree) &&

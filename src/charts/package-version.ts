@@ -18,6 +18,8 @@ import {
 } from "./package-file.ts";
 import { type BuildScripts, buildScripts } from "./package-layout.ts";
 
+const WRITTEN_UP = /(?<=\+upv?)\d.*/;
+
 export interface PackageRules extends VersionRules {
   released: FileTree;
   /** The version in a package's Chart.yaml, once it is patched. */
@@ -44,7 +46,13 @@ export async function revisePackage(
     const { file, root } = now;
     const own = { folder, file, root, versionNode, name: folder, appVersion: undefined };
     const chart: Chart = { ...own, version: versionNode.text };
-    const next = nextVersion({ ...chart, version: from }, chart, why, rules);
+    let next = nextVersion({ ...chart, version: from }, chart, why, rules);
+    // Where the build adds no `+up`, a packager writes it here, and it names the fetched chart.
+    const up = now.isLocal ? undefined : WRITTEN_UP.exec(from)?.[0];
+    if (up && up === (await rules.chartVersion(rules.released, old)).replace(/^v/, "")) {
+      const fetched = await rules.chartVersion(draft.snapshot(), now);
+      next = next.replace(WRITTEN_UP, () => fetched.replace(/^v/, ""));
+    }
     if (next !== chart.version) await draft.edit(file, [setScalar(versionNode, next)]);
   } else if (why.some(({ bump }) => (rules.bumpOf(folder) ?? bump) !== "none")) {
     await countUp(draft, old, now, rules);

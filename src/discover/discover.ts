@@ -13,7 +13,7 @@ import { discoverImages, joinSharedTags } from "./images.ts";
 import { whyLeftAlone } from "./left-alone.ts";
 import { discoverObs } from "./obs.ts";
 import { withPackageRules } from "./package-rules.ts";
-import { discoverPackages } from "./packages.ts";
+import { discoverPackages, releasedCharts } from "./packages.ts";
 import { listProviderResources } from "./provider-resources.ts";
 import { discoverProviders } from "./providers.ts";
 import { discoverReleaseManifests } from "./release-manifest.ts";
@@ -45,7 +45,10 @@ export async function discover(whole: FileTree): Promise<Discovered> {
   ];
   const all = takenOver(general, own);
   return {
-    found: await withPackageRules(tree, joinChartsAndTags(withoutNeedlessComments(all))),
+    found: [
+      ...(await withPackageRules(tree, joinChartsAndTags(withoutNeedlessComments(all)))),
+      ...(await releasedCharts(whole)),
+    ],
     unread: distinct([...packages.unread, ...(await unreadFiles(tree)), ...obs.unread]),
   };
 }

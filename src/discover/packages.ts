@@ -7,15 +7,16 @@ import {
   readPackage,
   unsupported,
 } from "../charts/package-file.ts";
-import { packageFolders } from "../charts/package-layout.ts";
+import { builtChartFiles, packageFolders } from "../charts/package-layout.ts";
 import { COMMIT_ID, packageAddress, sharesRelease } from "../charts/package-url.ts";
-import { type Finding, findingOf, Refusal } from "../model/finding.ts";
+import { type Finding, findingOf, ifReadable, Refusal } from "../model/finding.ts";
 import { fromRegistryTag, lastPart } from "../model/image.ts";
 import { describeOrigin } from "../model/origin.ts";
 import { readTag } from "../model/read-tag.ts";
 import { type FileTree, foldersAbove, readText } from "../model/tree.ts";
 import { mayPatchImages, patchImages } from "../targets/package/patch-images.ts";
 import type { Discovery } from "../targets/target.ts";
+import { lineNumbers } from "../text/lines.ts";
 import { imageUpstream } from "./images.ts";
 
 /** What the packages of charts-build-scripts follow: their charts, and the images that patches set. */
@@ -99,4 +100,22 @@ async function imagesOf(tree: FileTree, file: string): Promise<Discovery[]> {
       };
     },
   );
+}
+
+/** One entry stands for all that a released chart holds. They are most of a repository, so none is parsed. */
+export async function releasedCharts(tree: FileTree): Promise<Discovery[]> {
+  const found: Discovery[] = [];
+  for (const file of builtChartFiles(tree)) {
+    const folder = posix.dirname(file);
+    const text = `${(await ifReadable(() => tree.read(file)))?.bytes}`;
+    found.push({
+      name: posix.basename(posix.dirname(folder)),
+      update: { vendor: folder },
+      file,
+      line: lineNumbers(text)(Math.max(text.search(/^version:/m), 0)),
+      held: posix.basename(folder),
+      ignoreReason: "it is a released chart, which is frozen with all that it holds",
+    });
+  }
+  return found;
 }

@@ -46,6 +46,11 @@ export async function choose(
   const chosen = await Promise.all(
     asked.map(async ({ name, tag }): Promise<Choice[]> => {
       const followed = context.get(name);
+      const [skipped] = tag === undefined ? [] : await followed.skipped();
+      if (skipped && (await followed.references()).length === 0) {
+        const { file, line, skipReason } = skipped;
+        throw new Refusal("package-unsupported", `${skipReason}.`, { file, line });
+      }
       if (tag !== undefined)
         return [{ followed, release: await followed.upstream.require(tag), byPerson: true }];
       const release = followed.config.pinnedBy

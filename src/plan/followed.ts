@@ -40,10 +40,21 @@ export class FollowedUpstream {
     return this.upstream.name;
   }
 
-  readonly references = once(
+  readonly #found = once(
     (): Promise<Reference[]> =>
       this.packages.references(this.config.updates, { tree: this.tree, upstream: this.upstream }),
   );
+
+  /** What discovery took for references, and a look-up has ruled out. They hold back no other. */
+  async skipped(): Promise<Reference[]> {
+    const found = this.config.isDiscovered ? await this.#found() : [];
+    return found.filter(({ skipReason }) => skipReason);
+  }
+
+  readonly references = once(async (): Promise<Reference[]> => {
+    const skipped = new Set(await this.skipped());
+    return (await this.#found()).filter((reference) => !skipped.has(reference));
+  });
 
   async held(): Promise<Version[]> {
     return heldVersions(await this.references());
@@ -106,6 +117,7 @@ export class FollowedUpstream {
 
   readonly #byPolicy = once(async (): Promise<Weighed[]> => {
     const [holders, top] = [await this.#holders(), await this.#top()];
+    if (holders.length === 0 && (await this.skipped()).length > 0) return [];
     const releases = fittingReleases(holders, this.upstream, await this.upstream.releases());
     const weighed: Weighed[] = [];
     for (const release of releases) {

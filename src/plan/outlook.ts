@@ -22,6 +22,8 @@ export interface Outlook {
   higher?: { tag: string; reason: string };
   /** The places of the references that `update` would move. */
   lagging?: ReadonlySet<string>;
+  /** By place, why a reference turned out not to be followed. */
+  skipped?: ReadonlyMap<string, string | undefined>;
   failure?: Finding;
   warnings?: Finding[];
 }
@@ -47,6 +49,9 @@ export async function outlookOf(
   try {
     const held = lowest(await followed.held());
     outlook.held = held && formatVersion(held);
+    outlook.skipped = new Map(
+      (await followed.skipped()).map((one) => [placeKey(one), one.skipReason]),
+    );
     const choice = (await choose(context, [{ name: followed.name }])).find(
       (own) => own.followed === followed,
     );
@@ -91,6 +96,8 @@ function stateOf(
   const outlook = outlookFor(upstream);
   if (typeof outlook === "string") return { state: "unknown", reason: outlook };
   const { failure, lagging, higher, latest } = outlook;
+  const skipped = outlook.skipped?.get(placeKey(reference));
+  if (skipped) return { state: "unfollowed", reason: skipped };
   if (failure) return { state: "unknown", reason: failure.message };
   if (higher) return { state: "behind", reason: `${higher.tag} is not taken: ${higher.reason}` };
   if (lagging?.has(placeKey(reference))) return { state: "behind" };

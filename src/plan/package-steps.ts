@@ -2,7 +2,7 @@ import type { BumpOptions } from "../charts/bump.ts";
 import { readChart } from "../charts/chart.ts";
 import { additionalCharts, isSet, type Package, readPackage } from "../charts/package-file.ts";
 import { INDEX_FILE } from "../charts/package-index.ts";
-import { type Fields, helmMetadata } from "../charts/package-metadata.ts";
+import { type ChartBytes, type Fields, helmMetadata } from "../charts/package-metadata.ts";
 import { revisePackage } from "../charts/package-version.ts";
 import type { Draft } from "../model/draft.ts";
 import { type Finding, finding } from "../model/finding.ts";
@@ -18,6 +18,7 @@ import {
 import type { Packages } from "../targets/package/packages.ts";
 import { followPins, refit } from "../targets/package/parents.ts";
 import { preparePackage } from "../targets/package/prepare.ts";
+import { followInReadmes } from "../targets/package/readme.ts";
 
 /** What the steps for packages are given. They are loaded only for a plan that changes one. */
 export interface PackageStepContext extends BumpOptions {
@@ -60,13 +61,12 @@ export async function revisePackages(
   context: PackageStepContext,
 ): Promise<ChartChange[]> {
   const { packages, released, findings } = context;
+  const chartIn = async (tree: FileTree, folder: string): Promise<ChartBytes> =>
+    (await preparePackage(packages.preparing(tree, tree), await readPackage(tree, folder))).files;
   const metadataIn = async (tree: FileTree, folder: string): Promise<Fields> => {
     const found = await readPackage(tree, folder);
     if (found.isLocal) return { ...(await readChart(tree, found.chart)) };
-    return helmMetadata(
-      (await preparePackage(packages.preparing(tree, tree), found)).files,
-      found.url,
-    );
+    return helmMetadata(await chartIn(tree, folder), found.url);
   };
   const chartVersion = async (tree: FileTree, { folder }: Package): Promise<string> =>
     `${(await metadataIn(tree, folder)).version}`;
@@ -78,6 +78,7 @@ export async function revisePackages(
       if (move)
         findings.push(...(await refit(draft, packages.preparing(draft.snapshot()), chart, move)));
     }
+    if (!found.isLocal) await followInReadmes(draft, found, files, (tree) => chartIn(tree, folder));
     // A patch that was edited in place has not been tried yet.
     const isPatched = move && files.some((file) => isWithin(file, found.changes));
     if (isPatched) await metadataIn(draft.snapshot(), folder);

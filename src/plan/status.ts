@@ -30,7 +30,9 @@ const NUMBERED_VARIANT = /^-(?:[a-z]+|\d+)(?:\.\d+)+$/;
 /** What a person should know of an upstream. A look-up that fails is for the bump to report. */
 export async function upstreamWarnings(followed: FollowedUpstream): Promise<Finding[]> {
   const found = await Promise.all(
-    [noTagFits, deprecated, archived].map((look) => look(followed).catch(unlessRefused)),
+    [skippedPlaces, noTagFits, deprecated, archived].map((look) =>
+      look(followed).catch(unlessRefused),
+    ),
   );
   return found.flatMap((warning) => warning ?? []);
 }
@@ -84,6 +86,7 @@ async function inOtherShapes(followed: FollowedUpstream, taken: Version): Promis
     // To SemVer, every variant is a prerelease.
     !(upstream.versioning.isSemver && version.variant) &&
     wordOf(version) === wordOf(taken) &&
+    !isOtherLine(version, taken) &&
     version.numbers.length > 1 &&
     // A day such as `2025-01-15` is a stray among versions, as `20250115` is.
     (!version.core.includes("-") || taken.core.includes("-"));
@@ -99,6 +102,18 @@ async function inOtherShapes(followed: FollowedUpstream, taken: Version): Promis
         +hasSuffix(b.version) - +hasSuffix(a.version) ||
         b.version.core.length - a.version.core.length,
     );
+}
+
+/** Rancher's `-primeN` builds run beside its public ones, at versions of their own. */
+function isOtherLine(...versions: [Version, Version]): boolean {
+  const [a, b] = versions.map(({ variant }) => /^-(build|hardened|prime)\d/.exec(variant)?.[1]);
+  return !!a && !!b && (a === "prime") !== (b === "prime");
+}
+
+async function skippedPlaces(followed: FollowedUpstream): Promise<Finding[]> {
+  return (await followed.skipped()).map(({ file, line, skipReason }) =>
+    finding("package-unsupported", "warning", `${skipReason}.`, { file, line }),
+  );
 }
 
 async function withHigherVariant(

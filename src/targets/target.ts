@@ -106,6 +106,8 @@ export interface Reference {
   version: Version | undefined;
   /** A comment names a version, but the repository does not hold it. */
   isAdvisory?: boolean;
+  /** Why it cannot be followed, where only a look-up could tell. */
+  skipReason?: string;
   /** Who else owns the place, so that it is never edited. `findReferences` fills it in. */
   managedBy?: "sops" | "flux";
   /** Its target's `isCopy`. `findReferences` fills it in. */

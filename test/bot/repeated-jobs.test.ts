@@ -116,3 +116,17 @@ test("an entry of a .changes keeps its time, so a second job writes nothing", as
   await new Promise((resolve) => setTimeout(resolve, 1000));
   expect(await w.writes(w.again)).toEqual([]);
 });
+
+test("a package's pull request, with its built chart and index entry, is pushed once", async () => {
+  const { url } = await startHelmRepository({ owl: ["1.0.0", "1.0.1"] });
+  const w = await world({
+    ...config({}, { discover: true }),
+    "packages/owl/package.yaml": `url: ${url}/owl-1.0.0.tgz\n`,
+    "assets/owl/owl-1.0.0.tgz": chartArchive("owl", "1.0.0"),
+    "index.yaml": `apiVersion: v1\nentries: {}\n${OLD_TIME}\n`,
+  });
+  expect(await w.merged(w.pull(), "index.yaml")).toContain("assets/owl/owl-1.0.1.tgz");
+  expect(await w.merged(w.pull(), "charts/owl/1.0.1/Chart.yaml")).toContain("version: 1.0.1");
+  expect(await w.writes(w.again)).toEqual([]);
+  expect(await w.writes(() => w.after(w.charts.commit("main", { "NOTES.md": "" })))).toEqual([]);
+});

@@ -18,7 +18,7 @@ import {
   type Texts,
   under,
 } from "../support/packages.ts";
-import { Workspace } from "../support/workspace.ts";
+import { expectRefusal, Workspace } from "../support/workspace.ts";
 
 const THEIRS = imageValues("ghcr.io/acme/owl", "v1.0.0");
 const [HELD, REBUILT] = ["v1.0.0-build20260101", "v1.0.0-build20260202"];
@@ -110,6 +110,30 @@ describe("a package's url", () => {
       }),
     );
     expect(Object.keys((await workspace.run("bump")).changed).sort()).toEqual([PATCH, OWL_FILE]);
+  });
+
+  it("with a commit that is no tag's is unfollowed, and stops no other package of that upstream", async () => {
+    const at = (commit: string) =>
+      `url: https://github.com/acme/owl.git\nsubdirectory: chart\ncommit: ${commit}\n`;
+    const [next, loose] = ["b2".repeat(20), "packages/loose/package.yaml"];
+    const workspace = new Workspace(
+      { [loose]: at("c3".repeat(20)) },
+      {
+        [OWL_SOURCE]: {
+          "v1.0.0": { ...chartRelease("1.0.0"), commit: id },
+          "v1.1.0": { ...chartRelease("1.1.0"), commit: next },
+        },
+      },
+    );
+    expect((await referencesOf(workspace)).all).toMatchObject([
+      { state: "unfollowed", reason: expect.stringContaining("no tag points at it") },
+    ]);
+    const alone = await workspace.json("bump");
+    expect(alone.changed).toEqual({});
+    expect(alone.json.findings).toMatchObject([{ file: loose, line: 3 }]);
+    expectRefusal(await workspace.run("bump", "owl@v1.1.0"), "no tag points at it");
+    workspace.write({ [OWL_FILE]: at(id) });
+    expect((await workspace.run("bump")).changed).toEqual({ [OWL_FILE]: at(next) });
   });
 
   it("is looked for in the index above a folder that has none", async () => {
@@ -215,6 +239,50 @@ describe("an image that a patch sets", () => {
     workspace.publish({ [HARDENED]: ["v1.0.0-hardened2", "v1.0.1-prime9", "v1.0.1-prime10"] });
     expect((await workspace.run("bump", "hardened-owl")).changed).toMatchObject(holding("prime10"));
   });
+
+  it("is not warned of a version that only the other line of rebuilds has", async () => {
+    const tags = ours("v1.0.0-hardened2\n  primeTag: v1.0.1-prime9");
+    const workspace = patched({ [PATCH]: patchOf("values.yaml", THEIRS, tags) });
+    workspace.publish({ [HARDENED]: ["v1.0.0-hardened2", "v1.0.1-prime9"] });
+    const { all, json } = await referencesOf(workspace);
+    expect(json.findings.map(({ rule }) => rule)).toEqual(["no-config"]);
+    expect(all.filter(({ file }) => file === PATCH).map(({ state }) => state)).toEqual([
+      "current",
+      "current",
+    ]);
+  });
+
+  it.each(["", "charts/fox/"])(
+    "takes along its row in the patched %sREADME.md and an appVersion, and no other row",
+    async (home) => {
+      const rows = (tag: string) =>
+        `| image.tag | string | \`"${tag}"\` |  |\n| other.tag | string | \`"${HELD}"\` |  |\n`;
+      const name = home ? "fox" : "owl";
+      const theirs = {
+        "values.yaml": THEIRS,
+        "README.md": rows("v1"),
+        "Chart.yaml": chartYaml(name, "1.0.0", "v0"),
+      };
+      const patches = (tag: string) => {
+        const own = {
+          "values.yaml": ours(tag),
+          "README.md": rows(tag),
+          "Chart.yaml": chartYaml(name, "1.0.0", tag),
+        };
+        return Object.fromEntries(
+          Object.entries(own).map(([path, text]) => [
+            `${OWL_PATCHES}/${home}${path}.patch`,
+            patchOf(home + path, theirs[path], text),
+          ]),
+        );
+      };
+      const chart = Object.fromEntries(
+        Object.entries(theirs).map(([path, text]) => [home + path, text]),
+      );
+      const run = await patched(patches(HELD), {}, chart).run("bump", "hardened-owl");
+      expect(run.changed).toMatchObject(patches(REBUILT));
+    },
+  );
 
   it("gives a package with no version of its own a packageVersion", async () => {
     const run = await patched({ [OWL_FILE]: assetUrl("1.0.0").trimEnd() }).run(

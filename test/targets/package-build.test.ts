@@ -14,6 +14,7 @@ import { planOnBranch } from "../../src/plan/on-branch.ts";
 import { discoveringConfig, resolveRepository } from "../../src/plan/open.ts";
 import { reviewUnits } from "../../src/review/repository/review.ts";
 import { mirror } from "../../src/upstreams/mirror.ts";
+import { referencesOf } from "../support/discovery.ts";
 import {
   assetUrl,
   chartRelease,
@@ -221,6 +222,73 @@ describe("what make charts writes", () => {
     expectRefusal(await local(files).run("bump"), cause);
   });
 
+  it.each([
+    ["v0.5.5", "08", "09", "owl-0.4.9"],
+    ["v0.5.5", "09", "10", "owl-0.4.10"],
+    ["v0.1.0", "08", "09", "owl-0.4.009"],
+  ])(
+    "under %s counts from %s to %s in files saved with CRLF, and only once",
+    async (version, from, to, name) => {
+      const crlf = (text: string) => text.replaceAll("\n", "\r\n");
+      const own = (count: string) => crlf(`\uFEFFurl: local\npackageVersion: ${count} # count\n`);
+      const workspace = local({
+        "scripts/version": crlf(`CHARTS_BUILD_SCRIPT_VERSION=${version}\n`),
+        [OWL_FILE]: own(from),
+        [`${OWL}/charts/values.yaml`]: crlf(CHART["values.yaml"]),
+        "index.yaml": crlf(INDEX),
+      });
+      const { changed } = await workspace.run("bump");
+      expect(changed[OWL_FILE]).toBe(own(to));
+      expect(changed["index.yaml"]).toContain(`assets/owl/${name}.tgz\r\n`);
+      expect(changed["index.yaml"]).not.toMatch(/[^\r]\n/);
+      const again = await workspace.run("bump");
+      expect([again.exit, again.changed]).toEqual([0, {}]);
+    },
+  );
+
+  it("has the new chart's version in a +up that package.yaml spells out", async () => {
+    const omitting = { "configuration.yaml": "omitBuildMetadataOnExport: true\n" };
+    const { changed } = await fetched("version: 304.0.0+up1.0.0\n", {}, omitting).run("bump");
+    expect(changed[OWL_FILE]).toBe(`${assetUrl("1.1.0")}version: 304.0.1+up1.1.0\n`);
+    expect(Object.keys(changed)).toContain("assets/owl/owl-304.0.1+up1.1.0.tgz");
+  });
+
+  it("leaves out a released CRD chart that would be the same, and refuses one that would not", async () => {
+    const workspace = local({
+      [OWL_FILE]:
+        "url: local\nadditionalCharts:\n- workingDir: charts-crd\n  crdOptions: { templateDirectory: crd, crdDirectory: templates }\n",
+      [`${OWL}/templates/crd/Chart.yaml`]: chartYaml("owl-crd", "7.0.0"),
+      [`${OWL}/charts/crds/owl.yaml`]: crd("Owl"),
+    });
+    expect(builtIn((await workspace.run("bump")).changed)).toContain(
+      "assets/owl-crd/owl-crd-7.0.0.tgz",
+    );
+    workspace.publish({ [`@oci/${IMAGE}`]: ["1.0.2"] });
+    const archives = builtIn((await workspace.run("bump")).changed).filter((path) =>
+      path.endsWith(".tgz"),
+    );
+    expect(archives).toEqual(["assets/owl/owl-0.4.2.tgz"]);
+    workspace.publish({ [`@oci/${IMAGE}`]: ["1.0.3"] });
+    workspace.write({ [`${OWL}/charts/crds/owl.yaml`]: crd("Fox") });
+    expectRefusal(await workspace.run("bump"), "owl-crd 7.0.0 is released already");
+  });
+
+  it("goes on for other packages where one's version is taken", async () => {
+    const fox = {
+      "Chart.yaml": chartYaml("fox", "3.0.0"),
+      "values.yaml": imageValues("ghcr.io/acme/fox", "1.0.0"),
+    };
+    const workspace = local({
+      "assets/owl/owl-0.4.1.tgz": "released",
+      ...localPackage("fox", "", fox),
+    });
+    workspace.publish({ "@oci/ghcr.io/acme/fox": ["1.0.0", "1.0.1"] });
+    const { changed, stdout, stderr } = await workspace.run("bump");
+    expect(stdout + stderr).toContain("owl 0.4.1 is released already");
+    expect(Object.keys(changed).filter((path) => path.includes("owl"))).toEqual([]);
+    expect(Object.keys(changed)).toContain("assets/fox/fox-3.0.1.tgz");
+  });
+
   it("is left to the script where `ignore` hides it", async () => {
     const run = await local({
       ".github/chartwright.yml": "discover: true\nignore: [charts/**]\n",
@@ -296,6 +364,16 @@ describe("a released chart", () => {
     const updates = [{ image: IMAGE }, { appVersion: "charts/owl/0.4.0" }];
     const run = await local(config({ owl: { oci: IMAGE, updates } }) as Texts).run("bump");
     expect(builtIn(run.changed).filter((path) => !path.includes("0.4.1"))).toEqual(["index.yaml"]);
+  });
+
+  it("is listed once, as ignored", async () => {
+    const workspace = local({
+      "charts/owl/0.4.0/charts/fox/Chart.yaml": chartYaml("fox", "1.0.0"),
+    });
+    const { all } = await referencesOf(workspace, "--offline");
+    expect(all.filter(({ file }) => file.startsWith("charts/"))).toMatchObject([
+      { file: "charts/owl/0.4.0/Chart.yaml", line: 4, held: "0.4.0", state: "ignored" },
+    ]);
   });
 
   it("stays after `init`, and is not even parsed", async () => {

@@ -47,7 +47,8 @@ export async function buildPackage(
   const scripts = await buildScripts(draft);
   const hasUp = !scripts.isFirstGeneration && !(await omitsBuildMetadata(draft));
   let isBuiltNow = false;
-  for (const { files, up } of await exportedCharts({ ...scope, validation }, found)) {
+  const charts = await exportedCharts({ ...scope, validation }, found);
+  for (const [at, { files, up }] of charts.entries()) {
     const metadata = helmMetadata(files, found.chart);
     const name = plainChartName(metadata, found.chart);
     const own = builtVersion(found, `${metadata.version}`, scripts);
@@ -61,13 +62,17 @@ export async function buildPackage(
       );
     const home = posix.relative("packages", found.folder);
     const places = placesFor(scripts.isFirstGeneration ? home : undefined, name);
-    if (await isReleased(building.released, name, version, places)) {
-      if (!building.isRaised) continue;
+    const isTaken = await isReleased(building.released, name, version, places);
+    if (isTaken && !building.isRaised) continue;
+    const shipped = [...files].filter(([path]) => scripts.shipsBackups || !path.endsWith(".orig"));
+    const packed = await helmPackage(new Map(shipped), version, found.chart);
+    if (isTaken) {
+      // An additional chart with a version of its own may be untouched by the change.
+      if (at > 0 && (await sameArchive(building.released, places(version).archive, packed)))
+        continue;
       const reason = `${name} ${version} is released already, and a released chart is never built again; give the package a version above it.`;
       throw new Refusal("version-taken", reason, { file: found.file });
     }
-    const shipped = [...files].filter(([path]) => scripts.shipsBackups || !path.endsWith(".orig"));
-    const packed = await helmPackage(new Map(shipped), version, found.chart);
     await writeChart(draft, { name, version, files: packed, places }, building);
     isBuiltNow = true;
   }

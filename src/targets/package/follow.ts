@@ -6,7 +6,7 @@ import type { Fields } from "../../charts/package-metadata.ts";
 import type { Draft } from "../../model/draft.ts";
 import { ifReadable } from "../../model/finding.ts";
 import { groupBy } from "../../model/group-by.ts";
-import { type FileTree, readText } from "../../model/tree.ts";
+import { type FileTree, isWithin, readText } from "../../model/tree.ts";
 import { compareVersions, parseVersion } from "../../model/version.ts";
 import { setScalar } from "../../text/yaml/splice.ts";
 import type { ImageReference } from "../image/reference.ts";
@@ -39,28 +39,52 @@ export async function followImages(
 ): Promise<boolean> {
   const found = await readPackage(draft, folder);
   const changes = await tagChanges(released, draft.snapshot(), files);
-  const nextFor = (held: string | undefined): string | undefined =>
-    changes
-      .flatMap((change) => followedVersion(held, change) ?? [])
-      .sort(byTag)
-      .at(-1);
   if (changes.length === 0) return false;
   if (!found.isLocal) {
-    const file = posix.join(found.changes, "patch/Chart.yaml.patch");
-    const inPatch = async (tree: FileTree): Promise<RegExpExecArray | null> =>
-      PATCHED_APP_VERSION.exec(`${(await tree.read(file))?.bytes}`);
-    const text = nextFor((await inPatch(released))?.[1]);
-    const [start, end] = (await inPatch(draft))?.indices?.[1] ?? [];
-    if (text && start && end) await draft.edit(file, [{ start, end, text }]);
+    await followInPatches(draft, released, found, files);
     return false;
   }
   if (!(await released.read(chartFile(found.chart)))) return false;
   const old = await readChart(released, found.chart);
-  await setField(draft, found.chart, "appVersion", nextFor(old.appVersion));
-  const version = mayMoveVersion && !found.root.textAt("version") && nextFor(old.version);
+  await setField(draft, found.chart, "appVersion", nextFor(old.appVersion, changes));
+  const version = mayMoveVersion && !found.root.textAt("version") && nextFor(old.version, changes);
   if (!version || byTag(version, old.version) <= 0) return false;
   await setField(draft, found.chart, "version", version);
   return true;
+}
+
+function nextFor(held: string | undefined, changes: readonly Change[]): string | undefined {
+  return changes
+    .flatMap((change) => followedVersion(held, change) ?? [])
+    .sort(byTag)
+    .at(-1);
+}
+
+/** A patch to a Chart.yaml, a subchart's too, goes by the images that are set within that chart. */
+async function followInPatches(
+  draft: Draft,
+  released: FileTree,
+  { changes }: Package,
+  files: readonly string[],
+): Promise<void> {
+  const isChartPatch = (path: string): boolean =>
+    isWithin(path, changes) && path.endsWith("/Chart.yaml.patch");
+  for (const file of draft.paths().filter(isChartPatch)) {
+    const folder = posix.dirname(file);
+    const homes = [
+      folder,
+      folder.replace("/generated-changes/patch", "/generated-changes/overlay"),
+    ];
+    const own = files.filter((path) => homes.some((home) => isWithin(path, home)));
+    const inPatch = async (tree: FileTree): Promise<RegExpExecArray | null> =>
+      PATCHED_APP_VERSION.exec(`${(await tree.read(file))?.bytes}`);
+    const text = nextFor(
+      (await inPatch(released))?.[1],
+      await tagChanges(released, draft.snapshot(), own),
+    );
+    const [start, end] = (await inPatch(draft))?.indices?.[1] ?? [];
+    if (text && start && end) await draft.edit(file, [{ start, end, text }]);
+  }
 }
 
 function byTag(...texts: [string, string]): number {
@@ -69,7 +93,7 @@ function byTag(...texts: [string, string]): number {
 }
 
 /** How each image's tag changed, and the version within it. */
-async function tagChanges(
+export async function tagChanges(
   before: FileTree,
   after: FileTree,
   files: readonly string[],

@@ -6,6 +6,7 @@ import type { Release } from "../../model/release.ts";
 import { insidePath } from "../../model/tree.ts";
 import { bareVersion, compareVersions, parseTag, type Version } from "../../model/version.ts";
 import type { Edit } from "../../text/edits.ts";
+import { shorten } from "../../text/lines.ts";
 import { escapeRegExp } from "../../text/pattern.ts";
 import type { YamlNode } from "../../text/yaml/node.ts";
 import { setScalar } from "../../text/yaml/splice.ts";
@@ -19,6 +20,8 @@ export interface PackagePin {
   ref: string;
   /** Nothing for a commit that is no release's. */
   version: Version | undefined;
+  /** Why such a commit cannot be followed, and what to do. */
+  skipReason?: string;
   /** Where the chart is, unless the upstream is one of charts: an asset, or a folder of the source. */
   asset?: string;
   folder?: string;
@@ -75,16 +78,23 @@ async function pinById(
       return version ? { ref: tag, version } : [];
     })
     .sort((a, b) => compareVersions(b.version, a.version));
+  const [unread] = [...commits].find(([, commit]) => commit === id) ?? [];
+  const skipReason = held ? undefined : whyNoRelease(upstream, unread);
   const at = ({ tag, version }: Release): PackagePin & { text: string } => {
     const text = commits.get(tag);
     if (held && text) return { ...place, ref: tag, node, version, text, at };
-    const cause = held
-      ? `the commit of ${tag} is not known`
-      : `its \`commit\` is an id at which ${upstream.name} has no release`;
-    const advice = "name its tag in a comment after it, or move it by hand";
-    throw unsupported(found, "commit", `${cause}; ${advice}.`);
+    const reason = skipReason ?? `the commit of ${tag} is not known; move it by hand`;
+    throw unsupported(found, "commit", `${reason}.`);
   };
-  return { ...place, node, version: undefined, ...held, at };
+  return { ...place, node, version: undefined, ...held, skipReason, at };
+}
+
+/** Nothing tells whether a release is ahead of a commit on a branch, so none may replace it. */
+function whyNoRelease({ name }: Upstream, tag: string | undefined): string {
+  const advice = tag
+    ? `if its tag ${shorten(tag, 80)} names one, write that in a comment after it`
+    : "no tag points at it, so hold a tag's commit, or move it by hand";
+  return `its \`commit\` is an id at which ${name} has no release; ${advice}`;
 }
 
 /** The edits that make a chart of a package name a release, in the comment after a `commit` too. */

@@ -25,11 +25,12 @@ export const chartPackage: TargetKind = {
       async references(context): Promise<Reference[]> {
         const found = await readPart(context.tree, folder, part);
         if (found.isLocal) return [];
-        const { node, version } = await readPackagePin(found, context.upstream);
+        const { node, version, skipReason } = await readPackagePin(found, context.upstream);
         const reference: Reference = {
           file: found.file,
           line: node.line,
           version,
+          skipReason,
           rewrite: async ({ release }) =>
             (await import("./merge.ts")).mergePackage(context, found, release),
         };
