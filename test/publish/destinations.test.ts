@@ -18,10 +18,9 @@ async function toQuay(more = "") {
     "add .",
     "-c user.name=owl -c user.email=owl@acme.test commit -qm Add",
   ])
-    execFileSync("git", args.split(" "), { cwd: here.folder, env });
+    execFileSync("git", args.split(" "), { cwd: here.root, env });
   const publish = async (password: string, ...args: string[]) => {
     here.env = {
-      PATH: process.env.PATH,
       CHARTWRIGHT_CREDENTIALS: JSON.stringify([{ url: quay.host, username: "owl", password }]),
     };
     const { stdout, stderr } = await here.runWithoutMirror("publish", ...args);
