@@ -48,6 +48,7 @@ export function isPublicAddress(text: string): boolean {
 export class AddressGuard {
   readonly #open: Agents;
   readonly #checked: Agents;
+  readonly #resolvePublic: Resolver;
 
   constructor(
     private readonly allowed: readonly AllowedHost[],
@@ -55,11 +56,18 @@ export class AddressGuard {
   ) {
     // Each has its own pool, or a request could take over a socket that was never checked.
     this.#open = agents(resolve);
-    this.#checked = agents(async (hostname) => {
+    this.#resolvePublic = async (hostname) => {
       const found = await resolve(hostname);
       if (found.every(({ address }) => isPublicAddress(address))) return found;
       throw refusal(hostname);
-    });
+    };
+    this.#checked = agents(this.#resolvePublic);
+  }
+
+  /** For a request through a proxy, whose agent never looks the target up. */
+  async requirePublic(url: URL): Promise<void> {
+    if (!this.allowed.some((host) => covers(host, url)))
+      await this.#resolvePublic(url.hostname.replace(/^\[|\]$/g, ""));
   }
 
   /** The agent connects to the very addresses that were checked, so DNS has no second say. */

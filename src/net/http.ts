@@ -1,16 +1,18 @@
+import type { Agent } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
 import pLimit, { type LimitFunction } from "p-limit";
 import { messageOf, Refusal } from "../model/finding.ts";
 import type { AddressGuard } from "./address-guard.ts";
 import { lookupFailure, shown } from "./failure.ts";
+import { proxyAgentFor } from "./proxy.ts";
 import { type HttpResponse, send } from "./send.ts";
 
 export type { HttpResponse };
 
 export interface HttpRequest {
-  /** Only a registry is written to, where doing a request twice does no harm. */
-  method?: "GET" | "HEAD" | "POST" | "PUT";
+  /** A write is tried again like a read. Where that could do harm, give no `retryDelaysMs`. */
+  method?: string;
   body?: Buffer;
   headers?: Record<string, string>;
   /** Statuses that are not tried again, since the caller has a better remedy. */
@@ -126,7 +128,7 @@ export class Http {
         throw lookupFailure(first.href, "redirects from HTTPS to plain HTTP");
       }
       const headers = url.origin === first.origin ? sent : anonymous;
-      const agent = this.#guard?.agentFor(url);
+      const agent = await this.#agentFor(url, signal);
       const response = await send(url, { method, headers, body, signal, maxBytes, agent }).catch(
         (error) => {
           if (!signal.aborted) throw error;
@@ -142,6 +144,14 @@ export class Http {
       url = new URL(location, url);
     }
     throw lookupFailure(first.href, "redirects without end");
+  }
+
+  async #agentFor(url: URL, signal: AbortSignal): Promise<Agent | undefined> {
+    const direct = this.#guard?.agentFor(url);
+    // As in Helm, since a proxy's loopback is not ours.
+    const proxy = isLoopback(url.hostname) ? undefined : await proxyAgentFor(url, signal);
+    if (proxy) await this.#guard?.requirePublic(url);
+    return proxy ?? direct;
   }
 }
 

@@ -1,9 +1,8 @@
 import { Octokit, RequestError } from "octokit";
 import type { TokenSource } from "../../git/credentials.ts";
+import { type Fetch, fetchOnce, fetchThrough } from "../../net/fetch.ts";
 import type { Http } from "../../net/http.ts";
 import { pauseAfter, type RateLimit, sendWithToken } from "./request.ts";
-
-const WRITE_TIMEOUT_MS = 60_000;
 
 type Answer = Awaited<ReturnType<Octokit["request"]>>;
 
@@ -19,13 +18,15 @@ export interface ClientOptions {
  * hold up the worker, and never repeats a write: the job is run again instead.
  */
 export function createClient({ apiUrl, http, token, rateLimiter }: ClientOptions): Octokit {
+  const fetch: Fetch = (url, init) =>
+    (init.method === "GET" ? fetchThrough(http) : fetchOnce())(url, init);
   const octokit = new Octokit({
     baseUrl: apiUrl,
     userAgent: "chartwright",
     throttle: { enabled: false },
     retry: { enabled: false },
     log: { debug() {}, info() {}, warn() {}, error() {} },
-    request: { fetch: fetchThrough(http) },
+    request: { fetch },
   });
   octokit.hook.wrap("request", async (request, options) => {
     const { answer, retry } = await sendWithToken<Answer | RequestError>({
@@ -47,19 +48,6 @@ export function createClient({ apiUrl, http, token, rateLimiter }: ClientOptions
     return answer;
   });
   return octokit;
-}
-
-function fetchThrough(http: Http): (url: string, init: RequestInit) => Promise<Response> {
-  return async (url, init) => {
-    if (init.method !== "GET")
-      return fetch(url, { ...init, signal: AbortSignal.timeout(WRITE_TIMEOUT_MS) });
-    const { status, headers, body } = await http.get(url, {
-      headers: Object.fromEntries(new Headers(init.headers)),
-    });
-    const response = new Response(body.length > 0 ? body : null, { status, headers });
-    // Octokit's paging reads the address of an answer.
-    return Object.defineProperty(response, "url", { value: url });
-  };
 }
 
 function rateLimitDelay(error: unknown): number | undefined {

@@ -4,6 +4,7 @@ import { parse } from "yaml";
 import * as z from "zod";
 import { statusOf } from "../../forge/github/client.ts";
 import { type Finding, finding, messageOf } from "../../model/finding.ts";
+import { fetchOnce } from "../../net/fetch.ts";
 import type { Settings } from "../settings.ts";
 import { type Diagnosis, unusable } from "./diagnosis.ts";
 
@@ -37,7 +38,7 @@ export async function checkApp({ APP_ID, PRIVATE_KEY, apiUrl }: Settings): Promi
     throttle: { enabled: false },
     retry: { enabled: false },
     log: { debug() {}, info() {}, warn() {}, error() {} },
-    request: { signal: AbortSignal.timeout(PATIENCE_MS) },
+    request: { fetch: fetchOnce(PATIENCE_MS) },
   });
   const { rest, paginate } = new App({ appId: APP_ID, privateKey: PRIVATE_KEY, Octokit: Client })
     .octokit;

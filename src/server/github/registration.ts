@@ -4,6 +4,7 @@ import { createServer, type Server } from "node:http";
 import Handlebars from "handlebars";
 import { Octokit } from "octokit";
 import { parse } from "yaml";
+import { fetchOnce } from "../../net/fetch.ts";
 import { WEBHOOK_PATH } from "../webhook-server.ts";
 
 const PAGE = Handlebars.compile(`<!doctype html>
@@ -71,7 +72,10 @@ function page(
 }
 
 async function convert({ apiUrl, keep }: Registration, code: string): Promise<string> {
-  const { data } = await new Octokit({ baseUrl: apiUrl }).rest.apps.createFromManifest({ code });
+  const { data } = await new Octokit({
+    baseUrl: apiUrl,
+    request: { fetch: fetchOnce() },
+  }).rest.apps.createFromManifest({ code });
   keep({ APP_ID: `${data.id}`, WEBHOOK_SECRET: data.webhook_secret ?? "", PRIVATE_KEY: data.pem });
   return `${data.html_url}/installations/new`;
 }
