@@ -23,6 +23,9 @@ export interface ChangedPaths {
   paths: string[];
 }
 
+/** git is ended when it falls silent, and only with both options does it report all of a download. */
+const FETCH = ["fetch", "--keep", "--progress"];
+
 /** Someone pushed to the branch after we had looked at it. */
 export class LeaseBroken extends Error {}
 
@@ -50,8 +53,7 @@ export class Clone {
     if (!wasCached) await this.#create();
     try {
       await this.#remote([
-        "fetch",
-        "--quiet",
+        ...FETCH,
         "--prune",
         "--no-tags",
         this.url,
@@ -82,7 +84,7 @@ export class Clone {
     if (!this.exists) await this.#create();
     const ref = `refs/heads/${name}`;
     try {
-      await this.#remote(["fetch", "--quiet", "--no-tags", "--", this.url, `+${ref}:${ref}`]);
+      await this.#remote([...FETCH, "--no-tags", "--", this.url, `+${ref}:${ref}`]);
     } catch (error) {
       if (/couldn't find remote ref/.test(String(error))) return undefined;
       throw error;
@@ -227,7 +229,7 @@ export class Clone {
   }
 
   async fetchCommit(id: string): Promise<void> {
-    await this.#remote(["fetch", "--quiet", "--no-tags", this.url, id]);
+    await this.#remote([...FETCH, "--no-tags", this.url, id]);
   }
 
   close(): Promise<void> {

@@ -1,6 +1,9 @@
 import { simpleGit } from "simple-git";
 
 const SILENCE_TIMEOUT_MS = 300_000;
+/** A fetch's meters and totals, and the refs that it did update. */
+const PROGRESS =
+  /^(?:(?:remote: )?(?:[A-Z][a-z]+ (?:objects|deltas|connectivity): +\d|Total \d)|From | [ *+-] (?:\[(?:new|deleted)|branch |\w+\.\.)).*[\r\n]*/gm;
 const PASSED_ON =
   /^(PATH|SystemRoot|(https?|no|all)_proxy|SSL_CERT_(FILE|DIR)|GIT_SSL_CA(INFO|PATH))$/i;
 
@@ -58,6 +61,7 @@ export async function git(
       if (exitCode === 0 || options.tolerate?.includes(exitCode)) return undefined;
       const said = Buffer.concat([...stdErr, ...stdOut])
         .toString()
+        .replace(PROGRESS, "")
         .trim();
       return said
         ? Buffer.from(`git ${args[0]} failed: ${said}`)
