@@ -156,11 +156,14 @@ export class Http {
 }
 
 /**
- * A plain web server may date two logins' files alike, so each login has its own answers. Tokens
- * change hourly, and those who issue them check a token before they confirm anything.
+ * A plain web server may date two logins' files alike, so each login has its own answers, and
+ * GitHub's ETags hold for one token. A registry's tokens last minutes, and it checks each before it
+ * confirms anything, so they share their answers.
  */
-function callerOf({ authorization = "" }: Record<string, string>): string {
-  return authorization.startsWith("Bearer ") ? "Bearer" : authorization;
+function callerOf({ authorization = "", accept = "" }: Record<string, string>): string {
+  return authorization.startsWith("Bearer ") && !accept.includes("vnd.github")
+    ? "Bearer"
+    : authorization;
 }
 
 /** Whether another try, soon, may be answered differently. */

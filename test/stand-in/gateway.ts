@@ -109,7 +109,11 @@ function finish(request: GitHubRequest, reply: Reply): Reply {
     ...reply.headers,
   };
   if (request.method === "GET" && reply.status === 200) {
-    const etag = `"${createHash("sha1").update(body).digest("hex")}"`;
+    // An ETag holds for one token only.
+    const etag = `"${createHash("sha1")
+      .update(request.headers.authorization ?? "")
+      .update(body)
+      .digest("hex")}"`;
     Object.assign(headers, { etag: `W/${etag}` });
     if (request.headers["if-none-match"]?.includes(etag)) {
       return { status: 304, headers: { etag: `W/${etag}` } };

@@ -38,6 +38,23 @@ describe("listing", () => {
     expect(cutOff).toEqual(["100", "25"]);
   });
 
+  it("keeps an ETag for each token, since it holds for no other", async () => {
+    const { github } = await owlOnGitHub(["v1.0.0"]);
+    const http = new Http({ cacheBytes: 1 << 20 });
+    const statuses: number[] = [];
+    github.intercept(({ headers }) => {
+      const etag = `"for ${headers.authorization}"`;
+      const status = headers["if-none-match"] === etag ? 304 : 200;
+      statuses.push(status);
+      return { status, headers: { etag }, ...(status === 200 && { body: { archived: true } }) };
+    });
+    for (const token of ["owl", "fox", "owl", "fox"]) {
+      const access = { apiUrl: github.apiUrl, token: async () => token };
+      expect(await new GitHubSource(http, access, "acme/owl").isArchived()).toBe(true);
+    }
+    expect(statuses).toEqual([200, 200, 304, 304]);
+  });
+
   it("uses tags only where a repository has no releases", async () => {
     const { owl, follow } = await owlOnGitHub();
     for (const tag of ["v1.9.0", "v1.10.0", "nightly"]) await owl.tag(tag);
