@@ -12,11 +12,11 @@ import { type PublishReport, publishFindings } from "../publish/result.ts";
 import { nameMatcher } from "../text/glob.ts";
 import { type Checkout, readCheckout } from "./checkout.ts";
 import { type CliContext, type CommandResult, EXIT, printable, UsageError } from "./context.ts";
-import { openUpstreams, operatorLogins, requireConfig } from "./workspace.ts";
+import { httpTimeout, openUpstreams, operatorLogins, requireConfig } from "./workspace.ts";
 
 export async function publish(cli: CliContext, { dryRun = false }): Promise<CommandResult> {
   const { cwd, env } = cli;
-  const http = new Http();
+  const http = new Http({ timeoutMs: httpTimeout(cli) });
   const checkout = await readCheckout(cli, http);
   const { head, branch, defaultBranch, remote, forge, botUser, token } = checkout;
   const clone = new Clone(cwd, remote, token);

@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
 import { resolve } from "node:path";
 import { CONFIG_PATH, ConfigError, loadConfig } from "../config/load.ts";
-import { duration } from "../config/pull-requests.ts";
+import { duration, timeout } from "../config/pull-requests.ts";
 import type { Config } from "../config/schema.ts";
 import { type Finding, finding } from "../model/finding.ts";
 import { sourceOf } from "../model/origin.ts";
@@ -37,7 +37,7 @@ export async function openUpstreams({ cwd, env, options }: CliContext): Promise<
     import("../upstreams/network.ts"),
   ]);
   return network({
-    http: new Http(),
+    http: new Http({ timeoutMs: httpTimeout({ env }) }),
     github: {
       apiUrl: githubApiUrl(env),
       token: async () => (env.GITHUB_TOKEN || env.GH_TOKEN)?.trim(),
@@ -73,4 +73,10 @@ export function isNotMirrored(client: UpstreamClient, { name, config }: Followed
 export function notMirrored({ name, config }: FollowedUpstream): Finding {
   const message = `The mirror has nothing of ${name} (${sourceOf(config.origin)}), so it stays as it is.`;
   return finding("not-mirrored", "note", message);
+}
+
+export function httpTimeout({ env }: Pick<CliContext, "env">): number | undefined {
+  const { data, error } = timeout.optional().safeParse(env.CHARTWRIGHT_HTTP_TIMEOUT || undefined);
+  if (!error) return data;
+  throw new UsageError("CHARTWRIGHT_HTTP_TIMEOUT must be a time such as 30s, and a day at most.");
 }

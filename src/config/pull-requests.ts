@@ -15,6 +15,11 @@ export const duration = parsedString((text) => {
   return count ? Number(count) * (UNIT_MS[unit] ?? 0) : undefined;
 }, "a length of time such as 30m, 12h or 2d");
 
+export const timeout = duration.refine(
+  (ms) => ms > 0 && ms <= 86_400_000,
+  "must be more than 0s, and a day at most.",
+);
+
 export const label = z.string().min(1).max(50);
 export const level = z.enum(["patch", "minor", "major"]);
 export const reviewer = parsedString(

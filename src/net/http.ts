@@ -7,6 +7,7 @@ import type { AddressGuard } from "./address-guard.ts";
 import { lookupFailure, shown } from "./failure.ts";
 import { proxyAgentFor } from "./proxy.ts";
 import { type HttpResponse, send } from "./send.ts";
+import { SilentHosts } from "./silent-hosts.ts";
 
 export type { HttpResponse };
 
@@ -47,9 +48,11 @@ export class Http {
   #hosts = new LRUCache<string, LimitFunction>({ max: 1000 });
   #cache: LRUCache<string, HttpResponse> | undefined;
   #guard: AddressGuard | undefined;
+  readonly #silent: SilentHosts;
 
   constructor(limits: Partial<HttpLimits> = {}) {
-    this.#limits = { ...DEFAULTS, ...limits };
+    this.#limits = { ...DEFAULTS, ...limits, timeoutMs: limits.timeoutMs ?? DEFAULTS.timeoutMs };
+    this.#silent = new SilentHosts(this.#limits.timeoutMs);
     const maxSize = this.#limits.cacheBytes;
     const sizeCalculation = ({ body }: HttpResponse): number => body.length + 2048;
     if (maxSize > 0) this.#cache = new LRUCache({ maxSize, sizeCalculation });
@@ -101,7 +104,7 @@ export class Http {
     for (let attempt = 0; ; attempt += 1) {
       let delay = this.#limits.retryDelaysMs[attempt];
       try {
-        const response = await limit(() => this.#following(new URL(url), request));
+        const response = await limit(() => this.#inTime(new URL(url), request));
         if (delay === undefined || !isPassing(response) || request.final?.includes(response.status))
           return response;
         delay = Math.max(delay, retryAfterMs(response));
@@ -115,12 +118,27 @@ export class Http {
     }
   }
 
+  async #inTime(url: URL, request: HttpRequest): Promise<HttpResponse> {
+    const { timeoutMs } = this.#limits;
+    const controller = new AbortController();
+    const timer = setTimeout(() => controller.abort(), timeoutMs);
+    try {
+      return await this.#following(url, controller, request);
+    } catch (error) {
+      if (!controller.signal.aborted) throw error;
+      throw lookupFailure(url.href, `did not answer within ${timeoutMs / 1000} s`);
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
   async #following(
     first: URL,
+    controller: AbortController,
     { method = "GET", headers: sent = {}, body }: HttpRequest,
   ): Promise<HttpResponse> {
-    const { timeoutMs, maxBytes } = this.#limits;
-    const signal = AbortSignal.timeout(timeoutMs);
+    const { maxBytes } = this.#limits;
+    const { signal } = controller;
     const { authorization: _secret, ...anonymous } = sent;
     let url = first;
     for (let hop = 0; hop <= MAX_REDIRECTS; hop += 1) {
@@ -129,11 +147,8 @@ export class Http {
       }
       const headers = url.origin === first.origin ? sent : anonymous;
       const agent = await this.#agentFor(url, signal);
-      const response = await send(url, { method, headers, body, signal, maxBytes, agent }).catch(
-        (error) => {
-          if (!signal.aborted) throw error;
-          throw lookupFailure(first.href, `did not answer within ${timeoutMs / 1000} s`);
-        },
+      const response = await this.#silent.watch(url.host, controller, (onAnswer) =>
+        send(url, { method, headers, body, signal, maxBytes, agent, onAnswer }),
       );
       if (!response) {
         const reason = `is larger than ${maxBytes / MIB} MiB, the most that is downloaded.`;

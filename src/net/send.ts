@@ -48,6 +48,7 @@ interface Options {
   signal: AbortSignal;
   maxBytes: number;
   agent?: Agent;
+  onAnswer(): void;
 }
 
 /** One request. Gives nothing if the body, once unpacked, is past `maxBytes`. */
@@ -58,6 +59,7 @@ export async function send(url: URL, options: Options): Promise<HttpResponse | u
   const response = await new Promise<IncomingMessage>((resolve, reject) => {
     request(url, { method, headers, signal, agent }, resolve).on("error", reject).end(options.body);
   });
+  options.onAnswer();
   const { statusCode: status = 0 } = response;
   const isPacked =
     headers["accept-encoding"] === "gzip" &&

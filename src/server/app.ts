@@ -42,7 +42,10 @@ export async function startApp(settings: Settings): Promise<RunningApp> {
   const { queue, factStore } = await openStorage(settings, (error) =>
     log.error({ cause: messageOf(error) }, "The queue failed"),
   );
-  const clients = new AppClients(settings, new Http({ cacheBytes: CACHE_BYTES }));
+  const clients = new AppClients(
+    settings,
+    new Http({ timeoutMs: settings.CHARTWRIGHT_HTTP_TIMEOUT, cacheBytes: CACHE_BYTES }),
+  );
   const tokens = new AppTokens(probot, clients);
   const upstreams = new UpstreamClients(clients, tokens, factStore);
   const [trace, metrics] = [new DeliveryTrace(), new Metrics()];

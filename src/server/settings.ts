@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import * as z from "zod";
 import { ConfigError } from "../config/load.ts";
-import { duration } from "../config/pull-requests.ts";
+import { duration, timeout } from "../config/pull-requests.ts";
 import { finding, messageOf } from "../model/finding.ts";
 import { allowedHost } from "../net/address-guard.ts";
 import { sharedLogins } from "../net/credentials.ts";
@@ -47,9 +47,7 @@ const variables = z.object({
   CHARTWRIGHT_CLONES_MB: z.coerce.number("must be a number of megabytes.").min(0).default(10_000),
   CHARTWRIGHT_HELM: z.string().default("helm"),
   CHARTWRIGHT_REHEARSE: onOrOff.default(false),
-  CHARTWRIGHT_REHEARSAL_TIMEOUT: duration
-    .refine((ms) => ms > 0 && ms <= 86_400_000, "must be more than 0s, and a day at most.")
-    .prefault("10m"),
+  CHARTWRIGHT_REHEARSAL_TIMEOUT: timeout.prefault("10m"),
   CHARTWRIGHT_REHEARSAL_MB: z.coerce
     .number("must be a number of megabytes.")
     .positive("must be more than 0.")
@@ -59,6 +57,7 @@ const variables = z.object({
     .refine((ms) => ms > 0, "must be more than 0s.")
     .prefault("15m"),
   CHARTWRIGHT_RETRY_DELAY: duration.refine((ms) => ms > 0, "must be more than 0s.").prefault("10s"),
+  CHARTWRIGHT_HTTP_TIMEOUT: timeout.optional(),
   CHARTWRIGHT_WRITE_INTERVAL: duration.prefault("1s"),
 });
 

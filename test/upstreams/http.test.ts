@@ -120,3 +120,29 @@ it.for([
     expect((await http.get(url)).status).toBe(404);
   },
 );
+
+it("gives a silent host up for all that wait on it, and tries it again later", async () => {
+  let outcome: Outcome = "hang";
+  const paths: string[] = [];
+  const { host, close } = await listen(async ({ url }) => {
+    paths.push(url.pathname);
+    return outcome;
+  });
+  onTestFinished(close);
+  const http = new Http({ timeoutMs: 300, perHost: 2 });
+  const ask = (path: string) =>
+    http.get(`http://${host}/${path}`).then(({ status }) => status, String);
+  for (const answer of await Promise.all([..."abcdef"].map(ask)))
+    expect(answer).toContain("did not answer within");
+  expect(paths.filter((path) => path > "/b")).toEqual([]);
+  outcome = OK;
+  await expect.poll(() => ask("g"), { timeout: 10_000 }).toBe(200);
+});
+
+it("goes on asking a host that hangs on one path and answers another", async () => {
+  const { host, close } = await listen(async ({ url }) => (url.pathname === "/slow" ? "hang" : OK));
+  onTestFinished(close);
+  const http = new Http({ timeoutMs: 1000 });
+  await Promise.allSettled(["slow", "owl"].map((path) => http.get(`http://${host}/${path}`)));
+  expect(await http.get(`http://${host}/owl`)).toMatchObject(OK);
+});

@@ -1,5 +1,6 @@
 import { expect, it } from "vitest";
 import { Follower, owlInRegistry } from "../support/owl.ts";
+import { config, Workspace } from "../support/workspace.ts";
 
 const TAGS = ["1.0.0", "1.1.0", "2.0.0"];
 
@@ -43,3 +44,21 @@ it.for(["/v2/owl/tags/list", "/repository/hosted/v2/acme/owl/tags/list"])(
     expect(await new Follower("1.0.0", { oci }).bumped()).toBe("2.0.0");
   },
 );
+
+it("`outdated` waits for a silent registry once, however many images are there", async () => {
+  const { registry } = await owlInRegistry([]);
+  registry.intercept(() => "hang");
+  const names = Array.from({ length: 24 }, (_, index) => `owl${index}`);
+  const upstreams = names.map((name) => [
+    name,
+    { oci: `${registry.host}/${name}`, updates: [{ value: "v.yaml", path: name }] },
+  ]);
+  const here = new Workspace({
+    ...config(Object.fromEntries(upstreams)),
+    "v.yaml": names.map((name) => `${name}: 1.0.0\n`).join(""),
+  });
+  here.env = { CHARTWRIGHT_HTTP_TIMEOUT: "0.5s" };
+  const { stdout, stderr } = await here.runWithoutMirror("outdated");
+  expect((stdout + stderr).match(/did not answer within 0.5 s/g)).toHaveLength(24);
+  expect(registry.requests.length).toBeLessThanOrEqual(8);
+});

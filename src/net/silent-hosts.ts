@@ -1,0 +1,61 @@
+import { LRUCache } from "lru-cache";
+
+/** How long a host that was silent has to begin its next answer. */
+const SECOND_CHANCE_MS = 10_000;
+
+interface Host {
+  /** How many answers it has begun. */
+  answers: number;
+  waiting: Set<AbortController>;
+  /** When it may be asked again, if it has been given up. */
+  restsUntil?: number;
+}
+
+/**
+ * Gives a host up, for all that wait on it, once it has answered nothing through one time-out.
+ * After as long again, one request finds out whether it is back.
+ */
+export class SilentHosts {
+  readonly #hosts = new LRUCache<string, Host>({ max: 1000 });
+
+  constructor(private readonly timeoutMs: number) {}
+
+  /** Runs `ask`, which calls `onAnswer` as an answer begins. `request` is aborted if the host is given up. */
+  async watch<Value>(
+    name: string,
+    request: AbortController,
+    ask: (onAnswer: () => void) => Promise<Value>,
+  ): Promise<Value> {
+    const host = this.#hosts.get(name) ?? { answers: 0, waiting: new Set() };
+    this.#hosts.set(name, host);
+    const { answers, waiting, restsUntil } = host;
+    const began = performance.now();
+    const wasSilent = restsUntil !== undefined;
+    if (wasSilent && began < restsUntil) request.abort();
+    request.signal.throwIfAborted();
+    if (wasSilent) host.restsUntil = Infinity;
+    const timer = wasSilent ? setTimeout(() => request.abort(), SECOND_CHANCE_MS) : undefined;
+    waiting.add(request);
+    try {
+      return await ask(() => {
+        clearTimeout(timer);
+        host.answers += 1;
+        host.restsUntil = undefined;
+      });
+    } finally {
+      clearTimeout(timer);
+      // One slow path is not the host's silence, nor is time that an earlier redirect has used up.
+      const hadTime = wasSilent || performance.now() - began > this.timeoutMs / 2;
+      const isWaiting = waiting.delete(request);
+      if (isWaiting && request.signal.aborted && hadTime && host.answers === answers)
+        this.#giveUp(host);
+      else if (wasSilent) host.restsUntil = undefined;
+    }
+  }
+
+  #giveUp(host: Host): void {
+    host.restsUntil = performance.now() + this.timeoutMs;
+    for (const request of host.waiting) request.abort();
+    host.waiting.clear();
+  }
+}
