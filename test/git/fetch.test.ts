@@ -9,7 +9,7 @@ import { Workspace } from "../support/workspace.ts";
 /** A clone of a repository that real git serves, less the last `lostBytes` of each pack. */
 async function served(lostBytes = 0) {
   const { folder } = new Workspace({ "README.md": "owl" });
-  const env = { PATH: process.env.PATH };
+  const env = { PATH: process.env.PATH, GIT_PROTOCOL: "version=2" };
   const git = (args: string, input?: Buffer) =>
     execFileSync("git", args.split(" "), { cwd: folder, env, input, stdio: "pipe" });
   for (const args of [
@@ -34,7 +34,10 @@ async function served(lostBytes = 0) {
     }
     asked.push(String(bytes));
     const pack = git("upload-pack --stateless-rpc .", bytes);
-    return reply("result", pack.subarray(0, pack.length - lostBytes));
+    return reply(
+      "result",
+      pack.subarray(0, pack.length - (bytes.includes("command=fetch") ? lostBytes : 0)),
+    );
   });
   onTestFinished(close);
   const target = join(folder, "clone");
