@@ -42,7 +42,7 @@ export function undoKilledWrites(root: string): void {
 
 /** Each run makes its folder before it looks for others', so two never both go on. */
 function alone(root: string, work: (journal: Journal) => void): void {
-  const releaseSignals = holdSignals();
+  holdSignals();
   const own = Journal.ofThisRun(root);
   try {
     own.open();
@@ -58,22 +58,29 @@ function alone(root: string, work: (journal: Journal) => void): void {
     throw asRefusal(error, own.name);
   } finally {
     own.close();
-    releaseSignals();
   }
 }
 
-/** Node runs a listener only between tasks, so the signal ends the process after the writing. */
-function holdSignals(): () => void {
-  const release = (): void => {
-    for (const signal of ENDING_SIGNALS) process.off(signal, end);
-  };
-  const end = (signal: NodeJS.Signals): void => {
-    release();
-    process.kill(process.pid, signal);
-  };
-  for (const signal of ENDING_SIGNALS) process.on(signal, end);
+let release: NodeJS.Immediate | undefined;
+
+/** Node runs a listener only between tasks, so a signal ends the process after this task. */
+function holdSignals(): void {
+  if (release) clearImmediate(release);
+  else for (const signal of ENDING_SIGNALS) process.on(signal, endBy);
   // A signal that is waiting is delivered within one whole turn of the event loop.
-  return () => void setImmediate(() => setImmediate(release));
+  release = setImmediate(() => {
+    release = setImmediate(releaseSignals);
+  });
+}
+
+function releaseSignals(): void {
+  release = undefined;
+  for (const signal of ENDING_SIGNALS) process.off(signal, endBy);
+}
+
+function endBy(signal: NodeJS.Signals): void {
+  releaseSignals();
+  process.kill(process.pid, signal);
 }
 
 function stage(journal: Journal, change: FileChange, index: number): void {

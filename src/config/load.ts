@@ -1,4 +1,3 @@
-import { parseDocument } from "yaml";
 import { type Finding, finding, findingOf, messageOf } from "../model/finding.ts";
 import { type FileTree, readText } from "../model/tree.ts";
 import { FileError } from "../text/file-error.ts";
@@ -95,18 +94,17 @@ function dataOf(file: YamlFile): Record<string, unknown> {
   if (file.documents.length === 0) return {};
   for (const [node] of file.root.walk()) {
     const keys = new Set<string | undefined>();
-    for (const { key } of node.values) {
-      if (key && keys.has(key.text))
+    for (const key of node.keys) {
+      if (keys.has(key.text))
         throw file.fault(`has the key ${key.text} twice; remove one.`, key.start);
-      keys.add(key?.text);
+      keys.add(key.text);
     }
   }
   try {
     // An empty key, as left by commenting out what was under it, counts as absent.
     const reviver = (_key: unknown, value: unknown): unknown => value ?? undefined;
-    return parseDocument(file.text, { merge: true, uniqueKeys: false, logLevel: "error" }).toJS({
-      reviver,
-    });
+    const [document] = file.compose({ merge: true, logLevel: "error" }, file.text);
+    return document?.toJS({ reviver });
   } catch (error) {
     throw new FileError(`is not valid YAML: ${messageOf(error)}.`, file.path);
   }

@@ -2,6 +2,7 @@ import * as z from "zod";
 import { lookupFailure } from "../net/failure.ts";
 import { FileError } from "../text/file-error.ts";
 import { isRecord, loadDocuments } from "../text/yaml/data.ts";
+import { jsonChartBlocks } from "./json-index.ts";
 
 const text = z.string().optional().catch(undefined);
 const entry = z.object({
@@ -24,7 +25,7 @@ const CHART_LINE = new RegExp(String.raw`^${WORD}:(?: \[\])?\s*$`);
 /**
  * A repository's index.yaml. Nearly all of one is descriptions that we never need, and parsing
  * it takes fifteen times its size in memory. So an index in the block style that Helm writes is cut
- * into its charts by indentation; any other form, JSON included, goes to the parser whole.
+ * into its charts by indentation, and one in JSON by its brackets; any other goes to the parser whole.
  */
 export class HelmIndex {
   readonly #blocks: Map<string, Buffer> | undefined;
@@ -34,7 +35,7 @@ export class HelmIndex {
     private readonly bytes: Buffer,
     private readonly url: string,
   ) {
-    this.#blocks = chartBlocks(bytes);
+    this.#blocks = chartBlocks(bytes) ?? jsonChartBlocks(bytes);
   }
 
   charts(): string[] {
@@ -75,6 +76,13 @@ function parseWhole(bytes: Buffer, url: string): Map<string, IndexEntry[]> {
     return new Map(charts.map(([name, list]) => [name, soundEntries(list)]));
   } catch (error) {
     if (!(error instanceof FileError)) throw error;
+    // A limit that is passed has no line, or says so itself.
+    if (error.line === undefined || error.message.includes("the most that is read"))
+      throw lookupFailure(
+        url,
+        error.message.replace(/(; .*|\.)$/, ""),
+        "ask the repository's owner for a smaller or plainer index",
+      );
     throw lookupFailure(url, `is not valid YAML (line ${error.line})`, advice);
   }
 }

@@ -30,7 +30,6 @@ describe("the appVersion target", () => {
     ["version: 0.1.0\nappVersion: main\n", 'owl/Chart.yaml:2: appVersion is "main", not a version'],
     ["name: owl\nappVersion: 1.2.0\n", "owl/Chart.yaml: has no version"],
     ["- 1.2.0\n", "owl/Chart.yaml:1: must be a YAML map"],
-    ["version: 0.1.0\nappVersion: 1.2.0\nappVersion: 1.1.0\n", ":3: has the key appVersion twice"],
   ])("refuses the chart %j", async (chart, cause) => {
     expectRefusal(await bump(chart), cause);
   });

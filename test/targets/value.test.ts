@@ -82,7 +82,6 @@ describe("the value target", () => {
     ["tag: { major: 1 }\n", {}, "values.yaml:1: tag is a map or list"],
     ["tag: stable\n", {}, 'tag is "stable", not a version'],
     ["tag: ^1.2.0\n", {}, 'tag is "^1.2.0", not a version'],
-    ["tag: 1.2.0\ntag: 1.1.0\n", {}, "values.yaml:2: has the key tag twice"],
     ["tag: *gone\n", {}, "has no anchor for the alias *gone"],
   ])("refuses %j for the target %j", async (values, target, cause) => {
     expectRefusal(await bump(values, target), cause);

@@ -66,7 +66,7 @@ function parsed(path: string, texts: Sides<string>): Sides<YamlNode> | undefined
     const roots = base[0] &&
       ours[0] &&
       theirs[0] && { base: base[0], ours: ours[0], theirs: theirs[0] };
-    // A key that is there twice shows only when it is asked for.
+    // A key that a template has twice shows only when it is asked for.
     if (roots) for (const [, at] of roots.base.walk()) each(roots, (root) => root.get(...at));
     return roots;
   } catch (error) {

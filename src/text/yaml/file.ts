@@ -1,31 +1,10 @@
-import {
-  type Alias,
-  Composer,
-  type CST,
-  type Document,
-  isAlias,
-  isMap,
-  isScalar,
-  isSeq,
-  Lexer,
-  type Node,
-  Parser,
-  visit,
-} from "yaml";
+import { type Alias, type Document, isAlias, isMap, isScalar, isSeq, type Node, visit } from "yaml";
 import { FileError } from "../file-error.ts";
 import { lineEnd, lineNumbers, lineStart } from "../lines.ts";
 import { maskTemplate } from "../template-mask.ts";
-import {
-  MAX_DEPTH,
-  requireBoundedAliases,
-  requireFewValues,
-  type Shape,
-  TOO_DEEP,
-} from "./limits.ts";
+import { type ComposeOptions, composeDocuments } from "./compose.ts";
+import { requireBoundedAliases, requireFewValues, type Shape } from "./limits.ts";
 import { type Embedding, YamlNode, type YamlSource } from "./node.ts";
-
-/** A line of `key: value` is about eight, and each takes some 200 bytes to parse. */
-const MAX_TOKENS = 2_000_000;
 
 /**
  * A YAML file whose nodes know where they stand in the text. Every scalar is read as a string,
@@ -36,6 +15,7 @@ export class YamlFile implements YamlSource {
   readonly documents: YamlNode[];
   readonly lineAt: (offset: number) => number;
   readonly #parsed: Document.Parsed[];
+  #isTemplate: boolean | undefined;
   #anchored: Map<Alias, Node | undefined> | undefined;
 
   constructor(
@@ -46,12 +26,7 @@ export class YamlFile implements YamlSource {
   ) {
     this.lineAt = embedding?.outer.lineAt ?? lineNumbers(text);
     this.masked = embedding?.outer.masked ?? this.#mask(isMasked);
-    const composer = new Composer({
-      schema: "failsafe",
-      // The parser's own check is quadratic; YamlNode refuses a repeated key when asked for it.
-      uniqueKeys: false,
-    });
-    this.#parsed = [...composer.compose(this.#tokens())];
+    this.#parsed = this.compose({ schema: "failsafe" });
     const [error] = this.#parsed.flatMap((document) => document.errors);
     if (error) {
       const [at] = error.pos;
@@ -71,6 +46,25 @@ export class YamlFile implements YamlSource {
     if (second) throw this.fault("has several YAML documents; it must have one.", second.start);
     if (!root?.isMap) throw this.fault("must be a YAML map of keys and values.", root?.start ?? 0);
     return root;
+  }
+
+  /** Whether it has a template's actions, whose branches may each give the same key. */
+  get isTemplate(): boolean {
+    const { path, text, embedding } = this;
+    this.#isTemplate ??= embedding
+      ? text.slice(embedding.start, embedding.start + embedding.source.length).includes("{{") ||
+        embedding.outer.isTemplate
+      : maskTemplate(path, text) !== text;
+    return this.#isTemplate;
+  }
+
+  /** Parses the file afresh, as for another schema. */
+  compose(
+    options: ComposeOptions,
+    source = this.embedding?.source ?? this.masked,
+  ): Document.Parsed[] {
+    const start = this.embedding?.start ?? 0;
+    return composeDocuments({ source, start, fault: this.fault.bind(this) }, options);
   }
 
   fault(message: string, offset: number): FileError {
@@ -109,25 +103,6 @@ export class YamlFile implements YamlSource {
     if (isMap(node)) return node.items.flatMap(({ key, value }) => [key, value]).map(resolved);
     return isScalar(node) ? String(node.value).length : 0;
   }
-
-  /** The parser has no limits of its own, so it is fed by hand. */
-  *#tokens(): Generator<CST.Token> {
-    const parser = new Parser();
-    parser.offset = this.embedding?.start ?? 0;
-    let count = 0;
-    for (const lexeme of new Lexer().lex(this.embedding?.source ?? this.masked)) {
-      yield* parser.next(lexeme);
-      count += 1;
-      // The document itself is on the stack too.
-      if (parser.stack.length > MAX_DEPTH + 1) throw this.fault(TOO_DEEP, parser.offset);
-      if (count > MAX_TOKENS)
-        throw this.fault(
-          "has over 2 million YAML tokens, the most that is read; split or `ignore` it.",
-          parser.offset,
-        );
-    }
-    yield* parser.end();
-  }
 }
 
 /** The parser's own words do not explain what is pasted from a page, or typed without quotes. */
@@ -135,6 +110,8 @@ function likelyCause(text: string, offset: number): string {
   const line = text.slice(lineStart(text, offset), lineEnd(text, offset)).slice(0, 500);
   if (line.includes("\u00A0")) return " The line has a no-break space; use a plain one.";
   if (line.startsWith("```")) return " Remove the Markdown fence.";
+  if (/^[ -]*\*[\w-]+:(\s|$)/.test(line)) return " Put a space between the alias and its colon.";
+  if (/^ *[|>][-+\d]*\s*(#|$)/.test(line)) return " Move the | or > up to the line of its key.";
   const [, opening] = /[:-] +\[?(\{\{|[*@]|>(?= ?[=\d]))/.exec(line) ?? [];
   return opening ? ` Text that starts with ${opening} needs quotes.` : "";
 }

@@ -115,6 +115,9 @@ export function indentStep(near: YamlNode): number {
 
 /** Removes a value of a block map, with its key. */
 export function removeEntry(node: YamlNode): Edit {
+  // The earlier value would count again.
+  if (node.isRepeated)
+    throw node.file.fault(`has the key ${node.key?.text} twice; remove one.`, node.start);
   const { text } = node.file;
   const start = lineStart(text, (node.key ?? node).start);
   const end = lineEnd(text, node.end);

@@ -7,7 +7,6 @@ import {
   isSeq,
   type Node,
   type Pair,
-  parseAllDocuments,
   visit,
 } from "yaml";
 import { FileError } from "../file-error.ts";
@@ -29,14 +28,13 @@ export function loadLeniently(
   const file = new YamlFile(path, text, undefined, { isMasked: false });
   const control = text.search(CONTROL);
   if (control !== -1) throw file.fault("is not valid YAML: it has a control character.", control);
-  const documents = parseAllDocuments(text, {
+  const documents = file.compose({
     schema: isTyped ? "core" : "failsafe",
     customTags: (tags) => [
       ...(isManifest ? GO_SCALARS : []).map((own) => ({ ...own, default: true })),
       ...tags,
     ],
     merge: isTyped,
-    uniqueKeys: false,
     resolveKnownTags: false,
     logLevel: "silent",
   });

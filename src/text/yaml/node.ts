@@ -1,4 +1,14 @@
-import { isAlias, isMap, isNode, isScalar, isSeq, type Node, parse, type Scalar } from "yaml";
+import {
+  isAlias,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  type Node,
+  type Pair,
+  parse,
+  type Scalar,
+} from "yaml";
 import type { FileError } from "../file-error.ts";
 import { ACTION } from "../go-template.ts";
 import { lineStart } from "../lines.ts";
@@ -20,6 +30,7 @@ export interface YamlSource {
   readonly text: string;
   readonly masked: string;
   readonly embedding?: Embedding;
+  readonly isTemplate: boolean;
   readonly documents: YamlNode[];
   lineAt(offset: number): number;
   fault(message: string, offset: number): FileError;
@@ -30,6 +41,8 @@ export interface YamlSource {
 export class YamlNode {
   readonly #node: Node;
   readonly isAlias: boolean;
+  /** Whether `get` passed over an earlier value of the same key. */
+  isRepeated = false;
 
   constructor(
     readonly file: YamlSource,
@@ -91,8 +104,10 @@ export class YamlNode {
     if (!this.isTemplated && written === this.file.masked.slice(this.start, this.end)) return value;
     if (this.style === "PLAIN") return written;
     const indent = " ".repeat(this.key?.column ?? 0);
+    const options = { schema: "failsafe", logLevel: "error" } as const;
     try {
-      return parse(`${indent}key: ${written}\n`, { schema: "failsafe", logLevel: "error" }).key;
+      if (this.style?.startsWith("QUOTE")) return parse(`--- ${written}\n`, options);
+      return parse(`${indent}key: ${written}\n`, options).key;
     } catch {
       // An action with quotes of its own, or at the margin, is YAML only once it is rendered.
       return this.style === "BLOCK_LITERAL" ? withoutMargin(written) : written;
@@ -104,13 +119,24 @@ export class YamlNode {
     return this.#node.items.filter(isNode).map((item) => new YamlNode(this.file, item));
   }
 
-  /** A map's own values, each with its `key`. */
+  /** A map's keys as they are written, with any that is there twice. */
+  get keys(): YamlNode[] {
+    if (!isMap(this.#node)) return [];
+    return this.#node.items.flatMap(({ key }) =>
+      isScalar(key) ? [new YamlNode(this.file, key)] : [],
+    );
+  }
+
+  /** A map's own values, each with its `key`. Of a repeated key the last counts, except in a template. */
   get values(): YamlNode[] {
     if (!isMap(this.#node)) return [];
-    return this.#node.items.flatMap(({ key, value }) =>
-      isScalar(key) && isNode(value)
-        ? [new YamlNode(this.file, value, new YamlNode(this.file, key))]
-        : [],
+    const { items } = this.#node;
+    const last = lastOfEachKey(items);
+    return (last.length === items.length || this.file.isTemplate ? items : last).flatMap(
+      ({ key, value }) =>
+        isScalar(key) && isNode(value)
+          ? [new YamlNode(this.file, value, new YamlNode(this.file, key))]
+          : [],
     );
   }
 
@@ -145,9 +171,12 @@ export class YamlNode {
           ? [new YamlNode(this.file, value, new YamlNode(this.file, key))]
           : [],
       );
-    const [found, again] = named(name);
-    if (again?.key)
-      throw this.file.fault(`has the key ${name} twice; remove one.`, again.key.start);
+    const all = named(name);
+    const again = all[1]?.key;
+    if (again && this.file.isTemplate)
+      throw this.file.fault(`has the key ${name} twice; remove one.`, again.start);
+    const found = all.at(-1);
+    if (found && again) found.isRepeated = true;
     if (found) return found;
     return named("<<")
       .flatMap((merged) => (merged.isList ? merged.items : [merged]))
@@ -168,4 +197,15 @@ function withoutMargin(block: string): string {
   const lines = block.split(/\r?\n/).slice(1);
   const margin = lines.find((line) => line.trim() !== "")?.search(/\S/) ?? 0;
   return lines.map((line) => `${line.replace(new RegExp(`^ {0,${margin}}`), "")}\n`).join("");
+}
+
+function lastOfEachKey(pairs: Pair[]): Pair[] {
+  if (pairs.length < 2) return pairs;
+  const nameOf = ({ key }: Pair): unknown =>
+    isScalar(key) && key.value !== "<<" ? key.value : key;
+  const last = new Map<unknown, Pair>();
+  for (const pair of pairs) last.set(nameOf(pair), pair);
+  return last.size === pairs.length
+    ? pairs
+    : pairs.filter((pair) => last.get(nameOf(pair)) === pair);
 }

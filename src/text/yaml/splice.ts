@@ -66,7 +66,7 @@ export function setLiteralBlock(node: YamlNode, content: string, indent: number)
   const opening = text.slice(node.start, lineEnd(text, node.start));
   const strip = isBlock && /^[|>]\d?-/.test(opening) ? "-" : "";
   const end = lineEnd(text, node.end);
-  const comment = isBlock ? opening.replace(/^\S+/, "") : text.slice(node.end, end);
+  const comment = isBlock ? opening.replace(/^[^\s#]+/, "") : text.slice(node.end, end);
   // A value that stood on a line of its own joins its key.
   const colon = (node.key?.end ?? node.start) + 1;
   const start = /^:\s*\n\s*$/.test(text.slice(colon - 1, node.start)) ? colon : node.start;
