@@ -21,6 +21,8 @@ const WRAPPERS = [
 ];
 /** Of a claim or a pod, the server adds a diff of its own structures. */
 const DIFF = /\s*^@@ .*(?:\n[ +@-].*)*/gm;
+/** Helm 4 repeats a value of the wrong type, which may be a Secret's. */
+const GO_VALUE = /(?<=, got )&[\w.]*\{.*\}/g;
 const SUBJECTS = [
   /cannot patch "(?<name>[^"]+)" with kind (?<kind>\w+)/,
   /for object \S*\/(?<name>\S+) \S+ Kind=(?<kind>\w+)/,
@@ -58,7 +60,7 @@ export function readComplaint(text: string): Complaint {
 
 /** The server repeats a refused value, be it a whole pod template, and gives its reason after that. */
 function withoutDumps(text: string): string {
-  const [start = "", ...rest] = text.split("Invalid value: ");
+  const [start = "", ...rest] = text.replace(GO_VALUE, "another type").split("Invalid value: ");
   const pieces = rest.map((piece) => {
     const end = endOfValue(piece);
     return end > MAX_VALUE ? piece.slice(end).replace(/^: /, "") : `Invalid value: ${piece}`;
@@ -73,7 +75,8 @@ function endOfValue(text: string): number {
   for (const { 0: token, index } of text.matchAll(/"(?:[^"\\]|\\.)*"|[{}[\]]/g)) {
     if (token === "{" || token === "[") depth += 1;
     if (token === "}" || token === "]") depth -= 1;
-    if (depth === 0 && text[index + 1] === ":") return index + 1;
+    const end = index + token.length;
+    if (depth === 0 && text[end] === ":") return end;
   }
   return 0;
 }

@@ -13,13 +13,26 @@ export interface FieldDifference {
 export function differences(from: unknown, to: unknown, path = ""): FieldDifference[] {
   const found: FieldDifference[] = [];
   const visit = (old: unknown, next: unknown, at: string): void => {
-    if (old === next) return;
+    if (isSame(old, next)) return;
     const parts = partsOf(old, next, at);
     if (parts) for (const part of parts) visit(part.from, part.to, part.path);
     else found.push({ path: at, from: old, to: next });
   };
   visit(from, to, path);
   return found;
+}
+
+/** Most of a large CRD is unchanged, and this passes over it without naming each field. */
+function isSame(a: unknown, b: unknown): boolean {
+  if (a === b) return true;
+  if (Array.isArray(a) && Array.isArray(b))
+    return a.length === b.length && a.every((item, index) => isSame(item, b[index]));
+  if (!isRecord(a) || !isRecord(b)) return false;
+  const keys = Object.keys(a);
+  return (
+    keys.length === Object.keys(b).length &&
+    keys.every((key) => Object.hasOwn(b, key) && isSame(a[key], b[key]))
+  );
 }
 
 function partsOf(from: unknown, to: unknown, path: string): FieldDifference[] | undefined {

@@ -6,10 +6,12 @@ const PROSE = new Set(["description", "title"]);
 
 /** Nothing has validated a manifest, so what is missing or of another shape reads as empty. */
 export function valueAt(data: unknown, ...path: string[]): unknown {
-  return path.reduce(
-    (value, key) => (isRecord(value) && Object.hasOwn(value, key) ? value[key] : undefined),
-    data,
-  );
+  let value = data;
+  for (const key of path) {
+    if (!isRecord(value) || !Object.hasOwn(value, key)) return undefined;
+    value = value[key];
+  }
+  return value;
 }
 
 export function recordAt(data: unknown, ...path: string[]): Record<string, unknown> {

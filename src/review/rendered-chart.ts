@@ -11,6 +11,7 @@ import type { Macros } from "../charts/macros.ts";
 import { leavesToChance, type RenderOptions, render } from "../charts/render.ts";
 import { findingOf } from "../model/finding.ts";
 import { FileError } from "../text/file-error.ts";
+import { identityOf } from "./pairs.ts";
 import { type Parsed, type ResourceSet, readResources } from "./resources.ts";
 import type { ChartFiles, Resource } from "./rule.ts";
 
@@ -52,7 +53,7 @@ export async function renderChart(
     return { ...loaded, values, resources: [], providers: [], faults: [], unread: [], absent: [] };
   const { manifests, unread, failure, isByHelm } = await render(files, chart, how);
   const { resources, providers, faults } = readResources(manifests, parsed);
-  if (isByHelm) await markFreshNames(resources, files, chart, how, parsed);
+  if (isByHelm) await markChance(resources, files, chart, how, parsed);
   else faults.push(...valuesFaults(files, chart));
   const absent = allChartNodes(chart).flatMap((node) =>
     node.dependencies
@@ -76,18 +77,26 @@ function valuesFaults(files: ChartFiles, chart: ChartNode): ResourceSet["faults"
   });
 }
 
-async function markFreshNames(
+async function markChance(
   resources: Resource[],
   files: ChartFiles,
   chart: ChartNode,
   how: RenderOptions,
   parsed: Parsed,
 ): Promise<void> {
-  const jobs = resources.filter(({ kind }) => kind === "Job");
-  if (jobs.length === 0 || !leavesToChance(files, how.values)) return;
-  const { manifests } = await render(files, chart, { ...how, seed: 2 });
-  const again = new Set(readResources(manifests, parsed).resources.map(({ label }) => label));
-  for (const job of jobs) job.isNamedAfresh = !again.has(job.label);
+  const frozen = resources.filter(
+    ({ kind, data }) => kind === "Job" || kind === "Pod" || data.immutable === true,
+  );
+  if (frozen.length === 0 || !leavesToChance(files, how.values)) return;
+  const { manifests, isByHelm } = await render(files, chart, { ...how, seed: 2 });
+  if (!isByHelm) return;
+  const again = new Map(
+    readResources(manifests, parsed).resources.map((one) => [identityOf(one), one]),
+  );
+  for (const resource of frozen) {
+    resource.nextTime = again.get(identityOf(resource));
+    resource.isNamedAfresh = !resource.nextTime;
+  }
 }
 
 /** Tells whether a resource that a version does not show could be in what was not read of it. */

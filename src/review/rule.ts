@@ -20,8 +20,10 @@ export interface Resource {
   provider?: string;
   /** It stands under a `crds/` folder, which Helm installs and never upgrades. */
   isInstallOnly: boolean;
-  /** A Job whose name holds random text, the time or the revision, and so is new at each upgrade. */
+  /** Its name holds random text, the time or the revision, and so is new at each upgrade. */
   isNamedAfresh?: boolean;
+  /** The same object at the next upgrade, with other random text, another time and revision. */
+  nextTime?: Resource;
 }
 
 /** One resource in the two versions. With only `after` it is added, with only `before` removed. */

@@ -161,3 +161,15 @@ describe.for(HELMS)("under %s", { timeout: 120_000 }, (helm) => {
     expect(calls).toBe(0);
   });
 });
+
+test.for(HELMS)(
+  "a Secret that %s cannot send is refused with its data left out",
+  async (helm, context) => {
+    const secret = (pin: unknown) => [manifest("v1", "Secret", { stringData: { pin } })];
+    const files = pair(secret("987654"), secret(987_654));
+    const { upgrade, findings } = await rehearse(context, helm, files, { upgradeOnly: true });
+    expect(upgrade).toBe("refused");
+    expect(JSON.stringify(findings)).toMatch(/stringData/);
+    expect(JSON.stringify(findings)).not.toMatch(/987654|OTg3NjU0/);
+  },
+);

@@ -142,6 +142,43 @@ test("immutable-field: a Job named after the revision is a new Job each time", a
   expect(json.findings.map(({ rule }) => rule)).toStrictEqual(["image-changed"]);
 });
 
+const frozenSecret = (password: string): object[] => [
+  manifest("v1", "Secret", { immutable: true, stringData: { password } }),
+];
+const KEPT = "{{ with lookup `v1` `Secret` `a` `owl` }}{{ .data.password }}{{ else }}";
+test.for([
+  [
+    "a Job that holds the revision",
+    job("owl:{{ .Release.Revision }}"),
+    job("owl:{{ $.Release.Revision }}"),
+    1,
+  ],
+  [
+    "random text in an immutable Secret",
+    frozenSecret("{{ uuidv4 }}"),
+    frozenSecret("{{uuidv4}}"),
+    1,
+  ],
+  [
+    "random text that is looked up first",
+    frozenSecret(`${KEPT}{{ randAlpha 8 }}{{ end }}`),
+    frozenSecret(`${KEPT}{{ randAlpha 9 }}{{ end }}`),
+    0,
+  ],
+] as const)(
+  "immutable-field: what is left to chance, as %s",
+  async ([, old, next, errors], context) => {
+    const workspace = new Workspace({ ...chart("old", old), ...chart("new", next) });
+    workspace.env = {
+      CHARTWRIGHT_HELM: await needProgram(context, "helm3"),
+      PATH: process.env.PATH,
+    };
+    const { json } = await workspace.json("diff", "old", "new");
+    expect(json.findings.filter(({ rule }) => rule === "not-rendered")).toStrictEqual([]);
+    expect(json.findings.filter(({ rule }) => rule === "immutable-field")).toHaveLength(errors);
+  },
+);
+
 const wave = (value?: string, rest = {}): object => ({
   annotations: { "argocd.argoproj.io/sync-wave": value, ...rest },
 });

@@ -42,7 +42,8 @@ function simplified(value: unknown, given: unknown): unknown {
   if (type === QUANTITY_TYPE) return Number.isNaN(amountOf(value)) ? value : amountOf(value);
   if (Array.isArray(value)) return value.map((item) => simplified(item, schema.items));
   if (!isRecord(value) || type.endsWith(".JSONSchemaProps")) return value;
-  const entries = Object.entries(value).flatMap(([key, raw]): [string, unknown][] => {
+  const fields = type === "core.v1.PodSpec" ? withAccountName(value) : value;
+  const entries = Object.entries(fields).flatMap(([key, raw]): [string, unknown][] => {
     const field = fieldSchema(schema, key);
     const item = simplified(raw, field);
     if (schema.additionalProperties) return [[key, item ?? ""]];
@@ -56,6 +57,14 @@ function simplified(value: unknown, given: unknown): unknown {
     return isDefault ? [] : [[key, item]];
   });
   return Object.fromEntries(entries);
+}
+
+/** `serviceAccount` is an older name of the same field. */
+function withAccountName({
+  serviceAccount,
+  ...pod
+}: Record<string, unknown>): Record<string, unknown> {
+  return { ...pod, serviceAccountName: pod.serviceAccountName || serviceAccount || null };
 }
 
 /** An empty object can mean much, as `namespaceSelector: {}` does. An empty map cannot. */

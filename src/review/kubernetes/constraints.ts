@@ -26,6 +26,7 @@ export function isSchemaType(type: unknown): boolean {
 export function typeProblem(value: unknown, { type, schema }: Resolved): string | undefined {
   if (type === QUANTITY_TYPE)
     return Number.isNaN(amountOf(value)) ? "must be a quantity, such as 500m or 1Gi" : undefined;
+  if (TYPES.get(schema.type)?.[1](value)) return undefined;
   const isEither = schema.format === "int-or-string" || schema[NUMBER_OR_TEXT] === true;
   const wanted = (isEither ? ["integer", "string"] : [schema.type]).flatMap((name) => {
     const entry = TYPES.get(name);

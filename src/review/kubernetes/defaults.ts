@@ -20,7 +20,7 @@ const RBAC = "rbac.authorization.k8s.io";
 /** What the API server fills in, by type, beyond the few defaults that its schemas give. */
 // biome-ignore format: a table
 export const SERVER_DEFAULTS: Record<string, Defaults> = {
-  "core.v1.PodSpec": { ...off("hostNetwork hostPID hostIPC"), dnsPolicy: "ClusterFirst", restartPolicy: "Always", schedulerName: "default-scheduler", terminationGracePeriodSeconds: 30, securityContext: {}, serviceAccount: (pod: unknown) => valueAt(pod, "serviceAccountName") },
+  "core.v1.PodSpec": { ...off("hostNetwork hostPID hostIPC"), dnsPolicy: "ClusterFirst", restartPolicy: "Always", schedulerName: "default-scheduler", terminationGracePeriodSeconds: 30, securityContext: {} },
   "core.v1.Container": { ...off("stdin stdinOnce tty"), imagePullPolicy: pullPolicyOf, terminationMessagePath: "/dev/termination-log", terminationMessagePolicy: "File" },
   "core.v1.ContainerPort": { hostPort: 0 },
   "core.v1.Probe": { initialDelaySeconds: 0, timeoutSeconds: 1, periodSeconds: 10, successThreshold: 1, failureThreshold: 3 },

@@ -47,7 +47,7 @@ const FIXED: Record<string, Fixed[]> = {
   "/ResourceQuota": ["spec.scopes"],
   "rbac.authorization.k8s.io/RoleBinding": ["roleRef"],
   "rbac.authorization.k8s.io/ClusterRoleBinding": ["roleRef"],
-  "storage.k8s.io/StorageClass": ["provisioner", "parameters", "reclaimPolicy", "volumeBindingMode"],
+  "storage.k8s.io/StorageClass": ["provisioner", "parameters", emptyParameters, "reclaimPolicy", "volumeBindingMode"],
   "storage.k8s.io/CSIDriver": ["spec.attachRequired", "spec.volumeLifecycleModes"],
   "storage.k8s.io/CSIStorageCapacity": ["nodeTopology", "storageClassName"],
   "storage.k8s.io/VolumeAttachment": ["spec"],
@@ -90,6 +90,13 @@ function changesAt({ old, next }: Update, path: string): FieldDifference[] {
 
 function pathsOf(changes: readonly FieldDifference[]): string[] {
   return changes.map(({ path }) => path);
+}
+
+/** The server stores an empty map as none, and then takes the next empty map for a change. */
+function emptyParameters({ old, written }: Update): string[] {
+  return !old.parameters && isDeepStrictEqual(written.next.parameters, {})
+    ? ["parameters, where {} differs from none"]
+    : [];
 }
 
 function frozenData(update: Update): string[] {

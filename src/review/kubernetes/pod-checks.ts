@@ -38,6 +38,8 @@ const ROLLING = [
   between("maxSurge", 0),
   between("maxUnavailable", 0),
 ];
+// biome-ignore format: a table
+const CRON_RANGES = [["minute", 0, 59], ["hour", 0, 23], ["day", 1, 31], ["month", 1, 12], ["weekday", 0, 6]] as const;
 const isZero = (value: unknown): boolean => value === 0 || value === "0%";
 const onlyRolling = (type: string): TypeCheck =>
   refuses(
@@ -58,7 +60,7 @@ export const POD_CHECKS: Record<string, TypeCheck[]> = {
   "apps.v1.RollingUpdateDeployment": [...ROLLING, refuses("maxUnavailable", "may not be 0 when maxSurge is", (own) => isZero(own.maxSurge) && isZero(own.maxUnavailable))],
   "apps.v1.RollingUpdateDaemonSet": ROLLING,
   "batch.v1.JobSpec": [mountsItsVolumes, restarts("Never", "OnFailure"), ...["completions", "parallelism", "backoffLimit", "ttlSecondsAfterFinished"].map((field) => between(field, 0))],
-  "batch.v1.CronJobSpec": [written("schedule", FORMATS.schedule)],
+  "batch.v1.CronJobSpec": [written("schedule", FORMATS.schedule), scheduleInRange, between("startingDeadlineSeconds", 0), between("successfulJobsHistoryLimit", 0), between("failedJobsHistoryLimit", 0)],
   "core.v1.Pod": [(pod) => unknownMounts(pod, "spec", [])],
   "core.v1.PodSpec": [
     needs("containers"), unique("name", "containers", "initContainers"), unique("name", "volumes"), initProbes, hostPorts,
@@ -106,6 +108,16 @@ function restarts(...policies: string[]): TypeCheck {
     `must be ${policies.join(" or ")}`,
     (spec) => !policies.includes(textAt(spec, "template", "spec", "restartPolicy") || "Always"),
   );
+}
+
+function scheduleInRange({ schedule }: Data): Problem[] {
+  const fields = textAt(schedule).trim().split(/\s+/);
+  if (fields.length !== CRON_RANGES.length) return [];
+  return CRON_RANGES.map(([name, least, most], index) => {
+    const numbers = fields[index]?.replace(/\/\d+/g, "").match(/\d+/g) ?? [];
+    const isOutside = numbers.some((text) => Number(text) < least || Number(text) > most);
+    return ["schedule", isOutside && `must have its ${name} from ${least} to ${most}`];
+  });
 }
 
 function selectsItsPods({ selector, template }: Data): Problem[] {

@@ -1,3 +1,4 @@
+import { isRecord } from "../../text/yaml/data.ts";
 import { recordAt, textAt, valueAt } from "../manifest-data.ts";
 import { builtInType } from "./kinds.ts";
 
@@ -13,8 +14,9 @@ export interface Resolved {
 
 /** Built-in schemas refer to each other. A CRD's may not. */
 export function resolveSchema(schema: unknown): Resolved {
-  const type = textAt(schema, "$ref");
-  return { type, schema: recordAt(type ? builtInType(type) : schema) };
+  if (!isRecord(schema)) return { type: "", schema: {} };
+  const type = typeof schema.$ref === "string" ? schema.$ref : "";
+  return { type, schema: type ? recordAt(builtInType(type)) : schema };
 }
 
 /** The schema of an object's field, or of a map's values. Nothing, if the field is unknown. */

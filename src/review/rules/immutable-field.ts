@@ -1,17 +1,18 @@
+import { textOf } from "../../charts/contents.ts";
 import type { Finding } from "../../model/finding.ts";
 import { immutableChanges } from "../kubernetes/immutable.ts";
 import { annotationWords, valueAt } from "../manifest-data.ts";
 import { resourceFinding, withList } from "../resource-finding.ts";
-import type { Resource, Rule } from "../rule.ts";
+import type { ChartFiles, Resource, Rule } from "../rule.ts";
 
 const RULE = "immutable-field";
 
-export const immutableField: Rule = ({ pairs }) =>
+export const immutableField: Rule = ({ pairs, after: { files } }) =>
   pairs.flatMap(({ before, after }) => {
     // The operator deletes a provider's workloads before it installs the next version.
     if (!before || !after || after.provider || before.name !== after.name) return [];
     if (after.isInstallOnly || after.isNamedAfresh || isMadeAnew(before, after)) return [];
-    const changed = immutableChanges(before, after);
+    const changed = refusedFields(before, after, files);
     if (changed.length === 0) return gainsClass(before, after);
     const expires = valueAt(before.data, "spec", "ttlSecondsAfterFinished") !== undefined;
     const advice =
@@ -23,6 +24,23 @@ export const immutableField: Rule = ({ pairs }) =>
     const found = resourceFinding(after, RULE, severity, "changes what cannot be changed:");
     return withList(found, changed, advice);
   });
+
+/** What is left to chance differs at each upgrade, unless the chart looks up what it drew before. */
+function refusedFields(before: Resource, after: Resource, files: ChartFiles): string[] {
+  const drawn = new Set(after.nextTime ? immutableChanges(after, after.nextTime) : []);
+  const changed = immutableChanges(before, after).filter((path) => !drawn.has(path));
+  if (drawn.size === 0 || looksUp(after.file, files)) return changed;
+  return [...changed, ...[...drawn].map((path) => `${path}, which is new at each upgrade`)];
+}
+
+/** In the template itself, or in any helper if it calls one. */
+function looksUp(file: string, files: ChartFiles): boolean {
+  const helpers = [...files.keys()].filter((path) => /(^|\/)templates\/(.*\/)?_[^/]*$/.test(path));
+  const callsHelper = /\b(include|template)\s+"/.test(textOf(files, file));
+  return [file, ...(callsHelper ? helpers : [])].some((path) =>
+    /\blookup\s/.test(textOf(files, path)),
+  );
+}
 
 function gainsClass(before: Resource, after: Resource): Finding[] {
   const [from, to] = [before, after].map(

@@ -109,6 +109,8 @@ export const INVALID_UPGRADES: UpgradeRow[] = [
   adding("a CronJob's name is too long", "refused", cronJob({}, {}, { name: "x".repeat(53) })),
   adding("a Job's name is too long", "refused", job({}, {}, {}, { name: "x".repeat(64) })),
   adding("a Job restarts always", "refused", job({}, {}, { restartPolicy: undefined })),
+  adding("a schedule has the hour 24", "refused", cronJob({ schedule: "0 24 * * *" })),
+  adding("a schedule has a long step and names", "accepted", cronJob({ schedule: "*/90 0-23 1,31 JAN sun" })),
   adding("a schedule lacks a field", "refused", cronJob({ schedule: "0 3 * *" })),
   adding("a Deployment has no selector", "refused", deployment({ selector: undefined })),
   adding("a selector does not match its pods", "refused", deployment({ selector: { matchLabels: { app: "fox" } } })),
