@@ -23,6 +23,8 @@ export interface AppImages {
   isCertain: boolean;
   /** Whether a template uses the appVersion as a tag, though perhaps of no image that was found. */
   isTag: boolean;
+  /** The `tag` pattern of the first's registry, where a template adds a variant. */
+  tag?: string;
 }
 
 export async function appImages(
@@ -54,7 +56,9 @@ export async function appImages(
   const isCertain = own
     ? !isUnsure && (own.isMain || (isNamed && defaulted.length === 1))
     : !!main || related.length === all.length;
+  const { variant } = await chartTemplates(tree, chart.folder);
   return {
+    tag: own && variant && stated.length === 0 ? `{{version}}${variant}` : undefined,
     tagged: alike.filter(
       ({ reference }) => (main || isCertain) && related.includes(reference.repository),
     ),

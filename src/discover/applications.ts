@@ -137,6 +137,7 @@ function applicationFrom(
     name: main && images.isCertain ? lastPart(main.repository) : chart.name,
     version,
     origin: images.isCertain ? main : undefined,
+    tag: images.tag,
     guesses: [...new Map(guesses.map((guess) => [originId(guess), guess])).values()],
     images: all,
   };

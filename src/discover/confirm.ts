@@ -66,7 +66,7 @@ async function settle(application: Application, confirm: Confirm): Promise<Appli
     const name = application.provider ? application.name : lastPart(describeOrigin(origin));
     try {
       const confirmed = version && (await confirm(name, origin, version));
-      if (confirmed) return { ...application, name, origin, ...confirmed };
+      if (confirmed) return { ...application, name, origin, tag: confirmed.tag };
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
       // Going on to the next guess would change the upstream whenever a host is down.

@@ -90,7 +90,7 @@ async function inOtherShapes(followed: FollowedUpstream, taken: Version): Promis
     version.numbers.length > 1 &&
     // A day such as `2025-01-15` is a stray among versions, as `20250115` is.
     (!version.core.includes("-") || taken.core.includes("-"));
-  return (await upstream.releases())
+  return [...(await upstream.releases()), ...(await outsidePattern(followed))]
     .filter(
       ({ version }) =>
         compareWithoutSuffix(version, taken) > 0 && !fitting.has(versionKey(version)),
@@ -114,6 +114,15 @@ async function skippedPlaces(followed: FollowedUpstream): Promise<Finding[]> {
   return (await followed.skipped()).map(({ file, line, skipReason }) =>
     finding("package-unsupported", "warning", `${skipReason}.`, { file, line }),
   );
+}
+
+/** A pattern that nobody wrote is only the held tag's shape, so an image's other tags still count. */
+async function outsidePattern({ config, upstream }: FollowedUpstream): Promise<Release[]> {
+  if (!config.isDiscovered || !config.tag || config.origin.kind !== "oci") return [];
+  return (await upstream.source.list()).flatMap((listed) => {
+    const version = upstream.versioning.parse(listed.tag);
+    return version ? { ...listed, version } : [];
+  });
 }
 
 async function withHigherVariant(

@@ -192,3 +192,25 @@ it.each([
   const { changed } = await new Workspace(files, { owl: ["v1.4.0", "v1.5.0"] }).run("bump");
   expect(changed).toEqual({ "a.yaml": text.replace(/1\.4\.0(-dev)?/, "1.5.0") });
 });
+
+it("takes only an appVersion that has the variant which the template adds", async () => {
+  const workspace = new Workspace(
+    {
+      "zoo/Chart.yaml": `${ZOO["zoo/Chart.yaml"]}appVersion: 1.4.0\n`,
+      "zoo/values.yaml": `image: { repository: ${OWL}, tag: "" }\n`,
+      "zoo/templates/pod.yaml":
+        "image: {{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}-alpine\n",
+    },
+    { [`@oci/${OWL}`]: ["1.4.0", "1.4.0-alpine", "1.5.0", "1.5.0-alpine", "1.6.0"] },
+  );
+  expect((await workspace.run("bump")).files["zoo/Chart.yaml"]).toContain("appVersion: 1.5.0\n");
+  expect((await referencesOf(workspace)).states).toEqual(["zoo/Chart.yaml:4 behind"]);
+});
+
+it("does not call a tag that begins with a word current, once later ones have dropped it", async () => {
+  const releases = { [`@oci/${OWL}`]: ["release-1.4.0", "1.5.0"] };
+  const workspace = new Workspace({ "a.yaml": runs(`${OWL}:release-1.4.0`) }, releases);
+  expect((await referencesOf(workspace)).all).toMatchObject([
+    { state: "behind", reason: expect.stringContaining("1.5.0") },
+  ]);
+});

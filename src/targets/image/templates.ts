@@ -17,6 +17,8 @@ export interface ChartTemplates {
   read: ReadonlySet<string>;
   /** Whether `image.tag` defaults to the appVersion, just as that is spelled. */
   tagsByAppVersion: boolean;
+  /** The `-alpine` that they put after the appVersion, wherever that is an image's tag. */
+  variant: string | undefined;
 }
 
 type Variables = Map<string, ValuePath[]>;
@@ -25,6 +27,8 @@ const VALUE = /(?<![\w)])(\$\w*)?((?:\.\w+)*)/g;
 const CONTROL = /^(if|else|end|with|range|define|\/\*)/;
 const APP_VERSION_TAG =
   /(?<!v\{\{-? ?|v%s".{0,80})(?:\.Values\.image\.tag *\| *default +\$?\.Chart\.AppVersion|default +\$?\.Chart\.AppVersion +\$?\.Values\.image\.tag)(?![ )-]*\}\}-)/;
+const AFTER_APP_VERSION =
+  /\bimage:.{0,300}\.Chart\.AppVersion[^{}\n]{0,80}\}\}(-[a-z][\w.-]*(?=["'\s]|$))?/gm;
 /** Stands for the action of that number. */
 const SLOT = /^\uE000(\d+)\uE000$/;
 
@@ -67,8 +71,14 @@ export function readTemplates(texts: readonly string[]): ChartTemplates {
       joined.set(JSON.stringify(parts), parts);
     }
   }
+  const [variant, another] = new Set(
+    texts.flatMap((text) =>
+      Array.from(text.matchAll(AFTER_APP_VERSION), ([, after = ""]) => after),
+    ),
+  );
   return {
     joined: [...joined.values()],
+    variant: another === undefined ? variant || undefined : undefined,
     read,
     tagsByAppVersion: texts.some((text) => APP_VERSION_TAG.test(text)),
   };
