@@ -128,11 +128,13 @@ it("discovers what charts depend on, but not what copies of others' charts do", 
     "broken/Chart.yaml": "dependencies: [",
   });
   const at = { update: { dependency: "app" }, file: "app/Chart.yaml" };
-  expect(await dependency.discover?.(new DiskTree(root))).toEqual([
-    { ...at, name: "owl", origin: { kind: "helm", repository: URL, chart: "owl" } },
+  expect(await dependency.discover?.(new DiskTree(root))).toMatchObject([
+    { ...at, name: "owl", line: 6, origin: { kind: "helm", repository: URL, chart: "owl" } },
+    { ...at, name: "owl", line: 9 },
     { ...at, name: "a", origin: { kind: "oci", repository: "r.test/c/a" } },
     { ...at, name: "b", skipReason: expect.stringContaining("@x") },
-    { ...at, name: "d", origin: expect.anything(), update: { vendor: "app/charts/d" } },
+    { name: "d", origin: expect.anything(), update: { vendor: "app/charts/d" } },
+    { name: "inner", ignoreReason: expect.stringContaining("someone else's chart") },
   ]);
 });
 

@@ -319,7 +319,7 @@ test("`init` proposes `vendor` for a +up chart that names its upstream", async (
     "1.0.0": own("1.0.0", "1.0.0"),
     "1.1.0": own("1.1.0", "1.1.0"),
   });
-  const { stdout } = await workspace.run("init", "--dry-run");
+  const { stdout } = await workspace.run("init", "--all", "--dry-run");
   expect(parse(stdout).upstreams).toEqual({ owl: { github: "acme/owl", ...ASSET } });
   expect((await workspace.run("bump")).changed).toEqual(
     under("owl", own("3.0.1+up1.1.0", "1.1.0")),

@@ -28,7 +28,7 @@ export async function bump(call: CommandCall): Promise<Reply> {
   const known = args.length > 0 ? (await baseOf(call, baseName)).planContext : undefined;
   const [word = ""] = args;
   const isLevel = args.length === 1 && LEVELS.some((one) => one === word.toLowerCase());
-  if (known && isLevel && !isUpstreamName(known, word)) return level({ ...call, verb: "level" });
+  if (known && isLevel && !isUpstreamName(known, word)) return setLevel({ ...call, verb: "level" });
   const requests = known ? requestsOf(call, args, known) : [];
   if (new Set(requests.map(({ name }) => name)).size < requests.length)
     throw refusal("An upstream is named twice.");
@@ -53,7 +53,7 @@ export async function bump(call: CommandCall): Promise<Reply> {
   return { says: updates.length > 0 ? "chosen" : "current", updates };
 }
 
-export function level(call: CommandCall): Reply | Promise<Reply> {
+export function setLevel(call: CommandCall): Reply | Promise<Reply> {
   const chosen = oneOf(call, LEVELS);
   if (call.pull && !call.update) return addCommit(call, call.pull, [], chosen);
   const update = ourUpdate(call);

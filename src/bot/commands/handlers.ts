@@ -4,7 +4,7 @@ import { publishedView } from "../../publish/result.ts";
 import { movesKey } from "../repo/markers.ts";
 import { hasOpenPull } from "../updates/update-branch.ts";
 import { backport } from "./backport.ts";
-import { bump, level } from "./bump.ts";
+import { bump, setLevel } from "./bump.ts";
 import { type CommandHandler, ourUpdate, plain, refusal } from "./call.ts";
 import { diff } from "./diff.ts";
 import { fix } from "./fix.ts";
@@ -62,7 +62,7 @@ export const COMMAND_HANDLERS: ReadonlyMap<string, CommandHandler> = new Map<
   ["bump", bump],
   ["fix", plain(fix)],
   ["diff", plain(diff)],
-  ["level", level],
+  ["level", setLevel],
   ["rebase", order("rebase")],
   ["recreate", order("recreate")],
   ["backport", backport],
