@@ -27,7 +27,10 @@ export function describeOrigin(origin: Origin): string {
 /** A Helm repository's URL in its one spelling, without any login. One with a query is none. */
 export function helmRepository(text: string): string | undefined {
   const url = /^https?:\/\/[^\s?#]+$/i.test(text) ? URL.parse(text) : undefined;
-  return url ? (url.origin + url.pathname).replace(/\/index\.yaml$|(?<!\/)\/+$/, "") : undefined;
+  if (!url) return undefined;
+  const folders = url.pathname.split("/");
+  while (["", "index.yaml"].includes(folders.at(-1) ?? "/")) folders.pop();
+  return url.origin + folders.join("/");
 }
 
 /** Where a chart of a repository releases. With no `chart`, a registry's URL names it itself. */
