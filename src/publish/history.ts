@@ -134,7 +134,7 @@ async function readVersions(
       const isChanged = commit.paths.includes(chartFile(folder));
       if (!isWhole && !isChanged) continue;
       log.faults.delete(folder);
-      const written = await idOf(tree, folder, macros).catch(
+      const written = await writtenId(tree, folder, macros).catch(
         (error) => void log.faults.set(folder, findingOf(error)),
       );
       if (!written) continue;
@@ -178,7 +178,7 @@ function markCurrent({ latest }: VersionLog, folders: ReadonlySet<string>): void
 }
 
 /** Not a subchart, which goes out inside its parent, nor a package, which charts-build-scripts builds. */
-function publishedFolders(whole: FileTree, { publish, ignore }: Config): string[] {
+export function publishedFolders(whole: FileTree, { publish, ignore }: Config): string[] {
   const tree = withoutPaths(whole, ignore);
   const [folders, paths] = [new Set(chartFolders(tree)), new Set(tree.paths())];
   const isWanted = publish?.charts ? nameMatcher(publish.charts) : undefined;
@@ -190,7 +190,11 @@ function publishedFolders(whole: FileTree, { publish, ignore }: Config): string[
 }
 
 /** The version is given as it is written. */
-async function idOf(tree: FileTree, folder: string, macros: Config["macros"]): Promise<ChartId> {
+export async function writtenId(
+  tree: FileTree,
+  folder: string,
+  macros: Config["macros"],
+): Promise<ChartId> {
   const { root } = await readYaml(tree, chartFile(folder));
   const field = (key: string): string => {
     const text = root.textAt(key);

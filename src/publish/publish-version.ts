@@ -1,26 +1,20 @@
-import { chartFile, chartFolders } from "../charts/chart.ts";
-import { declaredDependencies, localFolder } from "../charts/dependencies.ts";
-import { checkTree } from "../check/check.ts";
-import { type Config, onBranch } from "../config/schema.ts";
 import {
   distinct,
   type Finding,
   finding,
   findingOf,
-  isError,
   isWaiting,
   messageOf,
   Refusal,
 } from "../model/finding.ts";
 import { RetryLater } from "../model/retry-later.ts";
-import { type FileTree, withoutPaths } from "../model/tree.ts";
 import { FileError } from "../text/file-error.ts";
 import { shellWord } from "../text/sops.ts";
 import type { Destination } from "./destinations/destination.ts";
 import type { CommittedVersion, ReleaseBranch } from "./history.ts";
-import { firstDifference } from "./metadata.ts";
 import { releaseNotes } from "./notes.ts";
 import { type Packing, packageChart } from "./package.ts";
+import { agreedArchive, faultsOf } from "./prepare.ts";
 import type { PublishResult } from "./result.ts";
 import type { PublishServices } from "./services.ts";
 
@@ -137,57 +131,6 @@ async function fill(run: PublishRun, result: PublishResult, failures: Failures):
   if (missing.size < destinations.length) result.lacking = [...missing].map(({ label }) => label);
 }
 
-/** Today's config may name what an older commit lacks, so the commit's own has a say too. */
-async function faultsOf(
-  chart: CommittedVersion,
-  whole: FileTree,
-  config: Config,
-): Promise<Finding[]> {
-  const { name, version, folder, twin } = chart;
-  if (twin) {
-    const reason = `${folder} and ${twin} are both ${name} ${version}; choose one with \`publish.charts\`.`;
-    return [finding("chart-invalid", "error", reason, { file: chartFile(twin) })];
-  }
-  const tree = withoutPaths(whole, config.ignore);
-  const within = await packedFolders(tree, folder);
-  const errors = async (rules: Config): Promise<Finding[]> =>
-    (await checkTree(tree, { ...rules, ignore: config.ignore }, { within })).filter(isError);
-  const today = await errors(config);
-  return today.length > 0 && chart.config ? errors(onBranch(config, chart.config)) : today;
-}
-
 function quoted(word: string): string {
   return /^[\w%+:./-]+$/.test(word) ? word : shellWord(word);
-}
-
-/** A chart's folder, and those that it takes in by `file://`. */
-async function packedFolders(tree: FileTree, folder: string): Promise<string[]> {
-  const [folders, charts] = [new Set([folder]), new Set(chartFolders(tree))];
-  for (const user of folders) {
-    for (const { repository } of (await declaredDependencies(tree, user)).dependencies) {
-      const local = localFolder(user, repository);
-      if (local && charts.has(local)) folders.add(local);
-    }
-  }
-  return [...folders];
-}
-
-/** Once any destination has this version, those very bytes are what the others get. */
-async function agreedArchive(
-  packed: Buffer,
-  chart: CommittedVersion,
-  destinations: Destination[],
-): Promise<Buffer | undefined> {
-  let agreed: Buffer | undefined;
-  for (const place of destinations) {
-    const held = await place.fetch(chart, agreed ?? packed);
-    const path =
-      held && (agreed || !chart.predates) && (await firstDifference(agreed ?? packed, held));
-    if (path) {
-      const reason = `${chart.name} ${chart.version} is already in ${place.label} with another ${path}, and a published version is never replaced; raise the version.`;
-      throw new Refusal("version-taken", reason, { file: chartFile(chart.folder) });
-    }
-    agreed ??= held;
-  }
-  return agreed;
 }

@@ -1,15 +1,9 @@
-import { chartFile } from "../charts/chart.ts";
 import { declaredDependencies } from "../charts/dependencies.ts";
-import { chartFiles } from "../charts/repack.ts";
-import { sameFile } from "../model/draft.ts";
-import { type Finding, finding, ifReadable, Refusal } from "../model/finding.ts";
-import { describeOrigin, originId } from "../model/origin.ts";
-import { versioningOf } from "../model/versioning.ts";
-import { Upstream } from "../upstreams/upstream.ts";
 import type { Destination } from "./destinations/destination.ts";
 import { destinationsOf } from "./destinations/kinds.ts";
 import { type CommittedVersion, type ReleaseBranch, versionsOf } from "./history.ts";
-import type { Packing } from "./package.ts";
+import { type LaterEdit, laterEditFinding, laterEdits } from "./later-edits.ts";
+import { dependencyFetcher } from "./prepare.ts";
 import { attemptAt, type Failures, publishVersion } from "./publish-version.ts";
 import type { PublishReport, PublishResult } from "./result.ts";
 import type { PublishServices } from "./services.ts";
@@ -20,7 +14,7 @@ export async function publishBranch(
   branch: ReleaseBranch,
   options: { dryRun?: boolean; done?: string } = {},
 ): Promise<PublishReport> {
-  if (!branch.config.publish) return { results: [], findings: [] };
+  if (!branch.config.publish) return { results: [], findings: [], edits: [] };
   const registry = services.registry.to(options.dryRun ? "dry run" : "push");
   const destinations = destinationsOf({ ...services, registry }, branch.config.publish);
   const { versions, hasStart, findings } = await versionsOf(branch, options.done);
@@ -29,13 +23,14 @@ export async function publishBranch(
   const due =
     hasStart || options.done ? open : await sinceLastPublished(open, destinations, unread);
   const results: PublishResult[] = [];
-  const fetch = fetcher(services, branch, (warning) => findings.push(warning));
+  const fetch = dependencyFetcher(services, branch.config, (warning) => findings.push(warning));
   const run = { services, branch, destinations, unread, fetch, dryRun: options.dryRun };
   for (const chart of await inDependencyOrder(branch, due))
     results.push(await publishVersion(run, chart));
+  const edits: LaterEdit[] = [];
   for (const chart of versions.filter(({ isCurrent }) => isCurrent))
-    findings.push(...(await laterEdits(branch, chart)));
-  return { results, findings };
+    edits.push(...(await laterEdits(branch, chart)));
+  return { results, findings: [...findings, ...edits.map(laterEditFinding)], edits };
 }
 
 /** Where history does not show when publishing began: what follows a chart's last published version. */
@@ -84,48 +79,4 @@ async function inDependencyOrder(
   };
   for (const chart of versions) await add(chart);
   return ordered;
-}
-
-function fetcher(
-  { upstreamClient }: PublishServices,
-  { config }: ReleaseBranch,
-  warn: (warning: Finding) => void,
-): Packing["fetch"] {
-  return async (origin, name, version) => {
-    // A mirror knows a chart by the name that the config gives it.
-    const [known = name] =
-      [...config.upstreams].find(([, own]) => originId(own.origin) === originId(origin)) ?? [];
-    const upstream = new Upstream(
-      known,
-      origin,
-      undefined,
-      upstreamClient,
-      versioningOf(origin, true),
-      warn,
-    );
-    const release = await upstream.find(version);
-    if (release) return upstream.requireChart(release);
-    throw new Refusal("asset-missing", `${describeOrigin(origin)} has no version ${version} yet.`);
-  };
-}
-
-async function laterEdits(
-  { clone, tip }: ReleaseBranch,
-  { name, version, folder, commit, movedTo = folder }: CommittedVersion,
-): Promise<Finding[]> {
-  const [then, now] = [await clone.tree(commit), await clone.tree(tip)];
-  if (!now.differences(then).some((path) => folder === "." || path.startsWith(`${folder}/`)))
-    return [];
-  const [before, after] = await Promise.all(
-    [chartFiles(then, folder), chartFiles(now, movedTo)].map((files) => ifReadable(() => files)),
-  );
-  const edited =
-    before &&
-    after &&
-    [...before.keys(), ...after.keys()].find(
-      (path) => !sameFile(before.get(path), after.get(path)),
-    );
-  if (!edited) return [];
-  const message = `${name} has changed (${edited}) since ${commit.slice(0, 7)} made it ${version}, and that is not published; raise the version.`;
-  return [finding("version-not-bumped", "warning", message, { file: chartFile(movedTo) })];
 }

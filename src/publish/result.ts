@@ -2,6 +2,7 @@ import type { PublishedView } from "../messages/views.ts";
 import type { Finding } from "../model/finding.ts";
 import type { Origin } from "../model/origin.ts";
 import type { CommittedVersion } from "./history.ts";
+import type { LaterEdit } from "./later-edits.ts";
 
 export interface PublishResult {
   chart: CommittedVersion;
@@ -21,6 +22,7 @@ export interface PublishReport {
   results: PublishResult[];
   /** Those that belong to no one version. */
   findings: Finding[];
+  edits: LaterEdit[];
 }
 
 export function isOut({ state }: PublishResult): boolean {
