@@ -6,7 +6,9 @@ import { packageAround } from "../charts/package-layout.ts";
 import { ifReadable } from "../model/finding.ts";
 import { type FileTree, isWithin } from "../model/tree.ts";
 import { chartBumps } from "../plan/assemble.ts";
+import { PlanContext } from "../plan/context.ts";
 import { withoutBom } from "../text/lines.ts";
+import { NO_UPSTREAMS } from "../upstreams/offline.ts";
 import type { CheckContext } from "./context.ts";
 import { readableReferences } from "./rules/version-drift.ts";
 
@@ -99,6 +101,14 @@ async function countsAsChanged(context: CheckContext): Promise<(entry: ChangedCh
     if (followed.config.bump !== "none") continue;
     for (const { file } of await readableReferences(context, followed)) exempt.add(file);
     copies.push(...followed.config.updates.flatMap(({ vendors }) => vendors ?? []));
+  }
+  for (const followed of new PlanContext(
+    context.tree,
+    context.config,
+    NO_UPSTREAMS,
+  ).followed.values()) {
+    if (!followed.config.isDiscovered || followed.config.bump !== "none") continue;
+    for (const { file } of (await ifReadable(followed.references)) ?? []) exempt.add(file);
   }
   const isExempt = (file: string): boolean =>
     exempt.has(file) || copies.some((folder) => isWithin(file, folder));
