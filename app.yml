@@ -8,6 +8,7 @@ default_events:
   - check_run
   - check_suite
   - issue_comment
+  - merge_group
   - pull_request
   - pull_request_review
   - pull_request_review_comment
@@ -17,9 +18,10 @@ default_events:
   - status
 
 default_permissions:
-  checks: write # report on people's pull requests; merge only once checks have passed
+  checks: write # report on pull requests; merge only once checks have passed
   contents: write # read charts and releases, push our branches, merge
   issues: write # the dashboard, and slash commands
+  merge_queues: read # report on a merge queue's commits
   metadata: read
   pull_requests: write
   statuses: read # merge only once checks have passed

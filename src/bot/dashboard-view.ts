@@ -1,10 +1,12 @@
-import { issueLink } from "../messages/markdown.ts";
+import { issueLink, utcMinute } from "../messages/markdown.ts";
 import type { BaseView, Excerpt, UpstreamRow } from "../messages/views.ts";
 import { distinct, type Finding, isWaiting } from "../model/finding.ts";
 import { groupBy } from "../model/group-by.ts";
 import { type ListedReference, listReferences } from "../plan/outlook.ts";
+import { steadyWaits } from "./pulls/auto-merge.ts";
 import type { BaseBranch } from "./repo/context.ts";
 import { entryFor } from "./repo/entries.ts";
+import { FOLLOW_UP } from "./updates/chores.ts";
 import type { AvailableUpdates, UpstreamStatus } from "./updates/find.ts";
 import type { UpdateResult } from "./updates/result.ts";
 import { hasOpenPull } from "./updates/update-branch.ts";
@@ -38,6 +40,16 @@ export function baseView(
     declined: results
       .flatMap(({ declined }) => declined)
       .map(({ number, ...rest }) => ({ ...rest, link: issueLink(number) })),
+    merges: results
+      .filter(hasOpenPull)
+      .flatMap((result) =>
+        result.kind === "open" && result.waits.length > 0
+          ? { link: issueLink(result.pull.number), waits: steadyWaits(result.waits) }
+          : [],
+      ),
+    followUps: results
+      .filter(hasOpenPull)
+      .flatMap(({ slug, pull }) => (slug === FOLLOW_UP ? issueLink(pull.number) : [])),
     table: excerpt(
       upstreams.filter((row) => !isFolded(row)),
       maxRows,
@@ -70,7 +82,7 @@ function waitsOf(
     incomplete: problems.filter(isWaiting),
     young: statuses.flatMap(({ name, heldBack }) =>
       heldBack.flatMap((held) =>
-        held.reason === "young" ? { name, tag: held.tag, until: utc(held.until) } : [],
+        held.reason === "young" ? { name, tag: held.tag, until: utcMinute(held.until) } : [],
       ),
     ),
     limited: results.flatMap((result) => (result.kind === "waiting" ? result.releases : [])),
@@ -121,8 +133,4 @@ function upstreamRow(
         return move ? { link: issueLink(number), tag: move.tag, draft, hold: state.hold } : [];
       }),
   };
-}
-
-function utc(time: number): string {
-  return `${new Date(time).toISOString().slice(0, 16).replace("T", " ")} UTC`;
 }

@@ -1,16 +1,21 @@
+import { posix } from "node:path";
 import { distinct, type Finding, messageOf } from "../model/finding.ts";
 import { RetryLater } from "../model/retry-later.ts";
+import type { ReleaseBranch } from "../publish/history.ts";
+import { type LaterEdit, needsVersion } from "../publish/later-edits.ts";
 import { publishBranch } from "../publish/publish.ts";
 import { isOut, type PublishResult, publishedView, publishFindings } from "../publish/result.ts";
-import type { PublishServices } from "../publish/services.ts";
 import type { Fact } from "../queue/fact-store.ts";
 import { invalidate } from "./repo/cache-epochs.ts";
 import type { BaseBranch, RepoContext } from "./repo/context.ts";
-import { FOLLOWS, factKey, PRODUCED, SETTLED } from "./repo/facts.ts";
+import { FOLLOWS, factKey, PRODUCED, SETTLED, type UnpublishedChart } from "./repo/facts.ts";
 import { SAID, sameBody, shortDigest } from "./repo/markers.ts";
-import type { JobContext } from "./repo/services.ts";
+import { type JobContext, publishServicesOf } from "./repo/services.ts";
 
 const MAX_REMEMBERED = 200;
+/** Of the merges that a version lacks, the newest few are told, by the first few files. */
+const MAX_TOLD = 10;
+const MAX_FILES = 100;
 
 /** Publishes what the release branches have gained, and tells those whom that concerns. */
 export class Publisher {
@@ -18,7 +23,11 @@ export class Publisher {
   isAsked = false;
   readonly results: PublishResult[] = [];
   readonly findings: Finding[] = [];
+  /** Those of `findings` that belong to no version, such as a change that lacks one. */
+  readonly warnings: Finding[] = [];
   readonly failures: unknown[] = [];
+  /** By base, unless a failure has kept it from being known. */
+  readonly unpublished = new Map<string, UnpublishedChart[]>();
   /** For the fact store: how far each branch is dealt with, and which pull request produced what. */
   readonly facts: Fact[] = [];
   readonly #produced: Fact[] = [];
@@ -38,10 +47,13 @@ export class Publisher {
       const settings = shortDigest(JSON.stringify([publish, macros, ignore]));
       const last = SETTLED.among(known).find(({ branch }) => branch === base.name);
       const done = !this.isAsked && last?.settings === settings ? last : undefined;
+      if (done?.tip === base.tip) this.unpublished.set(base.name, done.unpublished);
       const reached = done?.tip === base.tip ? done : await this.#publish(base, done);
-      const settled = reached ? { ...reached, branch: base.name, settings } : done;
+      const unpublished = this.unpublished.get(base.name) ?? [];
+      const settled = reached ? { ...reached, branch: base.name, settings, unpublished } : done;
       if (settled) this.facts.push(SETTLED.fact(job, settled));
       this.findings.push(...(settled?.refusals ?? []), ...(reached?.warnings ?? []));
+      this.warnings.push(...(reached?.warnings ?? []));
     }
     this.facts.push(...newestProduced(known, this.#produced));
   }
@@ -66,11 +78,6 @@ export class Publisher {
     done: { tip: string; refusals: Finding[] } | undefined,
   ): Promise<{ tip: string; refusals: Finding[]; warnings: Finding[] } | undefined> {
     const { services, defaultBranch } = this.repo;
-    const publishServices: PublishServices = {
-      ...services,
-      pages: services.clone,
-      botUser: services.forge.botUser,
-    };
     const branch = {
       clone: services.clone,
       tip: base.tip,
@@ -79,7 +86,12 @@ export class Publisher {
     };
     try {
       const since = done && (await services.clone.treeId(done.tip)) ? done.tip : undefined;
-      const { results, findings } = await publishBranch(publishServices, branch, { done: since });
+      const { results, findings, edits } = await publishBranch(
+        publishServicesOf(services),
+        branch,
+        { done: since },
+      );
+      this.unpublished.set(base.name, await this.#unpublished(branch, edits));
       this.results.push(...results);
       const failed = results.filter(({ state }) => state === "failed");
       this.failures.push(
@@ -113,6 +125,25 @@ export class Publisher {
       this.failures.push(new Error(`Publishing ${base.name} failed: ${messageOf(error)}`));
       return undefined;
     }
+  }
+
+  async #unpublished(branch: ReleaseBranch, edits: LaterEdit[]): Promise<UnpublishedChart[]> {
+    const charts: UnpublishedChart[] = [];
+    for (const edit of edits) {
+      if (!(await needsVersion(branch, edit))) continue;
+      const { name, version, folder, commit, files } = edit;
+      const paths = files
+        .slice(0, MAX_FILES)
+        .map((file) => `:(literal)${posix.join(folder, file)}`);
+      const commits = await branch.clone.firstParents(`${commit}..${branch.tip}`, paths);
+      const pulls = new Set<number>();
+      for (const { id } of commits.slice(0, MAX_TOLD).reverse()) {
+        const pull = await this.repo.pulls.mergedBy(id);
+        if (pull) pulls.add(pull.number);
+      }
+      charts.push({ name, version, folder, pulls: [...pulls] });
+    }
+    return charts;
   }
 
   /** Each merged pull request gets one comment, which a later try rewrites. */

@@ -5,6 +5,7 @@ import { takeCommands } from "./commands/inbox.ts";
 import { Dashboard } from "./dashboard.ts";
 import { nothingFoundFacts, skipIfIdle } from "./idle.ts";
 import { Publisher } from "./publish-on-merge.ts";
+import { deleteEndedBranches } from "./pulls/ended-branches.ts";
 import { type SyncReport, syncPullRequests } from "./pulls/sync.ts";
 import { RepoContext } from "./repo/context.ts";
 import type { JobContext, RepoServices } from "./repo/services.ts";
@@ -47,8 +48,13 @@ async function reconcileRepo(repo: RepoContext, jobContext: JobContext): Promise
     repo.config.pullRequests.minimumReleaseAge,
   );
   const mayMerge = commands.failures.length === 0;
-  const synced = await syncPullRequests(repo, updates, { releaseFilter, mayMerge });
+  const synced = await syncPullRequests(repo, updates, {
+    releaseFilter,
+    mayMerge,
+    unpublished: publisher.unpublished,
+  });
   const { results } = synced;
+  await deleteEndedBranches(repo, results);
   const report = reportOf(repo, synced, publisher);
 
   const own = [...publisher.facts, ...(await nothingFoundFacts(repo, results))];

@@ -36,4 +36,5 @@ export const pullRequests = section({
   signOff: z.boolean().default(false),
   verified: z.boolean().default(false),
   autoMerge: z.array(level).default([]),
+  holdOn: z.enum(["warning", "error"]).default("warning"),
 }).prefault({});

@@ -17,9 +17,19 @@ export interface CheckResult {
   annotations: Annotation[];
 }
 
+/** Other people's checks of a commit, by name. */
+export interface CheckStanding {
+  /** At least one has passed, and none has failed or is still to finish. */
+  hasPassed: boolean;
+  failed: string[];
+  running: string[];
+}
+
 export interface Checks {
-  /** Whether other people's checks of a commit have passed. With none that passed, they have not. */
-  passed(commit: string): Promise<boolean>;
-  /** Reports on a commit, unless our latest report on it is this very one. */
+  /** Nothing, if the token may not read checks. */
+  standing(commit: string): Promise<CheckStanding | undefined>;
+  /** The `id` of our latest report on a commit. */
+  lastReport(commit: string): Promise<string | undefined>;
+  /** Where the token may not write checks, nothing is reported. */
   report(commit: string, result: CheckResult): Promise<void>;
 }

@@ -41,8 +41,8 @@ export interface Forge {
   issues: Issues;
   checks: Checks;
   releases: Releases;
-  /** The default branch's files with their blobs' ids, without a clone, unless there are too many. */
-  files(): Promise<Map<string, string> | undefined>;
+  /** The files of a commit or the default branch, with their blobs' ids, unless there are too many. */
+  files(commit?: string): Promise<Map<string, string> | undefined>;
   /** Where a branch is at this moment. */
   tip(branch: string): Promise<string>;
   mayWrite(login: string): Promise<boolean>;

@@ -60,3 +60,7 @@ function longestRun(text: string): number {
 export function issueLink(number: number): Markdown {
   return new Markdown(`#${number}`);
 }
+
+export function utcMinute(time: number): string {
+  return `${new Date(time).toISOString().slice(0, 16).replace("T", " ")} UTC`;
+}

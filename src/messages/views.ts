@@ -53,6 +53,10 @@ export interface ChoreView {
   added?: { file: string; resource: string; fields: string }[];
   upstreams?: OnboardingRow[];
   unfollowed?: number;
+  /** `upstreams` are those of a config that people have worked on, unless that has `mistakes`. */
+  isEdited?: boolean;
+  mistakes?: Finding[];
+  unpublished?: { name: string; version: string; pulls: Markdown[] }[];
   more: number;
 }
 
@@ -69,6 +73,34 @@ export interface RehearsalView {
   hasObjection: boolean;
 }
 
+/** One thing that a merge waits for. `names` are those of checks, or the forge's refusal. */
+export interface MergeWait {
+  reason:
+    | "unhold"
+    | "merge"
+    | "mend"
+    | "accept"
+    | "ready"
+    | "review"
+    | "rehearsal"
+    | "checks"
+    | "failed"
+    | "token"
+    | "refusal";
+  names?: string[];
+}
+
+export interface CheckRunView {
+  review: ReviewView;
+  isMendable: boolean;
+  /** It changes no chart and no config. */
+  isUnrelated?: boolean;
+  /** It is a merge queue's commit, which is checked but not reviewed. */
+  isQueued?: boolean;
+  /** A person has accepted its errors. */
+  isAccepted?: boolean;
+}
+
 export interface PullRequestView extends PlanView {
   carried: LocalChange[];
   carriedCount: number;
@@ -80,6 +112,9 @@ export interface PullRequestView extends PlanView {
   review: ReviewView | undefined;
   rehearsal: RehearsalView | undefined;
   isBlocked: boolean | undefined;
+  mustMend: boolean;
+  /** Missing, unless the config or a person has asked for a merge. */
+  waits: MergeWait[] | undefined;
   findings: Finding[];
   needsPerson: boolean;
   notes: (MoveView & { text: Markdown; isCut: boolean })[];
@@ -128,6 +163,8 @@ export interface BaseView {
         limited: string[];
       };
   declined: { name: string; tag: string; link: Markdown }[];
+  merges: { link: Markdown; waits: MergeWait[] }[];
+  followUps: Markdown[];
   /** `upstreams`, less those that are up to date where there are many. */
   table: Excerpt<UpstreamRow>;
   current: Excerpt<UpstreamRow>;
@@ -158,6 +195,8 @@ export interface UpdateView {
   moves: { name: string; tag: string; pinnedBy?: string }[];
   hold: boolean | undefined;
   merge: boolean;
+  waits: MergeWait[];
+  byHand: ChartChange[];
   findings: Finding[];
 }
 
@@ -169,6 +208,8 @@ export interface ReplyDetails {
   moreCharts?: number;
   review?: ReviewView;
   level?: string;
+  /** Something that was merged is in no published version. */
+  isIncomplete?: boolean;
   ignores?: IgnoreView[];
 }
 
@@ -183,7 +224,7 @@ export interface ReplyView extends ReplyDetails {
 /** The templates that are Markdown. Those in neither table are only included by others. */
 export interface MarkdownViews {
   answer: { author: Markdown; replies: ReplyView[] };
-  "check-run": { review: ReviewView; isMendable: boolean };
+  "check-run": CheckRunView;
   dashboard: {
     isConfigured: boolean;
     /** It has no config of its own, and follows by its organisation's. */
@@ -195,12 +236,13 @@ export interface MarkdownViews {
     ignores: IgnoreView[];
     limit: number;
   };
+  "follow-up": { followUp: Markdown };
   notice:
     | { shared: true }
     | { reviewers: string[] }
     | { refusal: string }
     | { obstacles: Finding[] }
-    | { closed: string; base: string; isShared: boolean };
+    | { closed: string; by?: Markdown; until?: string; base: string; isShared: boolean };
   published: { charts: PublishedView[]; hasFailed: boolean };
   "pull-request": PullRequestView;
   release: {
@@ -229,6 +271,7 @@ export interface PlainViews {
     moves: MoveView[];
     many: false | { first: string; more: number };
     chore: string | undefined;
+    isFollowUp: boolean;
     isDefaultBranch: boolean;
   };
 }

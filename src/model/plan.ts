@@ -23,6 +23,8 @@ export interface ChartChange {
   name: string;
   from: string;
   to: string;
+  /** On a branch of ours, a person has set it in place of the planned one. */
+  isByHand?: boolean;
 }
 
 /** With no `before` the file is added, and with no `after` removed. */

@@ -62,7 +62,7 @@ export async function startApp(settings: Settings): Promise<RunningApp> {
   });
   const installations = new Installations(clients, { tokens, factStore });
   const reactions = new Set<Promise<unknown>>();
-  listen(probot, trace.intake(queue), {
+  listen(probot, trace.intake(queue), Number(settings.APP_ID), {
     login: async ({ installation, id }) => (await tokens.botUser(installation, id)).login,
     acknowledge(job, comment): void {
       // If this fails, the job reacts in its turn.

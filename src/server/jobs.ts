@@ -18,6 +18,15 @@ export type Job =
   | RepositoryJob
   /** Reports on a person's pull request. */
   | { kind: "check"; installation: number; id: number; pull: number }
+  /** Reports on a merge queue's commit `head`, which is to follow `parent` on the branch `base`. */
+  | {
+      kind: "merge-group";
+      installation: number;
+      id: number;
+      head: string;
+      parent: string;
+      base: string;
+    }
   /** Tries one of our pull requests on an API server. */
   | { kind: "rehearse"; installation: number; id: number; pull: number };
 
@@ -37,6 +46,8 @@ export function jobName(job: Job): string {
       return `repository/${job.installation}/${job.id}`;
     case "check":
       return `check/${job.installation}/${job.id}/${job.pull}`;
+    case "merge-group":
+      return `merge-group/${job.installation}/${job.id}/${job.head}/${job.parent}/${job.base}`;
     case "rehearse":
       return `${REHEARSE}${job.installation}/${job.id}/${job.pull}`;
     default:
@@ -55,5 +66,7 @@ export function parseJob(name: string): Job {
   if (kind === "repository" && ids === 2) return { kind, installation, id };
   if (kind === "check" && ids === 3) return { kind, installation, id, pull };
   if (name.startsWith(REHEARSE) && ids === 3) return { kind: "rehearse", installation, id, pull };
+  const [, head, parent, base] = /^merge-group\/\d+\/\d+\/(\w+)\/(\w+)\/(.+)$/.exec(name) ?? [];
+  if (head && parent && base) return { kind: "merge-group", installation, id, head, parent, base };
   throw new Error(`The job ${name} is unknown to this release of Chartwright`);
 }

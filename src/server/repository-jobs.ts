@@ -1,6 +1,6 @@
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import { checkPull } from "../bot/check-pull.ts";
+import { checkMergeGroup, checkPull } from "../bot/check-pull.ts";
 import { showJobFailure } from "../bot/job-failure.ts";
 import { type Report, reconcile } from "../bot/reconcile.ts";
 import { invalidate } from "../bot/repo/cache-epochs.ts";
@@ -21,7 +21,7 @@ const WAITING_DELAYS = 12;
 /** That wait doubles this often, since what is missing may never come. */
 const MAX_DOUBLINGS = 5;
 
-type RepoJob = JobOf<"repository" | "check">;
+type RepoJob = JobOf<"repository" | "check" | "merge-group">;
 
 export async function reconcileJob(services: JobServices, job: RepositoryJob): Promise<void> {
   const { attempt, host } = services;
@@ -50,6 +50,13 @@ export async function checkJob(services: JobServices, job: JobOf<"check">): Prom
   await inRepository(services, job, "cached", (repoServices) =>
     checkPull(repoServices, job.pull, jobName(job)),
   );
+}
+
+export async function mergeGroupJob(
+  services: JobServices,
+  job: JobOf<"merge-group">,
+): Promise<void> {
+  await inRepository(services, job, "cached", (repoServices) => checkMergeGroup(repoServices, job));
 }
 
 /** If the work fails and will not be tried again, the dashboard says why. */
@@ -105,6 +112,7 @@ export async function connectRepository(
     reviews,
     discoveries,
     factStore,
+    reportsChecks: true,
     askForRehearsal: settings.CHARTWRIGHT_REHEARSE
       ? (pull) => host.passOn([jobName({ kind: "rehearse", installation, id, pull })])
       : undefined,

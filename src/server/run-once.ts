@@ -62,6 +62,7 @@ function servicesFor(
     factStore: memoryFactStore(),
     http,
     registry: new Registry(http, logins),
+    reportsChecks: false,
     mayShow: () => forge.repo.isPrivate,
     reviews: memoryReviewCache(),
     discoveries: memoryDiscoveryCache(),

@@ -9,7 +9,7 @@ import type { JobServices } from "./job-services.ts";
 import { type Job, type JobOf, jobName } from "./jobs.ts";
 import { poll } from "./poll.ts";
 import { rehearsalJob } from "./rehearsal-job.ts";
-import { checkJob, reconcileJob } from "./repository-jobs.ts";
+import { checkJob, mergeGroupJob, reconcileJob } from "./repository-jobs.ts";
 
 const SWEEP_INTERVAL_MS = 24 * 3_600_000;
 
@@ -25,6 +25,7 @@ const JOB_HANDLERS: JobHandlers = {
   installation: listRepositories,
   repository: reconcileJob,
   check: checkJob,
+  "merge-group": mergeGroupJob,
   rehearse: rehearsalJob,
 };
 

@@ -37,7 +37,7 @@ test("`bump` retargets ours and adds an upstream, and the choice outlives recomp
   await w.release(w.fox, "v1.1.0");
   const pull = w.pull(OWL);
   expect(await w.say(pull, "/bump owl@1.1.0 fox")).toContain("owl `v1.1.0`, fox `v1.1.0`");
-  expect(botComments(w.charts.pull(3)).at(-1)).toContain("another pull request now carries");
+  expect(botComments(w.charts.pull(3)).at(-1)).toContain(`now part of #${pull.number}`);
   await w.owl.release("v1.3.0");
   await w.fox.release("v1.2.0");
   await w.after(w.charts.commit("main", { "zoo/Chart.yaml": chartYaml("0.4.0") }));

@@ -88,8 +88,7 @@ test("a closed pull request is not offered again until there is a newer version"
   await w.release(w.owl, "v1.2.0");
   await w.charts.rename("acme/Owl-Charts");
   await w.after(w.charts.close(w.pull().number));
-  await w.after(w.charts.deleteBranch(OWL));
-  expect(w.open()).toEqual([]);
+  expect([w.open(), w.charts.tip(OWL)]).toEqual([[], undefined]);
   expect(w.dashboard().body).toMatch(/Not offered again.*owl `v1.2.0`: #2/s);
   await w.release(w.owl, "v1.2.1");
   expect(w.pull().title).toBe("Update owl to v1.2.1");

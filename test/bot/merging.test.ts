@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { botComments, chartFiles, OWL, one, world } from "../support/app.ts";
+import { botComments, chartFiles, chartYaml, OWL, one, world } from "../support/app.ts";
 
 async function withPatch() {
   const w = await world(chartFiles({ pullRequests: { autoMerge: ["patch"] } }));
@@ -57,4 +57,55 @@ test("when branch protection refuses the merge, its reason is told once", async 
   await w.after(w.pass());
   await w.again();
   expect(one(botComments(w.patch))).toContain(message);
+});
+
+test("the body, the dashboard and `status` name the check that a merge waits for", async () => {
+  const w = await withPatch();
+  expect(w.patch.body).toContain("It waits for its checks.");
+  await w.charts.check(OWL, { name: "e2e", conclusion: null });
+  expect(await w.writes(() => w.after(w.pass()))).toEqual([]);
+  expect(await w.say(w.patch, "/chartwright status")).toContain("its checks (`e2e` still running)");
+  await w.after(w.charts.check(OWL, { name: "e2e", conclusion: "failure" }));
+  const status = await w.say(w.dashboard(), "/chartwright status");
+  for (const text of [w.patch.body, w.dashboard().body, status])
+    expect(text).toContain("waits for `e2e`, which failed, to pass");
+});
+
+async function withWarning(pullRequests: object = {}) {
+  const role = `apiVersion: rbac.authorization.k8s.io/v1\nkind: ClusterRole\nmetadata:\n  name: owl\nrules:\n  - { apiGroups: ["*"], resources: ["*"], verbs: ["*"] }\n`;
+  const w = await world({
+    ...chartFiles({ pullRequests: { autoMerge: ["patch"], ...pullRequests } }),
+    "zoo/templates/role.yaml": `{{- if eq .Values.owl.tag "v1.0.1" }}\n${role}{{- end }}\n`,
+  });
+  await w.release(w.owl, "v1.0.1");
+  const patch = w.pull();
+  await w.after(w.charts.check(OWL, { conclusion: "success" }));
+  return { ...w, patch };
+}
+
+test.each(["accept", "merge"])(
+  "a warning holds an auto-merge until someone says `%s`",
+  async (verb) => {
+    const w = await withWarning();
+    expect(w.patch.merged).toBe(false);
+    expect(w.patch.body).toMatch(/Worth a look.*waits for `\/chartwright accept`/s);
+    await w.say(w.patch, `/chartwright ${verb}`);
+    expect(w.patch.merged).toBe(true);
+  },
+);
+
+test("with `holdOn: error`, a warning holds nothing", async () => {
+  expect((await withWarning({ holdOn: "error" })).patch.merged).toBe(true);
+});
+
+test("a version that was set by hand is shown as such, in the body, the answer and the next commit", async () => {
+  const w = await withPatch();
+  await w.after(w.charts.commit(OWL, { "zoo/Chart.yaml": chartYaml("2.0.0") }));
+  expect(await w.say(w.patch, "/chartwright level minor")).toContain("zoo is `2.0.0`, set by hand");
+  expect(w.patch.body).toContain("| zoo | `0.3.0` | `2.0.0`, set by hand |");
+  await w.release(w.owl, "v1.0.2");
+  expect(await w.charts.git("log", "-1", "--format=%B", OWL)).toContain(
+    "chart zoo: 0.3.0 -> 2.0.0 (set by hand)",
+  );
+  expect(await w.writes(w.again)).toEqual([]);
 });

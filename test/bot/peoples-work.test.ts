@@ -79,7 +79,9 @@ test("a conflict in a person's work is left to them, and `recreate` discards tha
 test("GitHub's Update branch is nobody's work", async () => {
   const w = await withPull();
   await w.after(w.charts.commit("main", { "README.md": "Hello\n" }));
-  expect(await w.writes(() => w.after(w.charts.updateBranch(w.pull().number)))).toEqual([]);
+  expect(await w.writes(() => w.after(w.charts.updateBranch(w.pull().number)))).toEqual([
+    "POST /repos/acme/charts/check-runs",
+  ]);
   await w.release(w.owl, "v1.2.0");
   expect(await w.commits(OWL)).toEqual(["chartwright[bot]: Update owl to v1.2.0"]);
   expect(w.pull().comments).toEqual([]);

@@ -158,10 +158,8 @@ test("a person's pull request gets a check run with annotations, which `fix` tur
   expect(w.charts.checkRuns.at(-1)?.conclusion).toBe("failure");
 });
 
-test("a fork's mistake in the config is shown at its line, and other work gets no check run", async () => {
+test("a fork's mistake in the config is shown at its line", async () => {
   const w = await world();
-  await w.charts.commit("docs", { "README.md": "Hello\n" });
-  await w.after(w.charts.openPull({ head: "docs" }));
   const fork = await w.github.createRepository("stranger/charts", { forkOf: w.charts });
   await fork.commit("mine", { [CONFIG]: "version: 1\nupstream: {}\n" }, { by: "stranger" });
   await w.after(w.charts.openPull({ head: "mine", from: fork, by: "stranger" }));

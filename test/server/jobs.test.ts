@@ -10,6 +10,10 @@ test.each([
   ["installation/7", { kind: "installation", installation: 7 }],
   ["repository/7/12", { kind: "repository", installation: 7, id: 12 }],
   ["check/7/12/3", { kind: "check", installation: 7, id: 12, pull: 3 }],
+  [
+    "merge-group/7/12/ab/cd/release/1.0",
+    { kind: "merge-group", installation: 7, id: 12, head: "ab", parent: "cd", base: "release/1.0" },
+  ],
   ["rehearse/all/one/7/12/3", { kind: "rehearse", installation: 7, id: 12, pull: 3 }],
 ])("the stored job %s is read, and named the same again", (name, job) => {
   expect(parseJob(name)).toEqual(job);

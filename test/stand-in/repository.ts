@@ -7,7 +7,13 @@ import { completeCheck, queueCheck, setStatus } from "./model/checks.ts";
 import { emit } from "./model/events.ts";
 import { HostedRepository } from "./model/hosted-repository.ts";
 import { addComment, closeIssue, editComment, editIssue, openIssue } from "./model/issues.ts";
-import { type MergeOptions, mergePull, revertPull, updateBranch } from "./model/merging.ts";
+import {
+  enqueuePull,
+  type MergeOptions,
+  mergePull,
+  revertPull,
+  updateBranch,
+} from "./model/merging.ts";
 import { openPull, reopen, setDraft } from "./model/pulls.ts";
 import { moveRef } from "./model/pushes.ts";
 import { type Release, type Status, timestamp } from "./model/records.ts";
@@ -88,6 +94,11 @@ export class Repository extends HostedRepository {
     });
   }
 
+  restoreBranch(number: number, { by = PERSON }: By = {}) {
+    const { head, headSha } = this.pull(number);
+    return this.#act(() => moveRef(this, `refs/heads/${head}`, headSha, by));
+  }
+
   tag(tag: string, options: TagOptions = {}): Promise<string> {
     return this.#act(() => {
       const sha = this.#commitToTag(tag, options);
@@ -136,6 +147,12 @@ export class Repository extends HostedRepository {
 
   merge(number: number, { by = PERSON, ...options }: By & MergeOptions = {}) {
     return this.#act(() => mergePull(this, this.pull(number), options, by));
+  }
+
+  /** Gives the queue's commit, which follows the base or, if given, the entry before it. */
+  enqueue(number: number, { by = PERSON, behind }: By & { behind?: string } = {}) {
+    const pull = this.pull(number);
+    return this.#act(() => enqueuePull(this, pull, behind ?? this.resolve(pull.base), by));
   }
 
   close(number: number, { by = PERSON }: By = {}) {

@@ -30,7 +30,13 @@ test("the same events write the same names, markers and trailers, and fill the o
   const [first, ...rest] = written.pulls;
   const [marker, , ...text] = first.body.split("\n");
   const now = await writtenTo(await playHistory());
-  expect(now).toEqual({ ...written, pulls: [{ ...first, body: expect.any(String) }, ...rest] });
+  // It gave its own pull requests no check runs, which also take ids that comments had then.
+  const withoutIds = (all) => JSON.parse(JSON.stringify(all).replace(/answer \d+/g, "answer ID"));
+  expect(withoutIds(now)).toEqual({
+    ...withoutIds(written),
+    pulls: [{ ...withoutIds(first), body: expect.any(String) }, ...withoutIds(rest)],
+    checks: expect.arrayContaining(written.checks),
+  });
   const body = now.pulls[0]?.body ?? "";
   expect(body.split("\n")[0]).toBe(marker);
   expect(body).toContain("- HelmRelease/zoo changes spec.upgrade.remediation.retries.");

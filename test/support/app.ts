@@ -116,6 +116,11 @@ export function botComments({ comments }: Pick<Pull, "comments">): string[] {
   return comments.filter(({ user }) => user === "chartwright[bot]").map(({ body }) => body);
 }
 
+/** Our check run on a commit, as it stands. */
+export function checkRunOn({ checkRuns }: Repository, sha: string) {
+  return checkRuns.findLast(({ app, headSha }) => app === "chartwright" && headSha === sha);
+}
+
 export function one<Item>(items: Item[]): Item {
   const [item] = items;
   if (item === undefined || items.length > 1) throw new Error(`Found ${items.length}, not one`);

@@ -52,7 +52,9 @@ export function titleOf(
         .join(", "),
       more: named.length - MAX_NAMED + 1,
     },
-    chore: chore?.kind,
+    // Templates of before follow-ups take every chore but onboarding for `ensure`'s.
+    chore: chore?.kind === "follow-up" ? undefined : chore?.kind,
+    isFollowUp: chore?.kind === "follow-up",
     isDefaultBranch: base.name === repo.defaultBranch,
   };
   return shorten(repo.services.templates.plain("title", view), MAX_TITLE);

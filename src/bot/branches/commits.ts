@@ -2,6 +2,7 @@ import type { NewCommit } from "../../git/clone.ts";
 import { Draft } from "../../model/draft.ts";
 import { Refusal } from "../../model/finding.ts";
 import { hasFailed, type Plan } from "../../model/plan.ts";
+import type { FileTree } from "../../model/tree.ts";
 import type { PlanContext } from "../../plan/context.ts";
 import type { BaseBranch, RepoContext } from "../repo/context.ts";
 import { trailerFor } from "./authorship.ts";
@@ -61,7 +62,8 @@ export interface BranchAddition {
   /** Merge the base in even if we need not. */
   merge?: boolean;
   plan(branch: PlanContext): Promise<Plan>;
-  message(plan: Plan): string;
+  /** `result` is the tree that merging the branch will then give. */
+  message(plan: Plan, result: FileTree): string | Promise<string>;
 }
 
 /**
@@ -106,7 +108,11 @@ export async function addOnTop(
   }
   const changes = mustMerge ? plan.changes : written;
   if (changes.length > 0)
-    tip = await makeCommit(repo, { parents: [tip], changes, message: addition.message(plan) });
+    tip = await makeCommit(repo, {
+      parents: [tip],
+      changes,
+      message: await addition.message(plan, result),
+    });
   if (tip !== head) await pushBranch(repo, branch, tip);
   return { ...plan, changes };
 }

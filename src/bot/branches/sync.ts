@@ -13,6 +13,7 @@ import { skipUsedVersions } from "../updates/used-versions.ts";
 import { type Authorship, authorship, planDigest } from "./authorship.ts";
 import { commitMessage } from "./commit-message.ts";
 import { addOnTop, makeCommit, mergesAs, pushBranch } from "./commits.ts";
+import { withHeldVersions } from "./held-versions.ts";
 
 export interface BranchResult {
   /** People have worked on the branch. */
@@ -21,6 +22,8 @@ export interface BranchResult {
   obstacles: Finding[];
   /** Why a `recreate` was not carried out. */
   refusal?: Finding;
+  /** The plan, as what people have made of it is to be described. */
+  shown?: BranchPlan;
 }
 
 /** Makes an update branch hold a plan. It is rewritten only while it has no work of people's. */
@@ -42,7 +45,9 @@ export async function syncBranch(
     const refusal = refuseRecreate(update, authors);
     if (isShared && (update.order?.verb !== "recreate" || refusal)) {
       const obstacles = await addToSharedBranch(repo, update, branchPlan, authors);
-      return { isShared, obstacles, refusal };
+      const shown =
+        obstacles.length > 0 ? undefined : await asHeld(repo, update, branchPlan, authors);
+      return { isShared, obstacles, refusal, shown };
     }
     const isBehind = !!update.order && (await clone.mergeBase(head, base.tip)) !== base.tip;
     if (!isShared && !isBehind && (await mergesAs(repo, base, head, plan)))
@@ -52,6 +57,22 @@ export async function syncBranch(
   const commit = await makeCommit(repo, { parents: [base.tip], changes: plan.changes, message });
   await pushBranch(repo, update.branch, commit);
   return { isShared: false, obstacles: [] };
+}
+
+async function asHeld(
+  repo: RepoContext,
+  { branch }: UpdateBranch,
+  branchPlan: BranchPlan,
+  { theirs }: Authorship,
+): Promise<BranchPlan> {
+  const { clone } = repo.services;
+  const { base, plan, chore } = branchPlan;
+  const { tree } = await clone.merge(base.tip, repo.tips.get(branch) ?? "");
+  return {
+    ...branchPlan,
+    plan: await withHeldVersions(repo, plan, await clone.tree(tree), theirs),
+    chore: chore && { ...chore, view: (await chore.viewOf?.(tree)) ?? chore.view },
+  };
 }
 
 function refuseRecreate({ order }: UpdateBranch, { theirs }: Authorship): Finding | undefined {
@@ -109,7 +130,7 @@ async function addToSharedBranch(
   repo: RepoContext,
   update: UpdateBranch,
   { base, choices, plan, chore }: BranchPlan,
-  { oursAlone, touched, isMixed }: Authorship,
+  { oursAlone, touched, isMixed, theirs }: Authorship,
 ): Promise<Finding[]> {
   const { clone } = repo.services;
   const head = repo.tips.get(update.branch) ?? "";
@@ -143,7 +164,8 @@ async function addToSharedBranch(
           ));
         return sparingPeople(made, plan, touched);
       },
-      message: () => commitMessage(repo, base, plan, chore),
+      message: async (_made, result) =>
+        commitMessage(repo, base, await withHeldVersions(repo, plan, result, theirs), chore),
     });
     return hasFailed(added) ? added.findings : [];
   } catch (error) {

@@ -72,6 +72,8 @@ function updateView(result: UpdateResult): UpdateView {
     moves: state.moves,
     hold: state.hold,
     merge: state.merge === movesKey(state),
+    waits: result.kind === "open" ? result.waits : [],
+    byHand: result.kind === "open" ? result.byHand : [],
     findings:
       result.kind === "failed"
         ? [finding("failed", "error", messageOf(result.error))]

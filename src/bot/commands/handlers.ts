@@ -2,6 +2,7 @@ import type { ReplyDetails } from "../../messages/views.ts";
 import { finding, messageOf } from "../../model/finding.ts";
 import { publishedView } from "../../publish/result.ts";
 import { movesKey } from "../repo/markers.ts";
+import { FOLLOW_UP } from "../updates/chores.ts";
 import { hasOpenPull } from "../updates/update-branch.ts";
 import { backport } from "./backport.ts";
 import { bump, setLevel } from "./bump.ts";
@@ -37,17 +38,22 @@ function approval(field: "accepted" | "merge"): CommandHandler {
   });
 }
 
-const publish: CommandHandler = ({ repo, publisher }) => {
+const publish: CommandHandler = ({ repo, publisher, updates }) => {
   if (!repo.config.publish) throw refusal("Publishing is off, since the config has no `publish`.");
   publisher.isAsked = true;
+  const followUps = [...repo.bases.keys()].map((base) => updates.get(base, FOLLOW_UP));
+  for (const update of followUps) updates.amend(update, { isAsked: true });
   const later = (): ReplyDetails => ({
     charts: publisher.results.filter(({ state }) => state !== "present").map(publishedView),
-    findings:
-      publisher.results.length > 0
-        ? []
-        : publisher.failures.map((error) => finding("failed", "error", messageOf(error))),
+    findings: [
+      ...(publisher.results.length > 0 ? [] : publisher.failures).map((error) =>
+        finding("failed", "error", messageOf(error)),
+      ),
+      ...publisher.warnings,
+    ],
+    isIncomplete: publisher.warnings.some(({ rule }) => rule !== "digest-stale"),
   });
-  return { says: "publish", later };
+  return { says: "publish", later, updates: followUps };
 };
 
 const status: CommandHandler = ({ update, updates }) => ({

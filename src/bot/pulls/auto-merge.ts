@@ -1,32 +1,83 @@
-import type { ChangeReview } from "../../review/repository/review.ts";
-import type { RepoContext } from "../repo/context.ts";
+import type { CheckStanding } from "../../forge/checks.ts";
+import type { MergeResult } from "../../forge/pulls.ts";
+import type { MergeWait } from "../../messages/views.ts";
+import { isError, needsPerson } from "../../model/finding.ts";
+import type { BaseBranch, RepoContext } from "../repo/context.ts";
 import { movesKey, shortDigest } from "../repo/markers.ts";
-import { blocksMerge } from "../repo/reviews.ts";
 import type { BranchPlan } from "../updates/branch-plan.ts";
+import type { UpdateBranch } from "../updates/update-branch.ts";
 import type { ManagedPull } from "./managed-pull.ts";
 import { isRoutine } from "./policy.ts";
 import { awaitsPerson } from "./text.ts";
+import type { PullVerdict } from "./verdict.ts";
 
-/** Merges a pull request that holds the plan, if the config or a person has asked for that. */
-export async function mergeIfDue(
+/** A view names no more checks than this. */
+const MAX_NAMED = 10;
+
+/**
+ * What a merge waits for, if the config or a person has asked for one. With an empty list, it is due
+ * now. No check has seen a new commit, so the forge is not asked about one.
+ */
+export async function mergeWaits(
+  repo: RepoContext,
+  { pull, state, branch }: UpdateBranch,
+  branchPlan: BranchPlan,
+  verdict: PullVerdict,
+  { isShared, isNewCommit }: { isShared: boolean; isNewCommit: boolean },
+): Promise<MergeWait[] | undefined> {
+  const isAsked = state.merge === movesKey(state);
+  if (!isAsked && !isRoutine(repo, branchPlan)) return undefined;
+  const { review, mustMend, all } = verdict;
+  const isAccepted = state.accepted === movesKey(state);
+  // Whoever says `merge` has the warnings before them.
+  const holdsOnWarning = !isAsked && repo.config.pullRequests.holdOn === "warning";
+  const hasObjection =
+    review?.rehearsal?.hasObjection ||
+    all.some(
+      (found) =>
+        isError(found) || needsPerson(found) || (holdsOnWarning && found.severity === "warning"),
+    );
+  const causes: [MergeWait["reason"], boolean | undefined][] = [
+    ["unhold", state.hold],
+    ["merge", isShared && !isAsked],
+    ["mend", mustMend],
+    ["accept", hasObjection && !mustMend && !isAccepted],
+    ["ready", pull?.draft && !awaitsPerson(branchPlan.plan, state)],
+    ["review", review?.isIncomplete && !isAccepted],
+    ["rehearsal", review?.rehearsal?.isDue],
+  ];
+  const waits = causes.flatMap(([reason, applies]) => (applies ? { reason } : []));
+  const head = repo.tips.get(branch);
+  if (!pull || !head || isNewCommit) return [...waits, { reason: "checks" }];
+  return [...waits, ...checkWaits(await repo.services.forge.checks.standing(head))];
+}
+
+function checkWaits(standing: CheckStanding | undefined): MergeWait[] {
+  if (!standing) return [{ reason: "token" }];
+  const { hasPassed, failed, running } = standing;
+  if (failed.length > 0) return [{ reason: "failed", names: failed.slice(0, MAX_NAMED) }];
+  return hasPassed ? [] : [{ reason: "checks", names: running.slice(0, MAX_NAMED) }];
+}
+
+/** For a body, which would otherwise be written again whenever one of many checks ends. */
+export function steadyWaits(waits: readonly MergeWait[]): MergeWait[] {
+  return waits.map((wait) => (wait.reason === "checks" ? { reason: "checks" } : wait));
+}
+
+/** Merges a pull request that waits for nothing. */
+export async function mergeNow(
   repo: RepoContext,
   managed: ManagedPull,
-  branchPlan: BranchPlan,
-  { review, isShared }: { review: ChangeReview | undefined; isShared: boolean },
-): Promise<boolean> {
-  const { base, plan } = branchPlan;
-  const { pull, state, branch } = managed.update;
-  const { forge } = repo.services;
+  base: BaseBranch,
+): Promise<MergeResult> {
+  const { pull, branch } = managed.update;
   const head = repo.tips.get(branch);
-  if (pull?.state !== "open" || !head || pull.draft || state.hold || awaitsPerson(plan, state))
-    return false;
-  if (review && blocksMerge(review) && state.accepted !== movesKey(state)) return false;
-  if (state.merge !== movesKey(state) && (isShared || !isRoutine(repo, branchPlan))) return false;
-  if (!(await forge.checks.passed(head))) return false;
+  if (pull?.state !== "open" || pull.draft || !head) return { merged: false };
   // On any other tip, the chart versions of the plan may have been taken.
-  if ((await forge.tip(base.name)) !== base.tip) return false;
-  const { merged, refusal } = await managed.merge(head);
+  if ((await repo.services.forge.tip(base.name)) !== base.tip) return { merged: false };
+  const result = await managed.merge(head);
+  const { refusal } = result;
   if (refusal)
     await repo.commentOnce(pull.number, `unmerged ${shortDigest(refusal)}`, "notice", { refusal });
-  return merged;
+  return result;
 }

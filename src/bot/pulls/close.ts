@@ -1,16 +1,19 @@
+import { issueLink, utcMinute } from "../../messages/markdown.ts";
 import { unlessRefused } from "../../model/finding.ts";
-import { compareVersions, lowest } from "../../model/version.ts";
-import { type Choice, wouldMove } from "../../plan/choose.ts";
+import { compareVersions, levelBetween, lowest } from "../../model/version.ts";
+import { wouldMove } from "../../plan/choose.ts";
 import type { PlanContext } from "../../plan/context.ts";
+import type { FollowedUpstream } from "../../plan/followed.ts";
 import { authorship } from "../branches/authorship.ts";
 import { pushBranch } from "../branches/commits.ts";
 import type { BaseBranch, RepoContext } from "../repo/context.ts";
-import { allAbout, followedAs } from "../repo/entries.ts";
+import { allAbout, entryFor, followedAs, isEntryOf } from "../repo/entries.ts";
 import type { Ignore, StoredMove } from "../repo/markers.ts";
 import { currentChoices } from "../updates/choices.ts";
+import type { AvailableUpdates } from "../updates/find.ts";
 import { isIgnoredRelease } from "../updates/holds.ts";
 import type { CloseReason, UpdateOutcome } from "../updates/result.ts";
-import type { UpdateBranch } from "../updates/update-branch.ts";
+import { hasOpenPull, type UpdateBranch } from "../updates/update-branch.ts";
 import type { ManagedPull } from "./managed-pull.ts";
 
 /** Closes a pull request that is no longer needed. A branch with people's work on it stays. */
@@ -28,7 +31,13 @@ export async function closePullRequest(
     return { kind: "skipped" };
   const isShared =
     !base || !head || (await authorship(repo.services, base, head)).theirs.length > 0;
-  const view = { closed: reason, base: update.base, isShared };
+  const view = {
+    closed: reason.closed,
+    by: "by" in reason && reason.by ? issueLink(reason.by) : undefined,
+    until: "until" in reason ? utcMinute(reason.until) : undefined,
+    base: update.base,
+    isShared,
+  };
   await repo.commentOnce(pull.number, `closed ${pull.head}`, "notice", view);
   await managed.close();
   if (!isShared) await pushBranch(repo, update.branch, undefined);
@@ -37,22 +46,62 @@ export async function closePullRequest(
 
 /** Why an update branch's plan has come to change nothing. */
 export async function closeReason(
-  { state }: UpdateBranch,
+  update: UpdateBranch,
   { planContext }: BaseBranch,
-  offered: readonly Choice[],
-  ignores: readonly Ignore[],
+  available: AvailableUpdates | undefined,
+  { ignores, neighbours }: { ignores: readonly Ignore[]; neighbours: readonly UpdateBranch[] },
 ): Promise<CloseReason> {
-  if (state.chore) return "done";
+  const { state } = update;
+  if (state.chore) return { closed: "done" };
   if (state.moves.every((move) => !followedAs(planContext, move))) {
     const reached = await Promise.all(state.moves.map((move) => isReached(planContext, move)));
-    return reached.includes(true) ? "held" : "unfollowed";
+    return { closed: reached.includes(true) ? "held" : "unfollowed" };
   }
   const current = await currentChoices(planContext, state).catch(() => undefined);
-  if (!current) return "withdrawn";
-  if (!(await Promise.all(current.map(wouldMove))).includes(true)) return "held";
+  if (!current || !available) return { closed: "withdrawn" };
+  if (!(await Promise.all(current.map(wouldMove))).includes(true)) return { closed: "held" };
   if (current.some(({ followed, release }) => isIgnoredRelease(ignores, followed, release)))
-    return "ignored";
-  return offered.length > 0 ? "carried" : "withdrawn";
+    return { closed: "ignored" };
+  const carrier = neighbours
+    .filter(hasOpenPull)
+    .find((other) =>
+      current.some(({ followed, release }) =>
+        isCoveredBy(followed, release.tag, entryFor(other.state.moves, followed)?.tag),
+      ),
+    );
+  if (carrier || available.bySlug.has(update.slug))
+    return { closed: "carried", by: carrier?.pull.number };
+  if (isSuperseded(update, available)) return { closed: "moved" };
+  const dues = current.flatMap(({ followed, release }) =>
+    available.statuses
+      .flatMap((status) => (status.followed === followed ? status.heldBack : []))
+      .flatMap((held) =>
+        held.reason === "young" && isCoveredBy(followed, release.tag, held.tag) ? held.until : [],
+      ),
+  );
+  return dues.length > 0 ? { closed: "young", until: Math.min(...dues) } : { closed: "withdrawn" };
+}
+
+/** Whether what a branch holds is now offered on another, as when its upstream joins a group. */
+export function isSuperseded({ slug, state }: UpdateBranch, { bySlug }: AvailableUpdates): boolean {
+  if (bySlug.has(slug) || state.hold || state.choices.length > 0) return false;
+  const offered = [...bySlug.values()].flat();
+  return state.moves.some((move) =>
+    offered.some(
+      ({ followed, release }) =>
+        isEntryOf(move, followed) && isCoveredBy(followed, move.tag, release.tag),
+    ),
+  );
+}
+
+/** By itself, or by a later release of its major version. */
+function isCoveredBy(
+  { upstream }: FollowedUpstream,
+  tag: string,
+  other: string | undefined,
+): boolean {
+  const [own, next] = [upstream.readVersion(tag), other && upstream.readVersion(other)];
+  return !!own && !!next && compareVersions(next, own) >= 0 && levelBetween(own, next) !== "major";
 }
 
 /** A discovered upstream that has gone on to another major version is of another series. */

@@ -5,25 +5,31 @@ import type { RepoContext } from "../repo/context.ts";
 import { entryOf, followedAs } from "../repo/entries.ts";
 import { movesKey, type PullState, shortDigest } from "../repo/markers.ts";
 import type { BranchPlan } from "../updates/branch-plan.ts";
+import type { UpdateBranch } from "../updates/update-branch.ts";
 import type { ManagedPull } from "./managed-pull.ts";
 import { wantedFor } from "./policy.ts";
-import type { RehearsedReview } from "./rehearsed-review.ts";
-import { awaitsPerson, pullText } from "./text.ts";
+import { awaitsPerson } from "./text.ts";
 
-/** Opens or updates the pull request of a branch that holds the plan. */
+/** Sets the state, and with it the draft, for a branch that holds the plan. */
+export async function adoptPlan(managed: ManagedPull, branchPlan: BranchPlan): Promise<void> {
+  managed.setState(stateFor(branchPlan, managed.update.state));
+  await managed.setDraft(draftCause(branchPlan, managed.update));
+}
+
+function draftCause({ plan }: BranchPlan, { state }: UpdateBranch): string | undefined {
+  return awaitsPerson(plan, state) ? movesKey(state) : undefined;
+}
+
+/** Opens or updates the pull request of a branch whose plan has been adopted. */
 export async function ensurePullRequest(
   repo: RepoContext,
   managed: ManagedPull,
   branchPlan: BranchPlan,
-  review: RehearsedReview | undefined,
+  text: PullText,
 ): Promise<void> {
-  managed.setState(stateFor(branchPlan, managed.update.state));
-  const { state } = managed.update;
-  const draft = awaitsPerson(branchPlan.plan, state) ? movesKey(state) : undefined;
-  const text = await pullText(repo, branchPlan, review, managed.update);
+  const draft = draftCause(branchPlan, managed.update);
   const pull =
     managed.update.pull ?? (await openPullRequest(repo, managed, branchPlan, text, draft));
-  await managed.setDraft(draft);
   await addLabelsAndReviewers(repo, managed, branchPlan, pull);
   const isRetitled = managed.update.state.title !== text.title;
   managed.setState({ title: text.title });
@@ -47,6 +53,7 @@ function stateFor({ base, plan, chore }: BranchPlan, old: PullState): PullState 
     plan: planDigest(plan),
     chore: chore?.subject,
     retired: undefined,
+    deleted: undefined,
   };
   const key = movesKey(state);
   return {

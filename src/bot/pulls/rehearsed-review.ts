@@ -2,7 +2,7 @@ import type { RehearsalView } from "../../messages/views.ts";
 import type { ChangeReview } from "../../review/repository/review.ts";
 import { bySeverity } from "../../review/review.ts";
 import type { RepoContext } from "../repo/context.ts";
-import { movesKey, type PullState, shortDigest } from "../repo/markers.ts";
+import { shortDigest } from "../repo/markers.ts";
 import { baseKey, lastRehearsal } from "../repo/rehearsals.ts";
 import type { BranchPlan } from "../updates/branch-plan.ts";
 import type { ManagedPull } from "./managed-pull.ts";
@@ -46,9 +46,4 @@ export async function withRehearsal(
     // A push to the base seldom changes the result, so the last one is shown meanwhile.
     rehearsal: { isDue: kept.base !== baseKey(base), isPending: false, accepted, hasObjection },
   };
-}
-
-export function awaitsRehearsal(review: RehearsedReview | undefined, state: PullState): boolean {
-  const { isDue = false, hasObjection = false } = review?.rehearsal ?? {};
-  return isDue || (hasObjection && state.accepted !== movesKey(state));
 }

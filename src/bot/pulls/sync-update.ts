@@ -1,29 +1,30 @@
 import type { Pull } from "../../forge/pulls.ts";
+import type { MergeWait } from "../../messages/views.ts";
 import { type Finding, finding } from "../../model/finding.ts";
 import { once } from "../../model/memo.ts";
 import { failedPlan, hasFailed, type Plan } from "../../model/plan.ts";
 import { RetryLater } from "../../model/retry-later.ts";
 import { foldersAbove } from "../../model/tree.ts";
 import type { Choice } from "../../plan/choose.ts";
-import type { ChangeReview } from "../../review/repository/review.ts";
 import { planDigest } from "../branches/authorship.ts";
 import { syncBranch } from "../branches/sync.ts";
 import type { BaseBranch, RepoContext } from "../repo/context.ts";
 import { originIdIn } from "../repo/entries.ts";
+import type { UnpublishedChart } from "../repo/facts.ts";
 import type { Ignore } from "../repo/markers.ts";
-import { reviewBranch } from "../repo/reviews.ts";
 import { type BranchPlan, planBranch } from "../updates/branch-plan.ts";
 import { branchChoices, type Candidates, currentChoices } from "../updates/choices.ts";
-import { declinesChore, ONBOARDING, planChore } from "../updates/chores.ts";
+import { declinesChore, FOLLOW_UP, ONBOARDING, planChore } from "../updates/chores.ts";
 import { type AvailableUpdates, whyUnknown } from "../updates/find.ts";
 import type { DeclinedRelease, UpdateOutcome, UpdateResult } from "../updates/result.ts";
 import { takenVersions, type VersionClaims } from "../updates/taken-versions.ts";
 import { hasOpenPull, type UpdateBranch } from "../updates/update-branch.ts";
-import { mergeIfDue } from "./auto-merge.ts";
+import { mergeNow } from "./auto-merge.ts";
 import { closePullRequest, closeReason } from "./close.ts";
-import { ensurePullRequest, markBlocked } from "./ensure.ts";
+import { describePull } from "./describe.ts";
+import { markBlocked } from "./ensure.ts";
 import { ManagedPull } from "./managed-pull.ts";
-import { awaitsRehearsal, withRehearsal } from "./rehearsed-review.ts";
+import { reportIfMissing, reportObstacles } from "./verdict.ts";
 
 /** What the syncs of one job share. */
 export interface SyncContext {
@@ -32,6 +33,10 @@ export interface SyncContext {
   ignores: readonly Ignore[];
   /** Not while a command waits that could not be carried out, since it may be a `hold`. */
   mayMerge: boolean;
+  /** By base, where that is known. */
+  unpublished: ReadonlyMap<string, readonly UnpublishedChart[]>;
+  /** The branches whose releases are now offered on others. They take no room. */
+  superseded: Set<string>;
   /** All update branches as they are now: the result of each that has been synced. */
   current(): (UpdateBranch | UpdateResult)[];
 }
@@ -58,6 +63,8 @@ export function syncUpdate(
     const obstacle = !update.pull && inTheWay(sync.repo, update);
     if (obstacle) return block(sync, [finding("branch-taken", "warning", obstacle)]);
     if (update.slug === ONBOARDING && (await isDeclined(sync, ONBOARDING))) return SKIPPED;
+    const isUnknown = !!sync.repo.config.publish && !sync.unpublished.has(base.name);
+    if (update.slug === FOLLOW_UP && isUnknown) return keepAsIs(sync);
 
     const offered = available?.bySlug.get(update.slug) ?? [];
     const unknown = available && whyUnknown(base, available, update);
@@ -67,7 +74,10 @@ export function syncUpdate(
     if (plan.changes.length === 0) {
       // An update that only a person can make, as in a file that SOPS has encrypted.
       sync.findings.push(...plan.findings);
-      const reason = await closeReason(update, base, offered, sync.ignores);
+      const reason = await closeReason(update, base, available, {
+        ignores: sync.ignores,
+        neighbours: neighboursOf(sync),
+      });
       return closePullRequest(sync.repo, sync.managed, reason);
     }
 
@@ -87,7 +97,7 @@ export function syncWithoutBase(context: SyncContext, update: UpdateBranch): Pro
   return resultOf(context, update, (sync) =>
     sync.repo.isUnreadable(update.base)
       ? keepAsIs(sync)
-      : closePullRequest(sync.repo, sync.managed, "unfollowed"),
+      : closePullRequest(sync.repo, sync.managed, { closed: "unfollowed" }),
   );
 }
 
@@ -127,7 +137,7 @@ async function planUpdate(
   };
   const wanted: BranchPlan = unknown
     ? { base, choices: [], plan: failedPlan([unknown]) }
-    : ((await planChore(repo, base, update)) ??
+    : ((await planChore(repo, base, update, sync.unpublished.get(base.name) ?? [])) ??
       (await planBranch(repo, base, update, () =>
         branchChoices(base.planContext, update, candidates),
       )));
@@ -144,47 +154,35 @@ async function planUpdate(
   return current.plan.changes.length > 0 && !current.leftOut?.length ? current : undefined;
 }
 
-async function pushAndOpen(sync: Sync, branchPlan: BranchPlan): Promise<UpdateOutcome> {
+async function pushAndOpen(sync: Sync, wanted: BranchPlan): Promise<UpdateOutcome> {
   const { repo, managed, ended } = sync;
-  const { isShared, obstacles, refusal } = await syncBranch(
-    repo,
-    managed.update,
-    branchPlan,
-    ended,
-  );
+  const { branch } = managed.update;
+  const before = repo.tips.get(branch);
+  const {
+    isShared,
+    obstacles,
+    refusal,
+    shown = wanted,
+  } = await syncBranch(repo, managed.update, wanted, ended);
   if (refusal) sync.findings.push(refusal);
   if (obstacles.length > 0) return block(sync, obstacles);
-  const review = await withRehearsal(
-    repo,
-    managed,
-    branchPlan,
-    await reviewUpdate(sync, branchPlan.base),
-  );
-  await ensurePullRequest(repo, managed, branchPlan, review);
-  const { pull } = managed.update;
-  if (pull && review?.rehearsal?.isDue) await repo.services.askForRehearsal?.(pull.number);
-  if (isShared && pull?.state === "open")
-    await repo.commentOnce(pull.number, "shared", "notice", { shared: true });
+  const isNewCommit = repo.tips.get(branch) !== before;
+  const { waits, isIncomplete } = await describePull(repo, managed, shown, {
+    isShared,
+    isNewCommit,
+  });
+  const reason = `The review of ${branch} lacks an upstream's chart, and will be tried again.`;
+  if (isIncomplete) sync.findings.push(finding("lookup-failed", "warning", reason));
+  const byHand = shown.plan.charts.filter(({ isByHand }) => isByHand);
   // A merge moves the base, and so outdates every other plan of this job.
   const isOutdated = neighboursOf(sync).some((other) => "kind" in other && other.kind === "merged");
-  const isMerged =
-    sync.mayMerge &&
-    !isOutdated &&
-    !awaitsRehearsal(review, managed.update.state) &&
-    (await mergeIfDue(repo, managed, branchPlan, { review, isShared }));
-  return { kind: isMerged ? "merged" : "open" };
-}
-
-async function reviewUpdate(
-  { repo, managed, findings }: Sync,
-  base: BaseBranch,
-): Promise<ChangeReview | undefined> {
-  const { slug, branch } = managed.update;
-  if (slug === ONBOARDING) return undefined;
-  const review = await reviewBranch(repo, base, repo.tips.get(branch) ?? "");
-  const reason = `The review of ${branch} lacks an upstream's chart, and will be tried again.`;
-  if (review.isIncomplete) findings.push(finding("lookup-failed", "warning", reason));
-  return review;
+  if (waits?.length !== 0 || !sync.mayMerge || isOutdated)
+    return { kind: "open", waits: waits ?? [], byHand };
+  const result = await mergeNow(repo, managed, shown.base);
+  const refused: MergeWait[] = result.refusal
+    ? [{ reason: "refusal", names: [result.refusal] }]
+    : [];
+  return { kind: result.merged ? "merged" : "open", waits: refused, byHand };
 }
 
 /** Leaves a pull request that cannot be planned as it is, unless it would ship a version twice. */
@@ -193,6 +191,7 @@ async function keepAsIs(sync: Sync): Promise<UpdateOutcome> {
   const taken = update.pull ? await takenVersions(sync.repo, update) : [];
   if (taken.length > 0) return block(sync, taken);
   await sync.managed.save();
+  await reportIfMissing(sync.repo, sync.managed.update);
   return SKIPPED;
 }
 
@@ -202,6 +201,7 @@ async function block(
 ): Promise<UpdateOutcome> {
   findings.push(...obstacles);
   await markBlocked(repo, managed, obstacles);
+  await reportObstacles(repo, managed.update, obstacles);
   return { kind: "blocked" };
 }
 
@@ -215,9 +215,10 @@ async function isDeclined({ managed: { update }, ended }: Sync, subject: string)
 }
 
 /** The limit holds back only a new pull request that nobody has asked for. */
-function lacksRoom({ repo, current, managed: { update } }: Sync): boolean {
+function lacksRoom({ repo, current, superseded, managed: { update } }: Sync): boolean {
   if (update.pull || update.state.choices.length > 0) return false;
-  return current().filter(hasOpenPull).length >= repo.config.pullRequests.limit;
+  const staying = current().filter((other) => hasOpenPull(other) && !superseded.has(other.branch));
+  return staying.length >= repo.config.pullRequests.limit;
 }
 
 /** Before a push, asks once more whether the pull request is still open. */

@@ -1,10 +1,11 @@
 import type { BaseBranch, RepoContext } from "../repo/context.ts";
-import { ENSURE, ONBOARDING } from "../updates/chores.ts";
+import { ENSURE, FOLLOW_UP, ONBOARDING } from "../updates/chores.ts";
 import { type AvailableUpdates, findUpdates } from "../updates/find.ts";
 import type { ReleaseFilter } from "../updates/holds.ts";
 import type { UpdateResult } from "../updates/result.ts";
 import { VersionClaims } from "../updates/taken-versions.ts";
 import { hasOpenPull, type UpdateBranch, type UpdateBranches } from "../updates/update-branch.ts";
+import { isSuperseded } from "./close.ts";
 import { type SyncContext, syncUpdate, syncWithoutBase } from "./sync-update.ts";
 
 export interface SyncReport {
@@ -18,7 +19,11 @@ export interface SyncReport {
 export async function syncPullRequests(
   repo: RepoContext,
   updates: UpdateBranches,
-  { releaseFilter, mayMerge }: { releaseFilter: ReleaseFilter; mayMerge: boolean },
+  {
+    releaseFilter,
+    mayMerge,
+    unpublished,
+  }: { releaseFilter: ReleaseFilter } & Pick<SyncContext, "mayMerge" | "unpublished">,
 ): Promise<SyncReport> {
   const available = new Map<string, AvailableUpdates>();
   const results = new Map<string, UpdateResult>();
@@ -27,12 +32,19 @@ export async function syncPullRequests(
     claims: new VersionClaims(repo),
     ignores: releaseFilter.ignores,
     mayMerge,
+    unpublished,
+    superseded: new Set(),
     current: () => updates.all().map((update) => results.get(update.branch) ?? update),
   };
   for (const base of repo.bases.values()) {
     const found = await findUpdates(base, releaseFilter);
     available.set(base.name, found);
-    for (const update of wantedOn(base, found, updates))
+    if (unpublished.get(base.name)?.length) updates.get(base.name, FOLLOW_UP);
+    const wanted = wantedOn(base, found, updates);
+    // These come last, so that each can name the pull request that takes its place.
+    const last = wanted.filter((update) => isSuperseded(update, found));
+    for (const { branch } of last) context.superseded.add(branch);
+    for (const update of [...wanted.filter((other) => !last.includes(other)), ...last])
       results.set(update.branch, await syncUpdate(context, update, base, found));
   }
   const isNew =

@@ -2,10 +2,9 @@ import type { PullText } from "../../forge/pulls.ts";
 import { MAX_PLAN_ROWS, moveView, planView } from "../../messages/plan-view.ts";
 import { inertNotes } from "../../messages/release-notes.ts";
 import { reviewView } from "../../messages/review-view.ts";
-import type { PullRequestView } from "../../messages/views.ts";
+import type { MergeWait, PullRequestView } from "../../messages/views.ts";
 import { isError, needsPerson } from "../../model/finding.ts";
 import type { Plan } from "../../model/plan.ts";
-import { upstreamWarnings } from "../../plan/status.ts";
 import { bySeverity } from "../../review/review.ts";
 import { shorten } from "../../text/lines.ts";
 import { titleOf } from "../branches/commit-message.ts";
@@ -14,7 +13,7 @@ import { movesKey, type PullState } from "../repo/markers.ts";
 import type { BranchPlan } from "../updates/branch-plan.ts";
 import type { UpdateBranch } from "../updates/update-branch.ts";
 import { alignedPulls } from "./alignment.ts";
-import type { RehearsedReview } from "./rehearsed-review.ts";
+import type { PullVerdict } from "./verdict.ts";
 
 /** The release notes of one pull request share this many characters. */
 const NOTES_ROOM = 14_000;
@@ -32,16 +31,14 @@ function carriedView({
 export async function pullText(
   repo: RepoContext,
   { base, plan, chore }: BranchPlan,
-  review: RehearsedReview | undefined,
+  { review, findings: planned, mustMend }: PullVerdict,
+  waits: MergeWait[] | undefined,
   { branch, state }: Pick<UpdateBranch, "branch" | "state">,
 ): Promise<PullText> {
   const noted = plan.moves.filter(({ release, digest }) => !digest && release.notes?.trim());
   // The review has seen the old CRDs on both sides, so its verdict must not be that all is well.
   const untraced = review ? plan.findings.filter(({ rule }) => rule === "crd-untraced") : [];
-  const warnings = await Promise.all(
-    plan.moves.map(({ upstream }) => upstreamWarnings(base.planContext.get(upstream))),
-  );
-  const findings = [...plan.findings.filter((one) => !untraced.includes(one)), ...warnings.flat()];
+  const findings = planned.filter((one) => !untraced.includes(one));
   const body = repo.services.templates.markdown("pull-request", {
     ...planView(plan),
     ...carriedView(plan),
@@ -51,7 +48,10 @@ export async function pullText(
     review:
       review && reviewView({ ...review, findings: bySeverity([...untraced, ...review.findings]) }),
     rehearsal: review?.rehearsal,
+    mustMend: mustMend && !!review,
+    waits,
     isBlocked:
+      !mustMend &&
       (review?.rehearsal?.hasObjection || review?.findings.some(isError)) &&
       state.accepted !== movesKey(state),
     findings: findings.slice(0, MAX_PLAN_ROWS).map(({ detail, ...rest }) => ({

@@ -102,6 +102,14 @@ export class RepoContext {
     return { name, tip, planContext: context, ...rest };
   }
 
+  /** As `base`, but a mistake in its config does not keep a pull request from being checked. */
+  baseToCheck(name: string): Promise<BaseBranch | undefined> {
+    return this.base(name).catch((error) => {
+      if (!(error instanceof ConfigError)) throw error;
+      return this.base(name, { withoutConfig: true });
+    });
+  }
+
   /** Another tree, seen through a base's config: a pull request's own copy is never obeyed. */
   planContextLike({ planContext }: BaseBranch, tree: FileTree): PlanContext {
     return new PlanContext(tree, planContext.config, this.services.upstreamClient);

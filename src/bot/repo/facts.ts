@@ -72,6 +72,17 @@ export const PRODUCED = new Topic(
   z.object({ repository: z.string(), private: z.boolean(), number: z.number() }),
 );
 
+const unpublishedChart = z.object({
+  name: z.string(),
+  version: z.string(),
+  folder: z.string(),
+  /** The merged pull requests whose changes that version lacks. */
+  pulls: z.array(z.number()),
+});
+
+/** A chart that has changed on its branch, and needs a new version for that to be published. */
+export type UnpublishedChart = z.infer<typeof unpublishedChart>;
+
 /** By a repository's job: the tip up to which a branch has been published, and what that came to. */
 export const SETTLED = new Topic(
   "settled",
@@ -81,6 +92,7 @@ export const SETTLED = new Topic(
     settings: z.string(),
     refusals: z.array(z.custom<Finding>()),
     warnings: z.array(z.custom<Finding>()),
+    unpublished: z.array(unpublishedChart).default([]),
   }),
 );
 

@@ -96,6 +96,8 @@ const pullState = z.object({
   reviewers: z.array(z.string()).optional(),
   /** We closed it, so nobody has declined it. */
   retired: z.boolean().optional(),
+  /** We deleted its branch after a person closed it. One that is restored is left alone. */
+  deleted: z.boolean().optional(),
 });
 
 export const IGNORE_SCOPES = ["version", "minor", "major"] as const;

@@ -1,4 +1,4 @@
-import { isError } from "../../model/finding.ts";
+import type { GitTree } from "../../git/git-tree.ts";
 import { type Change, type ChangeReview, reviewChange } from "../../review/repository/review.ts";
 import type { BaseBranch, RepoContext } from "./context.ts";
 import { shortDigest } from "./markers.ts";
@@ -20,7 +20,11 @@ export async function reviewBranch(
 }
 
 /** What merging would change or, while there is a conflict, what the branch itself has changed. */
-export async function changeOf(repo: RepoContext, base: BaseBranch, head: string): Promise<Change> {
+export async function changeOf(
+  repo: RepoContext,
+  base: BaseBranch,
+  head: string,
+): Promise<Change & { whole: { before: GitTree; after: GitTree } }> {
   const { clone } = repo.services;
   const { tree, conflicts } = await clone.merge(base.tip, head);
   const fork = conflicts.length > 0 ? await clone.mergeBase(base.tip, head) : undefined;
@@ -33,9 +37,6 @@ export async function changeOf(repo: RepoContext, base: BaseBranch, head: string
     base: fork ? repo.planContextLike(base, before) : base.planContext,
     after: next,
     paths: after.differences(before).filter((path) => !next.hides?.(path)),
+    whole: { before, after },
   };
-}
-
-export function blocksMerge({ findings, isIncomplete }: ChangeReview): boolean {
-  return isIncomplete || findings.some(isError);
 }

@@ -3,6 +3,7 @@ import type { Clone } from "../../git/clone.ts";
 import type { Templates } from "../../messages/templates.ts";
 import type { Http } from "../../net/http.ts";
 import type { Registry } from "../../net/registry.ts";
+import type { PublishServices } from "../../publish/services.ts";
 import type { FactStore } from "../../queue/fact-store.ts";
 import type { JobMessage } from "../../queue/queue.ts";
 import type { UpstreamClient } from "../../upstreams/source.ts";
@@ -26,6 +27,8 @@ export interface RepoServices {
   reviews: ReviewCache;
   discoveries: DiscoveryCache;
   factStore: FactStore;
+  /** Only the App hears of every pull request, so only its check run can be required. */
+  reportsChecks: boolean;
   /** Missing, unless the operator has turned rehearsals on. */
   askForRehearsal?(pull: number): Promise<void>;
 }
@@ -38,4 +41,8 @@ export interface JobContext {
   wake(jobs: string[]): Promise<void>;
   /** A failure will not be tried again, so it must be told now. */
   isLastTry: boolean;
+}
+
+export function publishServicesOf(services: RepoServices): PublishServices {
+  return { ...services, pages: services.clone, botUser: services.forge.botUser };
 }

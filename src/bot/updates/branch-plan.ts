@@ -14,12 +14,16 @@ import { skipUsedVersions } from "./used-versions.ts";
 
 /** A pull request that no release calls for. */
 export interface Chore {
-  kind: "ensure" | "onboarding";
+  kind: "ensure" | "onboarding" | "follow-up";
   /** What a person declines by closing it. */
   subject: string;
   view: ChoreView;
   /** The same work, on a branch that people have worked on. */
   onBranch(branch: PlanContext): Promise<Plan>;
+  /** In place of `view`, for the tree that merging such a branch would give. */
+  viewOf?(tree: string): Promise<ChoreView>;
+  /** Merged pull requests that are to link to it. */
+  follows?: number[];
 }
 
 /** A plan on a base's tip, with the choices that it came from. */

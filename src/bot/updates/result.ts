@@ -1,7 +1,13 @@
+import type { MergeWait } from "../../messages/views.ts";
 import type { Finding } from "../../model/finding.ts";
+import type { ChartChange } from "../../model/plan.ts";
 import type { UpdateBranch } from "./update-branch.ts";
 
-export type CloseReason = "done" | "held" | "carried" | "ignored" | "unfollowed" | "withdrawn";
+export type CloseReason =
+  | { closed: "done" | "held" | "ignored" | "unfollowed" | "withdrawn" | "moved" }
+  /** By the pull request with this number, where that is known. */
+  | { closed: "carried"; by?: number }
+  | { closed: "young"; until: number };
 
 /** A release that is not offered: a person closed or reverted the pull request with this number. */
 export interface DeclinedRelease {
@@ -12,7 +18,7 @@ export interface DeclinedRelease {
 
 export type UpdateOutcome =
   /** Its pull request holds the plan; `merged`, if this job then merged it. */
-  | { kind: "open" | "merged" }
+  | { kind: "open" | "merged"; waits: MergeWait[]; byHand: ChartChange[] }
   | { kind: "closed"; reason: CloseReason }
   /** It could not be given the plan, and the findings say why. */
   | { kind: "blocked" }

@@ -1,6 +1,6 @@
 import { shorten } from "../../text/lines.ts";
-import type { CheckResult, Checks } from "../checks.ts";
-import type { RepoClient } from "./client.ts";
+import type { CheckResult, CheckStanding, Checks } from "../checks.ts";
+import { type RepoClient, unlessStatus } from "./client.ts";
 
 /** The name of our own check run. */
 const CHECK_NAME = "Chartwright";
@@ -14,36 +14,58 @@ const LEVELS = { error: "failure", warning: "warning", note: "notice" } as const
 export class GitHubChecks implements Checks {
   constructor(private readonly client: RepoClient) {}
 
-  async passed(ref: string): Promise<boolean> {
+  standing(ref: string): Promise<CheckStanding | undefined> {
+    return unlessStatus([403], this.#standing(ref));
+  }
+
+  async #standing(ref: string): Promise<CheckStanding> {
     const { octokit, at } = this.client;
     const { rest, paginate } = octokit;
-    const runs = await paginate(rest.checks.listForRef, { ...at, ref, per_page: 100 });
-    const { state, total_count } = (await rest.repos.getCombinedStatusForRef({ ...at, ref })).data;
+    const query = { ...at, ref, per_page: 100 };
+    const runs = await paginate(rest.checks.listForRef, query);
+    const { state, statuses } = (await rest.repos.getCombinedStatusForRef(query)).data;
     // A job that needs another has no check run yet, but its suite is unfinished. GitHub also opens
     // a suite for each App that could run checks, which stays empty and queued if it runs none.
-    const suites = await paginate(rest.checks.listSuitesForRef, { ...at, ref, per_page: 100 });
-    const isUnfinished = suites.some(
+    const isUnfinished = (await paginate(rest.checks.listSuitesForRef, query)).some(
       ({ status, app, latest_check_runs_count: count }) =>
         status !== "completed" && (count > 0 || app?.slug === "github-actions"),
     );
-    if (isUnfinished) return false;
     const results = [
-      ...runs.filter(({ name }) => name !== CHECK_NAME).map(({ conclusion }) => conclusion),
-      ...(total_count > 0 ? [state] : []),
+      ...runs
+        .filter(({ name }) => name !== CHECK_NAME)
+        .map(({ name, conclusion }) => ({ name, result: conclusion ?? "pending" })),
+      ...statuses.map(({ context, state: result }) => ({ name: context, result })),
     ];
-    return (
-      results.includes("success") &&
-      results.every((result) => ["success", "neutral", "skipped"].includes(result ?? ""))
+    const named = (fits: (result: string) => boolean): string[] =>
+      [...new Set(results.flatMap(({ name, result }) => (fits(result) ? name : [])))].sort();
+    const running = named((result) => result === "pending");
+    const failed = named(
+      (result) => !["success", "neutral", "skipped", "pending"].includes(result),
     );
+    const hasPassed =
+      !isUnfinished &&
+      running.length + failed.length === 0 &&
+      // The combined state also covers the statuses beyond the first page.
+      (statuses.length === 0 || state === "success") &&
+      results.some(({ result }) => result === "success");
+    return { hasPassed, failed, running };
   }
 
-  async report(head_sha: string, result: CheckResult): Promise<void> {
+  async lastReport(ref: string): Promise<string | undefined> {
+    const { octokit, at } = this.client;
+    const request = octokit.rest.checks.listForRef({ ...at, ref, check_name: CHECK_NAME });
+    const runs = (await unlessStatus([403], request))?.data.check_runs ?? [];
+    return runs.toSorted((a, b) => Number(b.id) - Number(a.id))[0]?.external_id ?? undefined;
+  }
+
+  async report(commit: string, result: CheckResult): Promise<void> {
+    await unlessStatus([403], this.#report(commit, result));
+  }
+
+  async #report(head_sha: string, result: CheckResult): Promise<void> {
     const { octokit, at } = this.client;
     const { checks } = octokit.rest;
     const { id: external_id, hasPassed, title, summary } = result;
-    const { data } = await checks.listForRef({ ...at, ref: head_sha, check_name: CHECK_NAME });
-    const [latest] = data.check_runs.toSorted((a, b) => Number(b.id) - Number(a.id));
-    if (latest?.external_id === external_id) return;
     const all = result.annotations.slice(0, MAX_ANNOTATIONS).map((annotation) => ({
       path: annotation.path,
       start_line: annotation.line,

@@ -44,8 +44,8 @@ export function githubForge({ octokit, data, botUser, gitToken, clientFor }: For
     issues: new GitHubIssues(client, botUser),
     checks: new GitHubChecks(client),
     releases: new GitHubReleases(client),
-    async files() {
-      const request = git.getTree({ ...at, tree_sha: data.default_branch, recursive: "1" });
+    async files(tree_sha = data.default_branch) {
+      const request = git.getTree({ ...at, tree_sha, recursive: "1" });
       const listing = (await unlessStatus([404, 409], request))?.data;
       const files = listing?.tree.filter(({ mode }) => mode.startsWith("100")) ?? [];
       return listing?.truncated ? undefined : new Map(files.map(({ path, sha }) => [path, sha]));

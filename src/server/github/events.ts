@@ -1,17 +1,20 @@
 import type { Context, Probot } from "probot";
 import { BRANCH_PREFIX } from "../../bot/repo/context.ts";
 import { CONFIG_PATHS } from "../../config/load.ts";
+import { sameLogin } from "../../forge/forge.ts";
 import type { Intake } from "../delivery-trace.ts";
 import { type Job, jobName, type RepositoryJob } from "../jobs.ts";
 import { type CommentReader, listenToComments } from "./comments.ts";
 
 interface About {
   installation?: { id: number } | null;
-  repository: { id: number };
+  repository?: { id: number };
 }
 
-function jobOf({ installation, repository: { id } }: About): RepositoryJob[] {
-  return installation ? [{ kind: "repository", installation: installation.id, id }] : [];
+function jobOf({ installation, repository }: About): RepositoryJob[] {
+  return installation && repository
+    ? [{ kind: "repository", installation: installation.id, id: repository.id }]
+    : [];
 }
 
 function isOurs(branch: string | null | undefined): boolean {
@@ -19,7 +22,7 @@ function isOurs(branch: string | null | undefined): boolean {
 }
 
 /** Turns deliveries into jobs. A handler only writes to the queue, so GitHub is answered at once. */
-export function listen(probot: Probot, queue: Intake, bot: CommentReader): void {
+export function listen(probot: Probot, queue: Intake, appId: number, bot: CommentReader): void {
   const add = (jobs: Job[]): Promise<void> => queue.add(jobs.map(jobName));
   probot.on(["installation", "installation_repositories"], ({ payload }) =>
     add([{ kind: "installation", installation: payload.installation.id }]),
@@ -47,37 +50,56 @@ export function listen(probot: Probot, queue: Intake, bot: CommentReader): void 
       "pull_request.reopened",
       "pull_request.edited",
     ],
-    ({ payload }) => {
-      const { installation, repository, pull_request: pull } = payload;
-      const isChanged = payload.action !== "edited" || !!payload.changes.base;
-      const isPersons = !isOurs(pull.head.ref) || pull.head.repo?.id !== repository.id;
-      return add(
-        installation && isChanged && isPersons
-          ? [{ kind: "check", installation: installation.id, id: repository.id, pull: pull.number }]
-          : [],
-      );
-    },
+    async ({ payload }) =>
+      add(
+        payload.action === "edited" && !payload.changes.base ? [] : await checkJobs(payload, bot),
+      ),
   );
+  probot.on("merge_group.checks_requested", ({ payload }) => {
+    const { head_sha: head, base_sha: parent, base_ref } = payload.merge_group;
+    const base = base_ref.replace(/^refs\/heads\//, "");
+    return add(jobOf(payload).map((job) => ({ ...job, kind: "merge-group", head, parent, base })));
+  });
   probot.on("pull_request_review.submitted", ({ payload }) =>
     add(isOurs(payload.pull_request.head.ref) ? jobOf(payload) : []),
   );
-  probot.on("check_run.completed", ({ payload }) =>
-    add(isOurs(payload.check_run.check_suite.head_branch) ? jobOf(payload) : []),
-  );
-  probot.on("check_suite.completed", ({ payload }) =>
-    add(isOurs(payload.check_suite.head_branch) ? jobOf(payload) : []),
-  );
+  // Our own report decides no merge, and so starts no job.
+  probot.on("check_run.completed", ({ payload }) => {
+    const { app, check_suite } = payload.check_run;
+    return add(app?.id !== appId && isOurs(check_suite.head_branch) ? jobOf(payload) : []);
+  });
+  probot.on("check_suite.completed", ({ payload }) => {
+    const { app, head_branch } = payload.check_suite;
+    return add(app.id !== appId && isOurs(head_branch) ? jobOf(payload) : []);
+  });
   probot.on("status", ({ payload }) =>
     add(payload.branches.some(({ name }) => isOurs(name)) ? jobOf(payload) : []),
   );
   listenToComments(probot, queue, bot);
 }
 
+/** The repository's job reports on our own pull requests, and needs no waking for its own writes. */
+async function checkJobs(
+  payload: Context<`pull_request.${"opened" | "synchronize" | "reopened" | "edited"}`>["payload"],
+  bot: CommentReader,
+): Promise<Job[]> {
+  const { number, user, head, base } = payload.pull_request;
+  const [job] = jobOf(payload);
+  if (!job) return [];
+  const isUpdate =
+    user?.type === "Bot" &&
+    head.repo?.id === job.id &&
+    head.ref.startsWith(`${BRANCH_PREFIX}${base.ref}/`) &&
+    sameLogin(user.login, await bot.login(job));
+  if (!isUpdate) return [{ ...job, kind: "check", pull: number }];
+  return payload.sender.login === user.login ? [] : [job];
+}
+
 function pushJobs(payload: Context<"push">["payload"]): Job[] {
   const { ref, repository, installation, commits, sender } = payload;
   if (ref.startsWith("refs/tags/")) return [{ kind: "release", fullName: repository.full_name }];
   const [, branch] = /^refs\/heads\/(.+)/.exec(ref) ?? [];
-  // Another bot's push to our branch is noticed by the next job, before anything is written.
+  // Another bot's push to our branch comes as its pull request's `synchronize` too.
   if (!branch || (isOurs(branch) && sender?.type === "Bot")) return [];
   const touched = commits.flatMap(({ added, modified, removed }) =>
     [added, modified, removed].flat(),

@@ -13,6 +13,7 @@ const NEEDED_PERMISSION = {
   issue_comment: "issues",
   check_run: "checks",
   check_suite: "checks",
+  merge_group: "merge_queues",
   status: "statuses",
   repository: "metadata",
 };

@@ -1,5 +1,7 @@
 import { contains, history, readCommit, WEB_COMMITTER, writeCommit } from "../git/commits.ts";
 import { mergeCommits, replay } from "../git/merges.ts";
+import { simpleCommitShape } from "../shapes/git-data.ts";
+import { emit } from "./events.ts";
 import type { HostedRepository } from "./hosted-repository.ts";
 import { closeIssue } from "./issues.ts";
 import { moveRef } from "./pushes.ts";
@@ -92,6 +94,24 @@ async function rebase(repo: HostedRepository, pull: Pull, base: string, by: stri
     landed.push(writeCommit(repo.gitDir, { ...commit, tree, parents: [onto], committer }));
   }
   return landed;
+}
+
+/** Makes a merge queue's commit for a pull request, on top of `parent`, and asks for its checks. */
+export async function enqueuePull(repo: HostedRepository, pull: Pull, parent: string, by: string) {
+  const sha = await combine(repo, pull, parent, { method: "squash" }, by);
+  const ref = `refs/heads/gh-readonly-queue/${pull.base}/pr-${pull.number}-${parent}`;
+  moveRef(repo, ref, sha, "github-merge-queue[bot]");
+  emit(repo, "merge_group", by, () => ({
+    action: "checks_requested",
+    merge_group: {
+      head_sha: sha,
+      head_ref: ref,
+      base_sha: parent,
+      base_ref: `refs/heads/${pull.base}`,
+      head_commit: simpleCommitShape(repo, sha),
+    },
+  }));
+  return sha;
 }
 
 export async function updateBranch(
