@@ -109,3 +109,19 @@ test("a version that was set by hand is shown as such, in the body, the answer a
   );
   expect(await w.writes(w.again)).toEqual([]);
 });
+
+test.each([
+  ["cancelled", "success", true],
+  ["cancelled", "skipped", false],
+  ["failure", "success", false],
+])(
+  "after a run that ended as %s and a later one as %s, merged is %s",
+  async (first, later, merged) => {
+    const w = await withPatch();
+    await w.charts.check(OWL, { name: "e2e", conclusion: first });
+    await w.after(w.pass());
+    expect(w.patch.body).toContain("`e2e`, which failed");
+    await w.after(w.charts.check(OWL, { name: "e2e", conclusion: later, isNewRun: true }));
+    expect(w.patch.merged).toBe(merged);
+  },
+);

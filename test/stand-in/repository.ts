@@ -204,13 +204,22 @@ export class Repository extends HostedRepository {
     return this.#act(() => editIssue(this, this.issue(number), { body }, by));
   }
 
-  check(ref: string, { name = "ci", conclusion }: { name?: string; conclusion: string | null }) {
+  /** With `isNewRun`, it belongs to another run of its workflow, and so to a suite of its own. */
+  check(
+    ref: string,
+    {
+      name = "ci",
+      conclusion,
+      isNewRun,
+    }: { name?: string; conclusion: string | null; isNewRun?: boolean },
+  ) {
     return this.#act(() => {
       const [app, sha] = ["github-actions", this.resolve(ref)];
       const running = this.checkRuns.find(
         (run) => run.app === app && run.name === name && run.headSha === sha && !run.conclusion,
       );
       const run = running ?? queueCheck(this, app, name, sha);
+      if (isNewRun) run.suiteId = this.site.nextId();
       if (conclusion) completeCheck(this, run, conclusion);
       else run.status = "in_progress";
       return run;

@@ -11,6 +11,24 @@ const MAX_ANNOTATIONS = 200;
 const MAX_MESSAGE = 20_000;
 const LEVELS = { error: "failure", warning: "warning", note: "notice" } as const;
 
+interface CheckRun {
+  id: number | bigint;
+  name: string;
+  conclusion: string | null;
+  app: { id: number | bigint } | null;
+}
+
+/** A cancelled run stays listed beside its successor, which then counts in its place. */
+function replaces(later: CheckRun, run: CheckRun): boolean {
+  return (
+    run.conclusion === "cancelled" &&
+    later.id > run.id &&
+    later.name === run.name &&
+    later.app?.id === run.app?.id &&
+    later.conclusion !== "skipped"
+  );
+}
+
 export class GitHubChecks implements Checks {
   constructor(private readonly client: RepoClient) {}
 
@@ -32,7 +50,7 @@ export class GitHubChecks implements Checks {
     );
     const results = [
       ...runs
-        .filter(({ name }) => name !== CHECK_NAME)
+        .filter((run) => run.name !== CHECK_NAME && !runs.some((later) => replaces(later, run)))
         .map(({ name, conclusion }) => ({ name, result: conclusion ?? "pending" })),
       ...statuses.map(({ context, state: result }) => ({ name: context, result })),
     ];
