@@ -31,7 +31,13 @@ test("the same events write the same names, markers and trailers, and fill the o
   const [marker, , ...text] = first.body.split("\n");
   const now = await writtenTo(await playHistory());
   // It gave its own pull requests no check runs, which also take ids that comments had then.
-  const withoutIds = (all) => JSON.parse(JSON.stringify(all).replace(/answer \d+/g, "answer ID"));
+  // It signed off at github.com on any host, and the digest covers that. The next test has digests.
+  const withoutIds = (all) =>
+    JSON.parse(
+      JSON.stringify(all)
+        .replace(/answer \d+/g, "answer ID")
+        .replace(/(Digest: v1 )\w{20}|(@users\.noreply\.)[\w.]+/g, "$1$2"),
+    );
   expect(withoutIds(now)).toEqual({
     ...withoutIds(written),
     pulls: [{ ...withoutIds(first), body: expect.any(String) }, ...withoutIds(rest)],

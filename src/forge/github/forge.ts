@@ -85,7 +85,7 @@ export async function connectWithToken(
   const { viewer } = await octokit.graphql<{ viewer: { login: string; databaseId: number } }>(
     "query { viewer { login databaseId } }",
   );
-  const botUser = githubIdentity(viewer.login, viewer.databaseId);
+  const botUser = githubIdentity(apiUrl, viewer.login, viewer.databaseId);
   return githubForge({
     octokit,
     data: found.data,
@@ -95,8 +95,10 @@ export async function connectWithToken(
   });
 }
 
-export function githubIdentity(login: string, id: number | bigint): Identity {
-  return { login, email: `${id}+${login}@users.noreply.github.com` };
+/** An Enterprise Server has a no-reply domain of its own, and all of `ghe.com` shares one. */
+export function githubIdentity(apiUrl: string, login: string, id: number | bigint): Identity {
+  const host = new URL(apiUrl).hostname.replace(/^api\.(?=github\.com$)|^.*\.(?=ghe\.com$)/, "");
+  return { login, email: `${id}+${login}@users.noreply.${host}` };
 }
 
 function repoInfo(data: RepositoryData): RepoInfo {

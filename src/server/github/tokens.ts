@@ -48,7 +48,8 @@ export class AppTokens implements TokenHost {
     if (this.#botUser) return this.#botUser;
     const username = `${(await this.#app.rest.apps.getAuthenticated()).data?.slug}[bot]`;
     const { users } = this.clients.asInstallation(this, installation, ownScope(id)).rest;
-    this.#botUser = githubIdentity(username, (await users.getByUsername({ username })).data.id);
+    const { data } = await users.getByUsername({ username });
+    this.#botUser = githubIdentity(this.clients.settings.apiUrl, username, data.id);
     return this.#botUser;
   }
 

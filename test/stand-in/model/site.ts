@@ -59,7 +59,9 @@ export class Site {
   identity(login: string): Identity {
     const { id, type } = this.account(login);
     const email =
-      type === "Bot" ? `${id}+${login}@users.noreply.github.com` : `${login}@example.com`;
+      type === "Bot"
+        ? `${id}+${login}@users.noreply.${new URL(this.url).hostname}`
+        : `${login}@example.com`;
     return { name: login, email };
   }
 
