@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import type { Issue } from "../forge/issues.ts";
 import { distinct, type Finding, finding, messageOf } from "../model/finding.ts";
 import { baseView } from "./dashboard-view.ts";
@@ -22,7 +23,28 @@ export class Dashboard {
   }
 
   static async find(repo: RepoContext): Promise<Dashboard> {
-    return new Dashboard(repo, await repo.issues.findOurs((body) => DASHBOARD.isIn(body)));
+    const isExpected =
+      repo.services.forge.repo.hasIssues &&
+      (repo.hasOwnConfig || (repo.isConfigured && !repo.isEmpty));
+    const [oldest, ...others] = await repo.issues.findOurs((body) => DASHBOARD.isIn(body), {
+      isExpected,
+    });
+    const dashboard = new Dashboard(repo, oldest);
+    for (const other of others) await dashboard.#absorb(other);
+    return dashboard;
+  }
+
+  /** Closes a second dashboard, once what was ignored there has been saved here. */
+  async #absorb({ number, body }: Issue): Promise<void> {
+    if (DASHBOARD.isNewer(body) || DASHBOARD.isNewer(this.issue?.body ?? "")) return;
+    const { state } = this;
+    const other = DASHBOARD.read(body);
+    for (const ignore of other?.ignores ?? [])
+      if (!state.ignores.some((known) => isDeepStrictEqual(known, ignore)))
+        state.ignores.push(ignore);
+    state.firstSeen = { ...other?.firstSeen, ...state.firstSeen };
+    await this.saveState();
+    await this.repo.issues.close(number);
   }
 
   /** A date is forgotten only when it is certain that no release needs it. */

@@ -15,7 +15,7 @@ export async function showJobFailure(
   pull?: number,
 ): Promise<void> {
   const { issues } = forge;
-  const issue = await issues.findOurs((body) => DASHBOARD.isIn(body));
+  const [issue] = await issues.findOurs((body) => DASHBOARD.isIn(body), { isExpected: true });
   const old = issue?.body ?? "";
   const failures = [finding("failed", "error", messageOf(error))];
   const notice = templates.markdown("stoppage", { failures, pull });

@@ -10,29 +10,59 @@ import {
 } from "../issues.ts";
 import { type RepoClient, statusOf, unlessStatus } from "./client.ts";
 
+/** How far back the issues of all authors are searched, by their last change. */
+const MAX_PAGES = 10;
+
+interface IssueData {
+  number: number;
+  state: string;
+  body?: string | null;
+  user: { login: string } | null;
+  pull_request?: object;
+}
+
 export class GitHubIssues implements Issues {
   constructor(
     private readonly client: RepoClient,
     private readonly botUser: Identity,
   ) {}
 
-  async findOurs(fits: (body: string) => boolean): Promise<Issue | undefined> {
+  async findOurs(
+    fits: (body: string) => boolean,
+    { isExpected }: { isExpected: boolean },
+  ): Promise<Issue[]> {
     const { octokit, at } = this.client;
-    const query = {
-      ...at,
-      creator: this.botUser.login,
-      state: "all",
-      direction: "asc",
-      per_page: 100,
-    } as const;
-    for await (const { data } of octokit.paginate.iterator(
-      octokit.rest.issues.listForRepo,
-      query,
-    )) {
-      const found = data.find(({ pull_request, body }) => !pull_request && fits(body ?? ""));
-      if (found) return { number: found.number, body: found.body ?? "" };
+    const { paginate, rest } = octokit;
+    const list = rest.issues.listForRepo;
+    const creator = this.botUser.login;
+    const query = { ...at, state: "all", per_page: 100 } as const;
+    const found = new Map<number, IssueData>();
+    const keep = (page: IssueData[]): void => {
+      for (const issue of page)
+        if (!issue.pull_request && sameLogin(issue.user?.login, creator) && fits(issue.body ?? ""))
+          found.set(issue.number, issue);
+    };
+    const ours = { ...query, creator, direction: "asc" } as const;
+    for await (const { data, headers } of paginate.iterator(list, ours)) {
+      keep(data);
+      if (found.size === 0) continue;
+      // The rest are mostly pull requests that have ended.
+      if (headers.link?.includes('rel="next"'))
+        keep(await paginate(list, { ...ours, state: "open" }));
+      break;
     }
-    return undefined;
+    // A listing by an App's login has been seen to leave its issues out.
+    if (found.size === 0 && isExpected) {
+      let pages = 0;
+      for await (const { data } of paginate.iterator(list, { ...query, sort: "updated" })) {
+        keep(data);
+        if (++pages === MAX_PAGES) break;
+      }
+    }
+    return [...found.values()]
+      .sort((a, b) => a.number - b.number)
+      .filter(({ state }, index) => index === 0 || state === "open")
+      .map(({ number, body }) => ({ number, body: body ?? "" }));
   }
 
   async create(text: { title: string; body: string }): Promise<Issue | undefined> {
@@ -44,6 +74,16 @@ export class GitHubIssues implements Issues {
   async edit(issue_number: number, body: string): Promise<void> {
     const { octokit, at } = this.client;
     await octokit.rest.issues.update({ ...at, issue_number, body });
+  }
+
+  async close(issue_number: number): Promise<void> {
+    const { octokit, at } = this.client;
+    await octokit.rest.issues.update({
+      ...at,
+      issue_number,
+      state: "closed",
+      state_reason: "not_planned",
+    });
   }
 
   async ourComments(issue_number: number): Promise<IssueComment[]> {

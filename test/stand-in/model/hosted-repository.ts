@@ -11,6 +11,8 @@ export class HostedRepository {
   name = "";
   private = false;
   archived = false;
+  /** A listing of issues by their creator comes back empty. */
+  losesCreators = false;
   defaultBranch = "main";
   parent: HostedRepository | undefined;
   latestReleaseId: number | undefined;

@@ -47,7 +47,7 @@ function listIssues(call: Call): Reply {
   const creator = call.query("creator")?.toLowerCase();
   const wanted = call.query("labels")?.split(",") ?? [];
   const issues = [...repo.issues, ...repo.pulls]
-    .filter((issue) => !creator || issue.user.toLowerCase() === creator)
+    .filter((issue) => !creator || (issue.user.toLowerCase() === creator && !repo.losesCreators))
     .filter((issue) => wanted.every((label) => issue.labels.includes(label)));
   return paged(call, selectThreads(call, issues), (issue) => issueShape(repo, issue));
 }
