@@ -103,3 +103,22 @@ test.each(["a person's", "an App's"])("`run` reconciles once with %s token", asy
   expectRefusal(await run(), "Did you mean upstreams", 2);
   expectRefusal(await workspace.runWithoutMirror("run", "acme/none"), "does not exist");
 });
+
+test("`run` with a fine-grained token keeps its pull request, and says which tokens can merge", async () => {
+  const { github, workspace } = await standIn();
+  await (await github.createRepository("acme/owl")).release("v1.0.1");
+  await (await github.createRepository("acme/fox")).release("v1.0.0");
+  const files = chartFiles({ pullRequests: { autoMerge: ["patch"] } });
+  const charts = await github.createRepository("acme/charts", { files, private: true });
+  workspace.env = {
+    GITHUB_API_URL: github.apiUrl,
+    GITHUB_TOKEN: github.personalToken("maintainer", { isFineGrained: true }),
+    CHARTWRIGHT_WRITE_INTERVAL: "0s",
+  };
+  await workspace.runWithoutMirror("run", "acme/charts");
+  await charts.status(OWL, "success");
+  expect((await workspace.runWithoutMirror("run", "acme/charts")).exit).toBe(0);
+  expect(charts.pulls).toMatchObject([
+    { state: "open", body: expect.stringContaining("a token that may read checks") },
+  ]);
+});

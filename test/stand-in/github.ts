@@ -92,8 +92,9 @@ export class GitHub {
     return this.site.webhooks.awaiting(() => uninstall(this.site, owner, repositories));
   }
 
-  personalToken(login: string): string {
-    return this.site.issueToken({ kind: "person", login: this.site.account(login).login });
+  personalToken(name: string, { isFineGrained = false } = {}): string {
+    const { login } = this.site.account(name);
+    return this.site.issueToken({ kind: "person", login, isFineGrained });
   }
 
   /** The App's own token, as a workflow may be given one. */

@@ -39,6 +39,7 @@ export function holds(
   if (caller.kind === "installation") {
     return covers(caller, repo) && permits(caller.permissions, permission, level);
   }
+  if (caller.kind === "person" && caller.isFineGrained && permission === "checks") return false;
   const role = caller.kind === "person" && repo.roleOf(caller.login);
   return Boolean(role && (level === "read" || !["read", "triage"].includes(role)));
 }

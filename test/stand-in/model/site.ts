@@ -14,7 +14,7 @@ export interface InstallationGrant {
   expiresAt: number;
 }
 
-export type Grant = InstallationGrant | { kind: "person"; login: string };
+export type Grant = InstallationGrant | { kind: "person"; login: string; isFineGrained?: boolean };
 
 /** Everything that one stand-in knows. Maps of names are keyed in lower case. */
 export class Site {
