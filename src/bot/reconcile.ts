@@ -68,7 +68,11 @@ async function reconcileRepo(repo: RepoContext, jobContext: JobContext): Promise
   await answerCommands(repo, jobContext, commands.done, results);
 
   if (results.some(({ kind }) => kind === "merged")) await jobContext.wake([job]);
-  return { ...report, failures: [...report.failures, ...commands.failures] };
+  // No event follows such a refusal, so the job fails, and is tried again as after any failure.
+  const refusals = results.flatMap((result) =>
+    result.kind === "open" && result.passing ? new Error(result.passing) : [],
+  );
+  return { ...report, failures: [...report.failures, ...commands.failures, ...refusals] };
 }
 
 function reportOf(

@@ -27,6 +27,12 @@ export interface NewPull extends PullText {
 export interface MergeResult {
   merged: boolean;
   refusal?: string;
+  /** The refusal will pass by itself, and no event will say when. */
+  isPassing?: boolean;
+  /** It was refused, and the base takes only branches that are up to date with it. */
+  isBehind?: boolean;
+  /** It has joined the base's merge queue. */
+  isQueued?: boolean;
 }
 
 export interface Pulls {
@@ -46,6 +52,9 @@ export interface Pulls {
   label(number: number, labels: string[]): Promise<void>;
   /** `owner/slug` is a team. Returns whether the names were accepted. */
   requestReview(number: number, names: readonly string[]): Promise<boolean>;
-  /** Merges this very head, by the first method that the repository allows. */
+  /** Merges this very head, by the first method that the repository allows, or queues it. */
   merge(number: number, head: string): Promise<MergeResult>;
+  /** The names of the repository's branches may show, with no request, that no queue is at work. */
+  isQueued(pull: Pull, branches?: Iterable<string>): Promise<boolean>;
+  dequeue(pull: Pull): Promise<void>;
 }

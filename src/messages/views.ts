@@ -86,6 +86,8 @@ export interface MergeWait {
     | "checks"
     | "failed"
     | "token"
+    | "queue"
+    | "dequeued"
     | "refusal";
   names?: string[];
 }

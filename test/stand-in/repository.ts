@@ -8,6 +8,7 @@ import { emit } from "./model/events.ts";
 import { HostedRepository } from "./model/hosted-repository.ts";
 import { addComment, closeIssue, editComment, editIssue, openIssue } from "./model/issues.ts";
 import {
+  dequeuePull,
   enqueuePull,
   type MergeOptions,
   mergePull,
@@ -153,6 +154,10 @@ export class Repository extends HostedRepository {
   enqueue(number: number, { by = PERSON, behind }: By & { behind?: string } = {}) {
     const pull = this.pull(number);
     return this.#act(() => enqueuePull(this, pull, behind ?? this.resolve(pull.base), by));
+  }
+
+  dequeue(number: number, { by = PERSON }: By = {}) {
+    return this.#act(() => dequeuePull(this, this.pull(number), by));
   }
 
   close(number: number, { by = PERSON }: By = {}) {

@@ -33,7 +33,8 @@ function approval(field: "accepted" | "merge"): CommandHandler {
     const update = ourUpdate(call);
     if (call.saw !== movesKey(update.state))
       throw refusal("A newer release has changed this pull request since. Look again, and repeat.");
-    call.updates.amend(update, { state: { [field]: call.saw } });
+    const again = field === "merge" ? { queued: undefined } : {};
+    call.updates.amend(update, { state: { [field]: call.saw, ...again } });
     return { says: call.verb, updates: [update] };
   });
 }

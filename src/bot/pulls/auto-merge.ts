@@ -37,6 +37,7 @@ export async function mergeWaits(
       (found) =>
         isError(found) || needsPerson(found) || (holdsOnWarning && found.severity === "warning"),
     );
+  const head = repo.tips.get(branch);
   const causes: [MergeWait["reason"], boolean | undefined][] = [
     ["unhold", state.hold],
     ["merge", isShared && !isAsked],
@@ -45,9 +46,9 @@ export async function mergeWaits(
     ["ready", pull?.draft && !awaitsPerson(branchPlan.plan, state)],
     ["review", review?.isIncomplete && !isAccepted],
     ["rehearsal", review?.rehearsal?.isDue],
+    ["dequeued", !!head && state.queued === head],
   ];
   const waits = causes.flatMap(([reason, applies]) => (applies ? { reason } : []));
-  const head = repo.tips.get(branch);
   if (!pull || !head || isNewCommit) return [...waits, { reason: "checks" }];
   return [...waits, ...checkWaits(await repo.services.forge.checks.standing(head))];
 }
@@ -76,8 +77,17 @@ export async function mergeNow(
   // On any other tip, the chart versions of the plan may have been taken.
   if ((await repo.services.forge.tip(base.name)) !== base.tip) return { merged: false };
   const result = await managed.merge(head);
-  const { refusal } = result;
-  if (refusal)
+  const { refusal, isBehind, isPassing } = result;
+  // What the forge knows of a branch may be older than our last push to it.
+  if (isBehind && (await repo.services.clone.mergeBase(head, base.tip)) === base.tip)
+    return { merged: false, refusal, isPassing: true };
+  if (refusal && !isBehind && !isPassing)
     await repo.commentOnce(pull.number, `unmerged ${shortDigest(refusal)}`, "notice", { refusal });
   return result;
+}
+
+/** What a merge that has been tried still waits for. */
+export function waitsAfter({ isQueued, refusal }: MergeResult): MergeWait[] {
+  if (isQueued) return [{ reason: "queue" }];
+  return refusal ? [{ reason: "refusal", names: [refusal] }] : [];
 }

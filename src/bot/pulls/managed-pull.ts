@@ -1,5 +1,5 @@
 import type { MergeResult, Pull, Pulls, PullText } from "../../forge/pulls.ts";
-import { PULL, type PullState, sameBody } from "../repo/markers.ts";
+import { PULL, type PullState, sameBody, stateOf } from "../repo/markers.ts";
 import type { UpdateBranch } from "../updates/update-branch.ts";
 
 /**
@@ -74,7 +74,31 @@ export class ManagedPull {
     if (!pull) return { merged: false };
     const result = await this.pulls.merge(pull.number, head);
     if (result.merged) this.#keep({ ...pull, state: "merged" });
+    if (result.isQueued) {
+      this.setState({ queued: head });
+      await this.save();
+    }
     return result;
+  }
+
+  /** Whether it is in a merge queue, and stays there. A command that changes it takes it out. */
+  async staysQueued(branches: Iterable<string>): Promise<boolean> {
+    const { pull, state, order } = this.#update;
+    if (pull?.state !== "open") return false;
+    const saved = stateOf(pull.body);
+    // The queue's branches come only some time after we have joined it.
+    if (!(await this.pulls.isQueued(pull, saved.queued === pull.head ? undefined : branches)))
+      return false;
+    const wishes = ({ hold, level, choices }: PullState): string =>
+      JSON.stringify([hold, level, choices]);
+    if (!order && wishes(state) === wishes(saved)) {
+      this.setState({ queued: pull.head });
+      await this.save();
+      return true;
+    }
+    await this.pulls.dequeue(pull);
+    this.setState({ queued: undefined });
+    return false;
   }
 
   #keep(pull: Pull): Pull {

@@ -1,5 +1,4 @@
 import type { Pull } from "../../forge/pulls.ts";
-import type { MergeWait } from "../../messages/views.ts";
 import { type Finding, finding } from "../../model/finding.ts";
 import { once } from "../../model/memo.ts";
 import { failedPlan, hasFailed, type Plan } from "../../model/plan.ts";
@@ -19,7 +18,7 @@ import { type AvailableUpdates, whyUnknown } from "../updates/find.ts";
 import type { DeclinedRelease, UpdateOutcome, UpdateResult } from "../updates/result.ts";
 import { takenVersions, type VersionClaims } from "../updates/taken-versions.ts";
 import { hasOpenPull, type UpdateBranch } from "../updates/update-branch.ts";
-import { mergeNow } from "./auto-merge.ts";
+import { mergeNow, waitsAfter } from "./auto-merge.ts";
 import { closePullRequest, closeReason } from "./close.ts";
 import { describePull } from "./describe.ts";
 import { markBlocked } from "./ensure.ts";
@@ -51,6 +50,7 @@ interface Sync extends SyncContext {
 }
 
 const SKIPPED: UpdateOutcome = { kind: "skipped" };
+const QUEUED: UpdateOutcome = { kind: "open", waits: [{ reason: "queue" }], byHand: [] };
 
 /** Makes one update branch and its pull request right. */
 export function syncUpdate(
@@ -86,6 +86,7 @@ export function syncUpdate(
       const releases = plan.moves.map(({ upstream, release }) => `${upstream} ${release.tag}`);
       return { kind: "waiting", releases };
     }
+    if (await sync.managed.staysQueued(sync.repo.tips.keys())) return QUEUED;
     const clashes = await sync.claims.claim(base, plan);
     if (clashes.length > 0) return block(sync, clashes);
     return (await hasJustEnded(sync, plan)) ? SKIPPED : pushAndOpen(sync, branchPlan);
@@ -154,7 +155,11 @@ async function planUpdate(
   return current.plan.changes.length > 0 && !current.leftOut?.length ? current : undefined;
 }
 
-async function pushAndOpen(sync: Sync, wanted: BranchPlan): Promise<UpdateOutcome> {
+async function pushAndOpen(
+  sync: Sync,
+  wanted: BranchPlan,
+  order = sync.managed.update.order,
+): Promise<UpdateOutcome> {
   const { repo, managed, ended } = sync;
   const { branch } = managed.update;
   const before = repo.tips.get(branch);
@@ -163,7 +168,7 @@ async function pushAndOpen(sync: Sync, wanted: BranchPlan): Promise<UpdateOutcom
     obstacles,
     refusal,
     shown = wanted,
-  } = await syncBranch(repo, managed.update, wanted, ended);
+  } = await syncBranch(repo, { ...managed.update, order }, wanted, ended);
   if (refusal) sync.findings.push(refusal);
   if (obstacles.length > 0) return block(sync, obstacles);
   const isNewCommit = repo.tips.get(branch) !== before;
@@ -179,14 +184,15 @@ async function pushAndOpen(sync: Sync, wanted: BranchPlan): Promise<UpdateOutcom
   if (waits?.length !== 0 || !sync.mayMerge || isOutdated)
     return { kind: "open", waits: waits ?? [], byHand };
   const result = await mergeNow(repo, managed, shown.base);
-  const refused: MergeWait[] = result.refusal
-    ? [{ reason: "refusal", names: [result.refusal] }]
-    : [];
-  return { kind: result.merged ? "merged" : "open", waits: refused, byHand };
+  if (result.isBehind && !order)
+    return pushAndOpen(sync, wanted, { verb: "rebase", at: Date.now() });
+  const passing = result.isPassing ? result.refusal : undefined;
+  return { kind: result.merged ? "merged" : "open", waits: waitsAfter(result), byHand, passing };
 }
 
 /** Leaves a pull request that cannot be planned as it is, unless it would ship a version twice. */
 async function keepAsIs(sync: Sync): Promise<UpdateOutcome> {
+  if (await sync.managed.staysQueued(sync.repo.tips.keys())) return QUEUED;
   const { update } = sync.managed;
   const taken = update.pull ? await takenVersions(sync.repo, update) : [];
   if (taken.length > 0) return block(sync, taken);

@@ -94,6 +94,8 @@ const pullState = z.object({
   /** Those that it has been given, where rules made them other than those of `pullRequests`. */
   labels: z.array(z.string()).optional(),
   reviewers: z.array(z.string()).optional(),
+  /** The head that joined the merge queue. It is not queued twice, unless a person asks. */
+  queued: z.string().optional(),
   /** We closed it, so nobody has declined it. */
   retired: z.boolean().optional(),
   /** We deleted its branch after a person closed it. One that is restored is left alone. */

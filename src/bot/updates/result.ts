@@ -18,7 +18,13 @@ export interface DeclinedRelease {
 
 export type UpdateOutcome =
   /** Its pull request holds the plan; `merged`, if this job then merged it. */
-  | { kind: "open" | "merged"; waits: MergeWait[]; byHand: ChartChange[] }
+  | {
+      kind: "open" | "merged";
+      waits: MergeWait[];
+      byHand: ChartChange[];
+      /** A refusal of its merge that a later try should not meet. */
+      passing?: string;
+    }
   | { kind: "closed"; reason: CloseReason }
   /** It could not be given the plan, and the findings say why. */
   | { kind: "blocked" }

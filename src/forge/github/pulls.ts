@@ -1,6 +1,6 @@
-import { messageOf } from "../../model/finding.ts";
 import type { MergeResult, NewPull, Pull, Pulls, PullText } from "../pulls.ts";
 import { type RepoClient, statusOf, unlessStatus } from "./client.ts";
+import { mergePull } from "./merge.ts";
 
 interface PullData {
   number: number;
@@ -114,21 +114,26 @@ export class GitHubPulls implements Pulls {
     ));
   }
 
-  async merge(pull_number: number, sha: string): Promise<MergeResult> {
-    const { octokit, at } = this.client;
-    let refusal: string | undefined;
-    for (const merge_method of ["squash", "merge", "rebase"] as const) {
-      try {
-        const { data } = await octokit.rest.pulls.merge({ ...at, pull_number, sha, merge_method });
-        return { merged: data.merged };
-      } catch (error) {
-        if (/branch was modified/i.test(messageOf(error))) return { merged: false };
-        if (![403, 405, 409].includes(statusOf(error) ?? 0)) throw error;
-        refusal = messageOf(error).replace(/ - https:\S+$/, "");
-        if (!/not allowed/i.test(refusal)) break;
-      }
-    }
-    return { merged: false, refusal };
+  merge(number: number, head: string): Promise<MergeResult> {
+    return mergePull(this.client, { number, id: this.#nodeIds.get(number), head });
+  }
+
+  async isQueued({ number, base }: Pull, branches?: Iterable<string>): Promise<boolean> {
+    // A queue that has any entry has a branch, on which it tests the first.
+    if (branches && ![...branches].some((name) => name.startsWith(`gh-readonly-queue/${base}/`)))
+      return false;
+    const { node } = await this.client.octokit.graphql<{ node: { isInMergeQueue: boolean } }>(
+      "query ($id: ID!) { node(id: $id) { ... on PullRequest { isInMergeQueue } } }",
+      { id: this.#nodeIds.get(number) },
+    );
+    return node.isInMergeQueue;
+  }
+
+  async dequeue({ number }: Pull): Promise<void> {
+    await this.client.octokit.graphql(
+      "mutation ($id: ID!) { dequeuePullRequest(input: { id: $id }) { clientMutationId } }",
+      { id: this.#nodeIds.get(number) },
+    );
   }
 
   #read(data: PullData): Pull {

@@ -40,6 +40,7 @@ export function listen(probot: Probot, queue: Intake, appId: number, bot: Commen
       "pull_request.reopened",
       "pull_request.ready_for_review",
       "pull_request.converted_to_draft",
+      "pull_request.dequeued",
     ],
     ({ payload }) => add(isOurs(payload.pull_request.head.ref) ? jobOf(payload) : []),
   );

@@ -66,6 +66,9 @@ export async function serveGit(
     const caller = identify(site, token);
     const repo = found(site.names.get(request.fullName.toLowerCase()), "Repository not found.");
     authorize(caller, repo, "contents", request.pushing ? "write" : "read");
+    const queued = repo.pulls.filter(({ state, queueRef }) => state === "open" && queueRef);
+    if (queued.some(({ head }) => request.updates.some(({ ref }) => ref === `refs/heads/${head}`)))
+      throw new Refusal(403, "GH006: Branches that are queued for merging cannot be updated.");
     const guarded = request.pushing && !holds(caller, repo, "workflows", "write");
     const { reply, output } = await runBackend(repo, incoming, request, guarded);
     for (const update of request.updates) {

@@ -13,6 +13,10 @@ export class HostedRepository {
   archived = false;
   /** A listing of issues by their creator comes back empty. */
   losesCreators = false;
+  /** Branch protection: a branch must be up to date, or must go through the merge queue. */
+  protection: "strict" | "queue" | undefined;
+  /** How many more merges find GitHub's trial merge older than the base. */
+  staleMerges = 0;
   defaultBranch = "main";
   parent: HostedRepository | undefined;
   latestReleaseId: number | undefined;

@@ -1,9 +1,10 @@
 import { contains, history, readCommit, WEB_COMMITTER, writeCommit } from "../git/commits.ts";
 import { mergeCommits, replay } from "../git/merges.ts";
+import { ABSENT } from "../git/refs.ts";
 import { simpleCommitShape } from "../shapes/git-data.ts";
 import { emit } from "./events.ts";
 import type { HostedRepository } from "./hosted-repository.ts";
-import { closeIssue } from "./issues.ts";
+import { announce, closeIssue } from "./issues.ts";
 import { moveRef } from "./pushes.ts";
 import type { Pull } from "./records.ts";
 import { Refusal } from "./refusal.ts";
@@ -16,6 +17,23 @@ export interface MergeOptions {
 }
 
 const unmergeable = () => new Refusal(405, "Pull Request is not mergeable");
+
+const QUEUE = "github-merge-queue[bot]";
+
+export function isBehind(repo: HostedRepository, { base, headSha }: Pull): boolean {
+  return repo.protection === "strict" && !contains(repo.gitDir, headSha, repo.resolve(base));
+}
+
+/** What stops a merge through the REST API. */
+export function checkProtection(repo: HostedRepository, pull: Pull): void {
+  if (repo.staleMerges > 0) {
+    repo.staleMerges -= 1;
+    throw new Refusal(405, "Base branch was modified. Review and try the merge again.");
+  }
+  if (repo.protection === "queue")
+    throw new Refusal(405, "Changes must be made through the merge queue");
+  if (isBehind(repo, pull)) throw new Refusal(405, 'Required status check "ci" is expected.');
+}
 
 export async function mergePull(
   repo: HostedRepository,
@@ -100,7 +118,8 @@ async function rebase(repo: HostedRepository, pull: Pull, base: string, by: stri
 export async function enqueuePull(repo: HostedRepository, pull: Pull, parent: string, by: string) {
   const sha = await combine(repo, pull, parent, { method: "squash" }, by);
   const ref = `refs/heads/gh-readonly-queue/${pull.base}/pr-${pull.number}-${parent}`;
-  moveRef(repo, ref, sha, "github-merge-queue[bot]");
+  pull.queueRef = ref;
+  moveRef(repo, ref, sha, QUEUE);
   emit(repo, "merge_group", by, () => ({
     action: "checks_requested",
     merge_group: {
@@ -112,6 +131,12 @@ export async function enqueuePull(repo: HostedRepository, pull: Pull, parent: st
     },
   }));
   return sha;
+}
+
+export function dequeuePull(repo: HostedRepository, pull: Pull, by: string): void {
+  if (pull.queueRef) moveRef(repo, pull.queueRef, ABSENT, QUEUE);
+  pull.queueRef = undefined;
+  announce(repo, pull, "dequeued", by, { reason: "MANUAL" });
 }
 
 export async function updateBranch(

@@ -56,6 +56,8 @@ export interface Pull extends Issue {
   reviewers: string[];
   teamReviewers: string[];
   lineComments: Comment[];
+  /** While it is in the merge queue, the ref of the queue's commit. */
+  queueRef?: string | undefined;
 }
 
 export const isPull = (issue: Issue): issue is Pull => "head" in issue;

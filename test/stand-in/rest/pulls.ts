@@ -5,7 +5,7 @@ import { findCommit } from "../git/refs.ts";
 import { created, ok, type Reply } from "../http/reply.ts";
 import type { HostedRepository } from "../model/hosted-repository.ts";
 import { closeIssue, editIssue } from "../model/issues.ts";
-import { mergePull } from "../model/merging.ts";
+import { checkProtection, isBehind, mergePull } from "../model/merging.ts";
 import { openPull, reopen, retarget } from "../model/pulls.ts";
 import type { Pull } from "../model/records.ts";
 import { invalid, Refusal } from "../model/refusal.ts";
@@ -110,7 +110,8 @@ export const pullRoutes: Routes = {
     const { repo, pull } = namedPull(call, "read");
     if (pull.state === "closed") return ok(pullShape(repo, pull));
     const tree = await mergeCommits(repo.gitDir, repo.resolve(pull.base), pull.headSha);
-    return ok(pullShape(repo, pull, tree !== undefined));
+    const behind = tree && isBehind(repo, pull) && { mergeable_state: "behind" };
+    return ok({ ...pullShape(repo, pull, tree !== undefined), ...(behind || {}) });
   },
   "PATCH /repos/{owner}/{repo}/pulls/{pull_number}": (call) => {
     const { repo, pull } = namedPull(call, "write");
@@ -124,6 +125,7 @@ export const pullRoutes: Routes = {
   "PUT /repos/{owner}/{repo}/pulls/{pull_number}/merge": async (call) => {
     const { repo, pull } = namedPull(call, "write", "contents");
     const input = call.input(mergeRequest);
+    checkProtection(repo, pull);
     const { merge_method: method, commit_title: title, commit_message: message } = input;
     const sha = await mergePull(repo, pull, { method, title, message, sha: input.sha }, call.login);
     return ok({ sha, merged: true, message: "Pull Request successfully merged" });
