@@ -23,6 +23,11 @@ export function inertNotes(notes: string, room: number): { text: Markdown; isCut
   return { text: new Markdown(kept.join("\n")), isCut };
 }
 
+/** One line of an upstream's notes, made as harmless. It must not start a line of ours. */
+export function inertLine(line: string): Markdown {
+  return new Markdown(inline(Lexer.lexInline(line)));
+}
+
 function parse(text: string): Token[] {
   try {
     return Lexer.lex(text);

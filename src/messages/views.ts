@@ -1,4 +1,5 @@
 import type { Finding } from "../model/finding.ts";
+import type { HighlightKind } from "../model/notes.ts";
 import type { ChartChange, LocalChange } from "../model/plan.ts";
 import type { Markdown } from "./markdown.ts";
 
@@ -101,6 +102,14 @@ export interface CheckRunView {
   isQueued?: boolean;
   /** A person has accepted its errors. */
   isAccepted?: boolean;
+}
+
+export interface NotesView {
+  highlights: { kind: HighlightKind; upstream: string; tag: string; text: Markdown }[];
+  moreHighlights: number;
+  comparisons: { upstream: string; range: string; url: string }[];
+  /** With `hasSeveral`, `text` names each version, and `more` counts those that did not fit. */
+  notes: (MoveView & { text: Markdown; isCut: boolean; hasSeveral: boolean; more: number })[];
 }
 
 export interface PullRequestView extends PlanView {

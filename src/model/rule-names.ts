@@ -34,6 +34,10 @@ export const RULE_TRAITS = {
   "sync-wave": { gradable: true },
   "not-rendered": { gradable: true },
 
+  // Release notes
+  "notes-breaking": { gradable: true },
+  "notes-unread": { gradable: true },
+
   // The rehearsal
   "upgrade-refused": {},
   "install-refused": {},

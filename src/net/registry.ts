@@ -30,6 +30,10 @@ const layered = manifest.extend({
   config: layer.optional().catch(undefined),
   layers: z.array(layer).default([]),
 });
+const annotated = layered.extend({
+  annotations: z.record(z.string(), z.unknown()).catch({}),
+  manifests: z.array(layer.pick({ digest: true })).catch([]),
+});
 const chartConfig = z.object({ deprecated: z.boolean().catch(false) });
 
 /** A client of OCI registries. Repositories are named as in an image reference. */
@@ -97,6 +101,32 @@ export class Registry {
     if (config?.mediaType !== CHART_CONFIG) return false;
     const blob = `${apiUrl(repository)}/blobs/${config.digest}`;
     return parseJson(await this.#get(repository, blob), blob, chartConfig).deprecated;
+  }
+
+  /** A tag's annotations and config, or nothing if it is gone. An index's first image speaks for all. */
+  async inspect(
+    repository: string,
+    tag: string,
+  ): Promise<
+    { isChart: boolean; annotations: Record<string, unknown>; config: unknown } | undefined
+  > {
+    const read = async (reference: string): Promise<z.infer<typeof annotated> | undefined> => {
+      const url = `${apiUrl(repository)}/manifests/${reference}`;
+      const response = await this.#get(repository, url, { headers: { accept: MANIFEST_TYPES } });
+      return response.status === 404 ? undefined : parseJson(response, url, annotated);
+    };
+    const tagged = await read(encodeURIComponent(toRegistryTag(tag)));
+    if (!tagged) return undefined;
+    const [first] = tagged.manifests;
+    const { config, annotations } = (first && (await read(first.digest))) ?? tagged;
+    // The config of another kind of artifact need not be JSON.
+    const blob =
+      config?.mediaType.endsWith("json") && `${apiUrl(repository)}/blobs/${config.digest}`;
+    return {
+      isChart: config?.mediaType === CHART_CONFIG,
+      annotations: { ...annotations, ...tagged.annotations },
+      config: blob && parseJson(await this.#get(repository, blob), blob, z.unknown()),
+    };
   }
 
   /** Uploads a chart as Helm does. The tag appears only with the last request. */

@@ -5,6 +5,7 @@ import { showJobFailure } from "../bot/job-failure.ts";
 import { type Report, reconcile } from "../bot/reconcile.ts";
 import { invalidate } from "../bot/repo/cache-epochs.ts";
 import { FOLLOWS, factKey } from "../bot/repo/facts.ts";
+import { notesName } from "../bot/repo/notes.ts";
 import { rehearsalsName } from "../bot/repo/rehearsals.ts";
 import type { RepoServices } from "../bot/repo/services.ts";
 import { Clone } from "../git/clone.ts";
@@ -96,6 +97,7 @@ export async function connectRepository(
     for (const message of await queue.messages(jobName(job))) await queue.ack(message.id);
     await factStore.replace(jobName(job), []);
     await factStore.replace(rehearsalsName(name), []);
+    await factStore.replace(notesName(name), []);
     for (const kind of [job.kind, "rehearse"])
       await rm(folderOf(kind), { recursive: true, force: true });
     return undefined;

@@ -6,12 +6,14 @@ import { type Origin, originId } from "../model/origin.ts";
 import type { ListedRelease } from "../model/release.ts";
 import type { TreeFile } from "../model/tree.ts";
 import type { FactStore } from "../queue/fact-store.ts";
+import type { ReleaseMetadata } from "../upstreams/metadata.ts";
 import type { Source, UpstreamClient } from "../upstreams/source.ts";
 
 const LIFE_MS = 60_000;
 /** An asset is found only by its id, which is asked for anew. A paced fan-out takes hours. */
 const ASSET_LIFE_MS = 24 * 3_600_000;
 const ARCHIVED_LIFE_MS = 24 * 3_600_000;
+const METADATA_LIFE_MS = 24 * 3_600_000;
 const MIB = 1024 * 1024;
 
 /** One job's claim on the shared answers. */
@@ -57,6 +59,7 @@ export class UpstreamCache {
   readonly #names = new LoadingCache<string[]>(4 * MIB, jsonSize);
   readonly #flags = new LoadingCache<boolean>(MIB, jsonSize);
   readonly #archived = new LoadingCache<boolean>(MIB, jsonSize, ARCHIVED_LIFE_MS);
+  readonly #metadata = new LoadingCache<ReleaseMetadata>(4 * MIB, jsonSize, METADATA_LIFE_MS);
   readonly #ids = new LoadingCache<string>(MIB, jsonSize);
   readonly #assets = new LoadingCache<Buffer>(32 * MIB, ({ length }) => length, ASSET_LIFE_MS);
   readonly #commits = new LoadingCache<ReadonlyMap<string, string>>(2 * MIB, (ids) =>
@@ -124,6 +127,11 @@ export class UpstreamCache {
       isArchived: async () =>
         this.#archived.get(JSON.stringify([origin, await reader.loginAt(origin)]), () =>
           own.isArchived(),
+        ),
+      // A version's hardly ever changes, and Docker Hub counts each look against its pull limit.
+      metadata: async (tag) =>
+        this.#metadata.get(JSON.stringify([origin, await reader.loginAt(origin), tag]), async () =>
+          own.metadata?.(tag),
         ),
       paths: async (tag) => [...(await paths(tag))],
       files: async (tag, wanted) =>

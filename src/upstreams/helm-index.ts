@@ -3,9 +3,10 @@ import { lookupFailure } from "../net/failure.ts";
 import { FileError } from "../text/file-error.ts";
 import { isRecord, loadDocuments } from "../text/yaml/data.ts";
 import { jsonChartBlocks } from "./json-index.ts";
+import { chartFields } from "./metadata.ts";
 
 const text = z.string().optional().catch(undefined);
-const entry = z.object({
+const entry = chartFields.extend({
   version: z.string(),
   created: text,
   deprecated: text,

@@ -10,6 +10,7 @@ import type { Registry } from "../net/registry.ts";
 import { AS_STORED } from "../net/send.ts";
 import { didYouMean } from "../text/nearest.ts";
 import { type Dated, HelmIndex, type IndexEntry } from "./helm-index.ts";
+import { chartMetadata } from "./metadata.ts";
 import { NO_FILES, type Source } from "./source.ts";
 
 /** Helm repositories. Each index is fetched once, however many of its charts are followed. */
@@ -28,9 +29,11 @@ export class HelmRepositories {
       const reason = `${indexUrl(repository)} lists no chart ${chart}.`;
       throw new Refusal("lookup-failed", reason + didYouMean(chart, index.charts()));
     });
+    const entries = once(async () => (await this.#index(repository)).entries(chart));
+    const entryOf = async (tag: string): Promise<IndexEntry | undefined> =>
+      (await entries())?.find(({ version }) => version === tag);
     const archive = memo(async (tag) => {
-      const entries = (await this.#index(repository)).entries(chart);
-      const entry = entries?.find(({ version }) => version === tag);
+      const entry = await entryOf(tag);
       return entry && this.#archive(repository, chart, entry);
     });
     return {
@@ -42,6 +45,10 @@ export class HelmRepositories {
           .versions(chart)
           ?.find(({ version }) => version === tag);
         return entry?.deprecated?.toLowerCase() === "true";
+      },
+      metadata: async (tag) => {
+        const entry = await entryOf(tag);
+        return entry && chartMetadata(entry);
       },
       chart: async (tag) => (await archive(tag))?.bytes,
       hasStaleDigest: async (tag) => !!(await archive(tag))?.isStale,

@@ -1,6 +1,7 @@
 import type { Origin } from "../model/origin.ts";
 import type { ListedRelease } from "../model/release.ts";
 import type { TreeFile } from "../model/tree.ts";
+import type { ReleaseMetadata } from "./metadata.ts";
 
 /** What one kind of origin can give. What is not there is `undefined`; a failed look-up throws. */
 export interface Source {
@@ -27,6 +28,8 @@ export interface Source {
   /** Whether a chart says so of itself, where that can be told without a download. */
   isDeprecated(tag: string): Promise<boolean>;
   isArchived(): Promise<boolean>;
+  /** Where the origin is one of charts or images, and can tell that without a download. */
+  metadata?(tag: string): Promise<ReleaseMetadata | undefined>;
 }
 
 export interface ImageQuery {

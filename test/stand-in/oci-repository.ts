@@ -34,10 +34,10 @@ export class OciRepository {
 
   constructor(private readonly name: string) {}
 
-  addImage(tag: string, multiPlatform: boolean): string {
-    const amd64 = this.#platformImage(tag, "amd64");
+  addImage(tag: string, multiPlatform: boolean, labels?: object): string {
+    const amd64 = this.#platformImage(tag, "amd64", labels);
     if (!multiPlatform) return this.#tag(tag, amd64);
-    const images = Object.entries({ amd64, arm64: this.#platformImage(tag, "arm64") });
+    const images = Object.entries({ amd64, arm64: this.#platformImage(tag, "arm64", labels) });
     const manifests = images.map(([architecture, image]) => ({
       ...descriptor(image),
       platform: { architecture, os: "linux" },
@@ -63,12 +63,13 @@ export class OciRepository {
     return accept.includes(INDEX) ? tagged : (tagged.fallback ?? tagged);
   }
 
-  #platformImage(tag: string, architecture: string): Stored {
+  #platformImage(tag: string, architecture: string, labels?: object): Stored {
     const content = `${this.name}:${tag} for ${architecture}, build ${this.#manifests.size}`;
     const layer = store(this.blobs, "application/vnd.oci.image.layer.v1.tar", content);
     const config = store(this.blobs, "application/vnd.oci.image.config.v1+json", {
       architecture,
       os: "linux",
+      config: labels && { Labels: labels },
       rootfs: { type: "layers", diff_ids: [layer.digest] },
     });
     return this.#describe(config, layer);

@@ -20,7 +20,11 @@ export interface Registry {
   url: string;
   requests: Exchange[];
   /** Every call makes a new digest, so adding a tag again moves it. */
-  addImage(name: string, tag: string, options?: { multiPlatform?: boolean }): string;
+  addImage(
+    name: string,
+    tag: string,
+    options?: { multiPlatform?: boolean; labels?: object },
+  ): string;
   addChart(name: string, tag: string, archive: Buffer, fields?: object): string;
   intercept(interceptor: Interceptor<Exchange>): () => void;
   expireTokens(): void;
@@ -59,8 +63,8 @@ export async function startRegistry(options: RegistryOptions = {}): Promise<Regi
     host,
     url: `http://${host}`,
     requests: traffic.requests,
-    addImage: (name, tag, { multiPlatform = false } = {}) =>
-      named(name).addImage(tag, multiPlatform),
+    addImage: (name, tag, { multiPlatform = false, labels } = {}) =>
+      named(name).addImage(tag, multiPlatform, labels),
     addChart: (name, tag, archive, fields) => named(name).addChart(tag, archive, fields),
     intercept: (interceptor) => traffic.intercept(interceptor),
     expireTokens: () => gate.scopes.clear(),
