@@ -112,7 +112,7 @@ export interface NotesView {
   notes: (MoveView & { text: Markdown; isCut: boolean; hasSeveral: boolean; more: number })[];
 }
 
-export interface PullRequestView extends PlanView {
+export interface PullRequestView extends PlanView, NotesView {
   carried: LocalChange[];
   carriedCount: number;
   moreCarried: number;
@@ -128,7 +128,6 @@ export interface PullRequestView extends PlanView {
   waits: MergeWait[] | undefined;
   findings: Finding[];
   needsPerson: boolean;
-  notes: (MoveView & { text: Markdown; isCut: boolean })[];
   hold: boolean | undefined;
   level: string | undefined;
   choices: { name: string; tag?: string; major?: number; lowers?: boolean }[];

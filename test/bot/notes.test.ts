@@ -32,10 +32,7 @@ test("notes that cannot be fetched hold an auto-merge, and those once read stay"
   const { registry } = await images({ owl: ["1.0.0"] });
   const updates = [{ value: "values.yaml", path: "tag" }];
   const files = (rest = {}) =>
-    config(
-      { owl: { oci: `${registry.host}/owl`, updates } },
-      { ...AUTO_MERGE, ...rest },
-    );
+    config({ owl: { oci: `${registry.host}/owl`, updates } }, { ...AUTO_MERGE, ...rest });
   const w = await world({ ...files(), "values.yaml": "tag: 1.0.0\n" });
   const labels = { "org.opencontainers.image.source": `${w.github.url}/acme/owl` };
   registry.addImage("owl", "1.1.0", { labels });

@@ -1,7 +1,7 @@
 import { copyFileSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { botComments, chartYaml, OWL, world } from "../support/app.ts";
+import { botComments, chartYaml, OWL, one, world } from "../support/app.ts";
 import { FILES, playHistory, V1, V1_TEMPLATES, writtenTo } from "./history.ts";
 
 const written = JSON.parse(readFileSync(join(V1, "written.json"), "utf8"));
@@ -38,6 +38,11 @@ test("the same events write the same names, markers and trailers, and fill the o
         .replace(/answer \d+/g, "answer ID")
         .replace(/(Digest: v1 )\w{20}|(@users\.noreply\.)[\w.]+/g, "$1$2"),
     );
+  // It left out the notes of skipped versions, which its template now shows too.
+  const skipped =
+    /<details><summary>Release notes of owl v2\.0\.0<.*?Owls see further.*?<\/details>\n\n/s;
+  const major = one(now.pulls.filter(({ body }) => skipped.test(body)));
+  major.body = major.body.replace(skipped, "");
   expect(withoutIds(now)).toEqual({
     ...withoutIds(written),
     pulls: [{ ...withoutIds(first), body: expect.any(String) }, ...withoutIds(rest)],

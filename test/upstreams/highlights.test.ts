@@ -20,6 +20,7 @@ test.each([
   "No breaking changes in the API. BREAKING: the chart's labels change.",
   "Do not upgrade without reading the breaking changes.",
   "BREAKING: no more owls",
+  "A `<!--` in a name is now refused, which is a breaking change.",
   "BREAKING: none of the old flags work",
 ])("%j announces a breaking change", (line) => {
   expect(found(`Intro\r\n\r\n* ${line}\r\n* Another`)).toEqual([`breaking ${line}`]);

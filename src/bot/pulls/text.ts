@@ -1,6 +1,6 @@
 import type { PullText } from "../../forge/pulls.ts";
-import { MAX_PLAN_ROWS, moveView, planView } from "../../messages/plan-view.ts";
-import { inertNotes } from "../../messages/release-notes.ts";
+import { notesView } from "../../messages/notes-view.ts";
+import { MAX_PLAN_ROWS, planView } from "../../messages/plan-view.ts";
 import { reviewView } from "../../messages/review-view.ts";
 import type { MergeWait, PullRequestView } from "../../messages/views.ts";
 import { isError, needsPerson } from "../../model/finding.ts";
@@ -15,9 +15,6 @@ import type { UpdateBranch } from "../updates/update-branch.ts";
 import { alignedPulls } from "./alignment.ts";
 import type { PullVerdict } from "./verdict.ts";
 
-/** The release notes of one pull request share this many characters. */
-const NOTES_ROOM = 14_000;
-
 function carriedView({
   carried = [],
 }: Plan): Pick<PullRequestView, "carried" | "carriedCount" | "moreCarried"> {
@@ -31,11 +28,10 @@ function carriedView({
 export async function pullText(
   repo: RepoContext,
   { base, plan, chore }: BranchPlan,
-  { review, findings: planned, mustMend }: PullVerdict,
+  { review, findings: planned, mustMend, noted }: PullVerdict,
   waits: MergeWait[] | undefined,
   { branch, state }: Pick<UpdateBranch, "branch" | "state">,
 ): Promise<PullText> {
-  const noted = plan.moves.filter(({ release, digest }) => !digest && release.notes?.trim());
   // The review has seen the old CRDs on both sides, so its verdict must not be that all is well.
   const untraced = review ? plan.findings.filter(({ rule }) => rule === "crd-untraced") : [];
   const findings = planned.filter((one) => !untraced.includes(one));
@@ -64,10 +60,7 @@ export async function pullText(
       detail: detail && shorten(detail, 12_000 / Math.min(findings.length, MAX_PLAN_ROWS)),
     })),
     needsPerson: awaitsPerson(plan, state),
-    notes: noted.map((move) => ({
-      ...moveView(move),
-      ...inertNotes(move.release.notes ?? "", NOTES_ROOM / noted.length),
-    })),
+    ...notesView(noted),
     hold: state.hold,
     level: state.level,
     choices: state.choices,

@@ -1,3 +1,4 @@
+import type { NotedMove } from "../../messages/notes-view.ts";
 import { distinct, type Finding, isError } from "../../model/finding.ts";
 import { upstreamWarnings } from "../../plan/status.ts";
 import { bySeverity } from "../../review/review.ts";
@@ -5,6 +6,7 @@ import { reportCheck } from "../repo/check-run.ts";
 import type { RepoContext } from "../repo/context.ts";
 import { checkBranch } from "../repo/faults.ts";
 import { movesKey } from "../repo/markers.ts";
+import { branchNotes } from "../repo/notes.ts";
 import { reviewBranch } from "../repo/reviews.ts";
 import type { BranchPlan } from "../updates/branch-plan.ts";
 import { hasOpenPull, type UpdateBranch } from "../updates/update-branch.ts";
@@ -13,12 +15,13 @@ import { type RehearsedReview, withRehearsal } from "./rehearsed-review.ts";
 
 /** All that has been found in one of our pull requests. */
 export interface PullVerdict {
-  /** With what `check` and the trial packing found. The onboarding pull request shows none. */
+  /** With what `check`, the trial packing and the notes gave. The onboarding pull request shows none. */
   review: RehearsedReview | undefined;
   /** The plan's, and those about its upstreams. */
   findings: Finding[];
   /** Publishing would refuse it, or it has a config that cannot be used, so `accept` does not help. */
   mustMend: boolean;
+  noted: NotedMove[];
   /** For the check run. */
   all: Finding[];
 }
@@ -35,6 +38,7 @@ export async function verdictOn(
   // Where all commits are ours, a version stays only because the config says so.
   const faults = checked.findings.filter(({ rule }) => isShared || rule !== "version-not-bumped");
   const findings = await planFindings(branchPlan);
+  const notes = await branchNotes(repo, base, managed.update.branch, branchPlan.plan.moves);
   const isOnboarding = chore?.kind === "onboarding";
   const own = isOnboarding ? undefined : await reviewBranch(repo, base, head);
   const review = await withRehearsal(
@@ -43,12 +47,13 @@ export async function verdictOn(
     branchPlan,
     own && {
       ...own,
-      findings: bySeverity(distinct([...faults, ...own.findings])),
+      findings: bySeverity(distinct([...faults, ...notes.findings, ...own.findings])),
       isIncomplete: own.isIncomplete || checked.isIncomplete,
     },
   );
   const mustMend = (isOnboarding || !!base.planContext.config.publish) && faults.some(isError);
-  return { review, findings, mustMend, all: [...(review?.findings ?? faults), ...findings] };
+  const all = [...(review?.findings ?? faults), ...findings];
+  return { review, findings, mustMend, noted: notes.noted, all };
 }
 
 async function planFindings({ base, plan }: BranchPlan): Promise<Finding[]> {

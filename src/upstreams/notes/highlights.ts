@@ -103,7 +103,7 @@ function weigh(words: string): { announced: HighlightKind[]; denied: HighlightKi
 /** By lines, since the Markdown parser is given only the start of long notes and all must be searched. */
 function linesOf(notes: string): Line[] {
   const lines = notes
-    .replace(/<!--[\s\S]*?(?:-->|$)/g, "")
+    .replace(/<!--[\s\S]*?(-->|$)/g, (comment, end) => (end ? "" : comment))
     .replace(/<h([1-6])>/g, (_, level) => `${"#".repeat(Number(level))} `)
     .replace(/<\/?(?:details|summary|h[1-6]|b|strong|p|ul|li|br)\b[^<>]{0,100}>/g, "")
     .split(/\r\n?|\n/)
