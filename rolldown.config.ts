@@ -22,7 +22,7 @@ const OUTPUT = "dist/cli";
 const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
 
 export default defineConfig({
-  input: "src/cli/main.ts",
+  input: { main: "src/cli/main.ts", "job-process": "src/server/processes/main.ts" },
   platform: "node",
   external: Object.keys(dependencies)
     .filter((name) => !BUNDLED.includes(name))

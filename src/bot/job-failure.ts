@@ -1,4 +1,6 @@
 import { CONFIG_PATHS } from "../config/load.ts";
+import { IssueGone } from "../forge/issues.ts";
+import { Markdown } from "../messages/markdown.ts";
 import { finding, messageOf } from "../model/finding.ts";
 import { DASHBOARD, sameBody } from "./repo/markers.ts";
 import type { RepoServices } from "./repo/services.ts";
@@ -28,4 +30,16 @@ export async function showJobFailure(
   const files = await forge.files();
   if (CONFIG_PATHS.some((path) => files?.has(path)))
     await issues.create({ title: templates.plain("dashboard-title", {}), body });
+}
+
+/** For a command that was waiting when its job exceeded a limit. */
+export async function answerWithFailure(
+  { forge, templates }: RepoServices,
+  { number, author }: { number: number; author: string },
+  cause: string,
+): Promise<void> {
+  const text = templates.markdown("unfinished", { author: new Markdown(`@${author}`), cause });
+  await forge.issues.comment(number, text).catch((error) => {
+    if (!(error instanceof IssueGone)) throw error;
+  });
 }

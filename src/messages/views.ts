@@ -262,6 +262,7 @@ export interface MarkdownViews {
     pulls?: { title: string; link: Markdown }[];
     review?: ReviewView;
   };
+  unfinished: { author: Markdown; cause: string };
   stoppage: { failures: Finding[]; pull: number | undefined };
 }
 

@@ -7,3 +7,6 @@ export class RetryLater extends Error {
     super(message);
   }
 }
+
+/** A job took more than it may. Another try would end the same way, so none is made. */
+export class LimitExceeded extends Error {}

@@ -6,8 +6,8 @@ import { messageOf, Refusal } from "../model/finding.ts";
 import type { AddressGuard } from "./address-guard.ts";
 import { lookupFailure, shown } from "./failure.ts";
 import { proxyAgentFor } from "./proxy.ts";
-import { type HttpResponse, send } from "./send.ts";
-import { SilentHosts } from "./silent-hosts.ts";
+import { HttpResponse, type ResponseData, send } from "./send.ts";
+import { type Remembered, SilentHosts } from "./silent-hosts.ts";
 
 export type { HttpResponse };
 
@@ -26,8 +26,13 @@ export interface HttpLimits {
   maxBytes: number;
   /** How long to wait before each further try. */
   retryDelaysMs: number[];
-  /** Room for answers that are kept to be asked for conditionally; 0 keeps none. */
-  cacheBytes: number;
+}
+
+/** What a server's clients remember together. */
+export interface HttpMemory {
+  /** Answers that can be asked for conditionally. */
+  responses?: Remembered<ResponseData>;
+  silences?: Remembered<number>;
 }
 
 const MIB = 1024 * 1024;
@@ -36,7 +41,6 @@ const DEFAULTS: HttpLimits = {
   timeoutMs: 120_000,
   maxBytes: 100 * MIB,
   retryDelaysMs: [250, 1000],
-  cacheBytes: 0,
 };
 const REDIRECTS = [301, 302, 303, 307, 308];
 const MAX_REDIRECTS = 5;
@@ -45,32 +49,28 @@ const MAX_RETRY_AFTER_MS = 10_000;
 /** Reads from other people's servers, within limits of size, time and load per host. */
 export class Http {
   readonly #limits: HttpLimits;
-  #hosts = new LRUCache<string, LimitFunction>({ max: 1000 });
-  #cache: LRUCache<string, HttpResponse> | undefined;
-  #guard: AddressGuard | undefined;
+  readonly #hosts = new LRUCache<string, LimitFunction>({ max: 1000 });
   readonly #silent: SilentHosts;
+  #guard: AddressGuard | undefined;
 
-  constructor(limits: Partial<HttpLimits> = {}) {
+  constructor(
+    limits: Partial<HttpLimits> = {},
+    private readonly memory: HttpMemory = {},
+  ) {
     this.#limits = { ...DEFAULTS, ...limits, timeoutMs: limits.timeoutMs ?? DEFAULTS.timeoutMs };
-    this.#silent = new SilentHosts(this.#limits.timeoutMs);
-    const maxSize = this.#limits.cacheBytes;
-    const sizeCalculation = ({ body }: HttpResponse): number => body.length + 2048;
-    if (maxSize > 0) this.#cache = new LRUCache({ maxSize, sizeCalculation });
+    this.#silent = new SilentHosts(this.#limits.timeoutMs, memory.silences);
   }
 
-  /** A client with this one's limits and cache, every request and redirect of which is guarded. */
+  /** A client with this one's limits and memory, every request and redirect of which is guarded. */
   behind(guard: AddressGuard): Http {
-    const guarded = new Http({ ...this.#limits, cacheBytes: 0 });
-    guarded.#hosts = this.#hosts;
-    guarded.#cache = this.#cache;
+    const guarded = new Http(this.#limits, this.memory);
     guarded.#guard = guard;
     return guarded;
   }
 
-  /** A client like this one whose requests, if they hang, use up only its own share of each host. */
+  /** A client like this one whose requests, if they hang, hold up and give up only its own. */
   apart(): Http {
-    const own = new Http({ ...this.#limits, cacheBytes: 0 });
-    own.#cache = this.#cache;
+    const own = new Http(this.#limits, { responses: this.memory.responses });
     own.#guard = this.#guard;
     return own;
   }
@@ -85,7 +85,9 @@ export class Http {
       throw new Refusal("lookup-failed", reason);
     }
     const key = `${method} ${url} ${headers.accept} ${callerOf(headers)}`;
-    const kept = this.#cache?.get(key);
+    const { responses } = this.memory;
+    const data = await responses?.get(key);
+    const kept = data && new HttpResponse(data.status, data.fields, data.body, data.elsewhere);
     const response = await this.#retrying(url, {
       method,
       body,
@@ -93,7 +95,7 @@ export class Http {
       headers: { ...headers, ...conditions(kept) },
     });
     if (response.status === 304 && kept) return confirmed(kept, response);
-    if (response.status === 200 && conditions(response)) this.#cache?.set(key, response);
+    if (response.status === 200 && conditions(response)) await responses?.set(key, response);
     return response;
   }
 

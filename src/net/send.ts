@@ -8,7 +8,7 @@ import { createGunzip } from "node:zlib";
 export class HttpResponse {
   constructor(
     readonly status: number,
-    private readonly fields: Readonly<Record<string, string>>,
+    readonly fields: Readonly<Record<string, string>>,
     readonly body: Buffer,
     /** Where the answer came from, if a redirect led to another origin. */
     readonly elsewhere?: string,
@@ -37,6 +37,9 @@ export class HttpResponse {
     return new HttpResponse(this.status, this.fields, this.body, elsewhere);
   }
 }
+
+/** What is left of an answer that was stored. */
+export type ResponseData = Pick<HttpResponse, "status" | "fields" | "body" | "elsewhere">;
 
 /** For archives: some servers label a `.tgz` as gzipped without packing it again. */
 export const AS_STORED = { "accept-encoding": "identity" };

@@ -3,6 +3,11 @@ import { LRUCache } from "lru-cache";
 /** How long a host that was silent has to begin its next answer. */
 const SECOND_CHANCE_MS = 10_000;
 
+export interface Remembered<Value> {
+  get(key: string): Promise<Value | undefined>;
+  set(key: string, value: Value | undefined): Promise<void>;
+}
+
 interface Host {
   /** How many answers it has begun. */
   answers: number;
@@ -18,7 +23,11 @@ interface Host {
 export class SilentHosts {
   readonly #hosts = new LRUCache<string, Host>({ max: 1000 });
 
-  constructor(private readonly timeoutMs: number) {}
+  /** `shared` has `restsUntil` for all of a server's processes. */
+  constructor(
+    private readonly timeoutMs: number,
+    private readonly shared?: Remembered<number>,
+  ) {}
 
   /** Runs `ask`, which calls `onAnswer` as an answer begins. `request` is aborted if the host is given up. */
   async watch<Value>(
@@ -28,8 +37,10 @@ export class SilentHosts {
   ): Promise<Value> {
     const host = this.#hosts.get(name) ?? { answers: 0, waiting: new Set() };
     this.#hosts.set(name, host);
+    const known = this.shared && (await this.shared.get(name));
+    if (this.shared && host.restsUntil !== Infinity) host.restsUntil = known;
     const { answers, waiting, restsUntil } = host;
-    const began = performance.now();
+    const began = Date.now();
     const wasSilent = restsUntil !== undefined;
     if (wasSilent && began < restsUntil) request.abort();
     request.signal.throwIfAborted();
@@ -45,16 +56,17 @@ export class SilentHosts {
     } finally {
       clearTimeout(timer);
       // One slow path is not the host's silence, nor is time that an earlier redirect has used up.
-      const hadTime = wasSilent || performance.now() - began > this.timeoutMs / 2;
+      const hadTime = wasSilent || Date.now() - began > this.timeoutMs / 2;
       const isWaiting = waiting.delete(request);
-      if (isWaiting && request.signal.aborted && hadTime && host.answers === answers)
-        this.#giveUp(host);
+      const isSilent = isWaiting && request.signal.aborted && hadTime && host.answers === answers;
+      if (isSilent) this.#giveUp(host);
       else if (wasSilent) host.restsUntil = undefined;
+      if (isSilent || wasSilent) await this.shared?.set(name, host.restsUntil);
     }
   }
 
   #giveUp(host: Host): void {
-    host.restsUntil = performance.now() + this.timeoutMs;
+    host.restsUntil = Date.now() + this.timeoutMs;
     for (const request of host.waiting) request.abort();
     host.waiting.clear();
   }

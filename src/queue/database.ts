@@ -61,7 +61,14 @@ export class Store {
   }
 
   atomically(work: () => void): void {
-    this.#database.transaction(work)();
+    // Not the driver's `transaction`: a full disk has rolled back already, and it would report that.
+    this.#database.exec("BEGIN");
+    try {
+      work();
+      this.#database.exec("COMMIT");
+    } finally {
+      if (this.#database.inTransaction) this.#database.exec("ROLLBACK");
+    }
   }
 
   close(): void {

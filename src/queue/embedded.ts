@@ -1,9 +1,11 @@
-import { setImmediate as nextTurn } from "node:timers/promises";
+import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod";
 import { Store } from "./database.ts";
 import type { Fact, FactStore } from "./fact-store.ts";
 import { attempt, type Handler, type JobMessage, type Queue, ROUND } from "./queue.ts";
 import { Slots } from "./slots.ts";
+
+const REST_MS = 2000;
 
 const jobRow = z.object({ name: z.string(), due: z.number(), failures: z.number() });
 const messageRow = z.object({ id: z.string(), data: z.string() });
@@ -30,6 +32,7 @@ export class EmbeddedQueue implements Queue, FactStore {
   constructor(
     path: string,
     private readonly firstRetryMs: number,
+    private readonly onError: (error: unknown) => void = () => {},
   ) {
     this.#store = new Store(path);
   }
@@ -144,10 +147,12 @@ export class EmbeddedQueue implements Queue, FactStore {
       // Even with work due, the event loop gets a turn, so that webhooks are answered.
       await this.#pause(waitMs);
       if (!job || waitMs > 0 || this.#closing || !this.#slots.take(job.name)) continue;
-      const run = this.#run(job, handler).then(() => {
-        running.delete(run);
-        this.#wake?.();
-      });
+      const run = this.#run(job, handler)
+        .catch((error) => this.#rest(job.name, error))
+        .then(() => {
+          running.delete(run);
+          this.#wake?.();
+        });
       running.add(run);
     }
     await Promise.all(running);
@@ -169,7 +174,6 @@ export class EmbeddedQueue implements Queue, FactStore {
     // Counted in advance, in case this job is what ends the process.
     this.#store.run("UPDATE jobs SET failures = failures + 1 WHERE name = ?", name);
     const retry = await attempt(handler, name, failures, this.firstRetryMs);
-    this.#slots.free(name);
     this.#store.atomically(() => {
       if (retry) {
         const sql =
@@ -183,5 +187,13 @@ export class EmbeddedQueue implements Queue, FactStore {
         name,
       );
     });
+    this.#slots.free(name);
+  }
+
+  /** The job's row is still due, so it runs again once the database can be written. */
+  async #rest(name: string, error: unknown): Promise<void> {
+    this.onError(error);
+    await sleep(REST_MS);
+    this.#slots.free(name);
   }
 }

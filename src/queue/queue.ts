@@ -1,4 +1,4 @@
-import { RetryLater } from "../model/retry-later.ts";
+import { LimitExceeded, RetryLater } from "../model/retry-later.ts";
 
 /** Something that a job must act on and cannot read back from GitHub, such as a slash command. */
 export interface JobMessage {
@@ -50,7 +50,7 @@ export async function attempt(
     if (failed < MAX_ATTEMPTS) return undefined;
   } catch (error) {
     if (error instanceof RetryLater) return { delayMs: error.delayMs, failures };
-    if (failed + 1 < MAX_ATTEMPTS)
+    if (failed + 1 < MAX_ATTEMPTS && !(error instanceof LimitExceeded))
       return { delayMs: firstRetryMs * 2 ** failed, failures: failures + 1 };
   }
   const delayMs = firstRetryMs * REST_DELAYS * 2 ** Math.min(round, MAX_DOUBLINGS);

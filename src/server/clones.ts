@@ -1,14 +1,14 @@
 import { randomUUID } from "node:crypto";
 import { existsSync, renameSync } from "node:fs";
-import { mkdir, readdir, rm, stat } from "node:fs/promises";
+import { readdir, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { once } from "../model/memo.ts";
-import type { Settings } from "./settings.ts";
+import type { JobSettings } from "./settings.ts";
 
 const BLOCK_BYTES = 512;
 const DISCARDED = "discarded-";
 
-export function clonesFolder({ CHARTWRIGHT_DATA }: Settings): string {
+export function clonesFolder({ CHARTWRIGHT_DATA }: JobSettings): string {
   return join(CHARTWRIGHT_DATA, "clones");
 }
 
@@ -43,7 +43,7 @@ export class Clones {
     try {
       return await work();
     } finally {
-      const size = await sizeOf(join(this.root, name));
+      const size = await sizeOnDisk(join(this.root, name));
       const others = (this.#users.get(name) ?? 1) - 1;
       if (others > 0) this.#users.set(name, others);
       else this.#users.delete(name);
@@ -53,12 +53,15 @@ export class Clones {
     }
   }
 
+  discard(name: string): Promise<void> {
+    return rm(join(this.root, name), { recursive: true, force: true, maxRetries: 3 });
+  }
+
   readonly #takeStock = once(async () => {
-    await mkdir(this.root, { recursive: true, mode: 0o700 });
-    for (const name of await readdir(this.root)) {
+    for (const name of await readdir(this.root).catch(() => [])) {
       const folder = join(this.root, name);
       if (name.startsWith(DISCARDED)) await rm(folder, { recursive: true, force: true });
-      else this.#sizes.set(name, await sizeOf(folder));
+      else this.#sizes.set(name, await sizeOnDisk(folder));
     }
   });
 
@@ -78,7 +81,7 @@ export class Clones {
 }
 
 /** Files may vanish meanwhile, as git packs them. */
-async function sizeOf(folder: string): Promise<number> {
+export async function sizeOnDisk(folder: string): Promise<number> {
   const paths = await readdir(folder, { recursive: true }).catch(() => []);
   const found = await Promise.all(paths.map((path) => stat(join(folder, path)).catch(() => {})));
   return found.reduce((sum, entry) => sum + (entry?.blocks ?? 0) * BLOCK_BYTES, 0);

@@ -4,11 +4,18 @@ import type { Pause } from "../forge/github/request.ts";
 import type { Identity } from "../git/credentials.ts";
 import type { FactStore } from "../queue/fact-store.ts";
 import type { Queue } from "../queue/queue.ts";
-import type { UpstreamClient } from "../upstreams/source.ts";
+import type { CacheStore } from "./cache-store.ts";
 import type { Job } from "./jobs.ts";
 
 /** Does one attempt at a job. All that it keeps for later, it keeps through the host. */
-export type JobRunner = (job: Job, attempt: number, host: JobHost) => Promise<void>;
+export type JobRunner = (job: Job, turn: JobTurn, host: JobHost) => Promise<void>;
+
+export interface JobTurn {
+  /** Counts from 1. */
+  attempt: number;
+  /** How the job has just exceeded a limit. It then only reports that. */
+  exceeded?: string;
+}
 
 /** Whose rate limit a request spends: an installation's, or the App's own. */
 export type RateAccount = number | "app";
@@ -40,18 +47,22 @@ export interface TokenHost {
 /** `cached` takes other jobs' answers, `fresh` only gives them its own, and `direct` does neither. */
 export type CacheUse = "cached" | "fresh" | "direct";
 
-/**
- * What must outlive a job. Its calls are async and take plain data, so that a runner need not share
- * the host's process.
- */
-export interface JobHost {
+/** What must outlive a job. Its calls are async and take plain data, so they can cross processes. */
+export interface SharedHost {
   queue: Pick<Queue, "add" | "messages" | "ack">;
   factStore: FactStore;
   reviews: ReviewCache;
   discoveries: DiscoveryCache;
   tokens: TokenHost;
-  /** A handle on the upstreams as this repository may see them, for one job. */
-  upstreams(follower: Follower, use: CacheUse): Promise<UpstreamClient>;
+  caches: CacheStore;
+}
+
+export interface JobHost extends SharedHost {
+  own: JobCalls;
+}
+
+/** The calls that depend on which job makes them. */
+export interface JobCalls {
   /** Adds jobs that the logs trace to the same delivery as this one. */
   passOn(jobs: string[]): Promise<void>;
   /** How often in a row this job had already waited for the same thing. With nothing, it starts anew. */

@@ -1,5 +1,5 @@
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from "prom-client";
-import { RetryLater } from "../model/retry-later.ts";
+import { LimitExceeded, RetryLater } from "../model/retry-later.ts";
 import { type Handler, MAX_ATTEMPTS } from "../queue/queue.ts";
 
 /** Its observers cannot be stopped, so a process has one, however many Apps it starts. */
@@ -50,7 +50,8 @@ export class Metrics {
         await handler(job, attempt);
         this.#jobs.inc({ kind, outcome: "done" });
       } catch (error) {
-        const failure = attempt < MAX_ATTEMPTS ? "failed" : "abandoned";
+        const isLast = attempt >= MAX_ATTEMPTS || error instanceof LimitExceeded;
+        const failure = isLast ? "abandoned" : "failed";
         this.#jobs.inc({ kind, outcome: error instanceof RetryLater ? "postponed" : failure });
         throw error;
       } finally {

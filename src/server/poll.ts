@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import pLimit from "p-limit";
 import { forgetEpochs, invalidate } from "../bot/repo/cache-epochs.ts";
 import { FOLLOWS, factKey, fingerprint, INSTALLED } from "../bot/repo/facts.ts";
@@ -9,7 +10,9 @@ import type { UpstreamClient } from "../upstreams/source.ts";
 import type { JobServices } from "./job-services.ts";
 import { type Job, jobName, parseJob, type RepositoryJob } from "./jobs.ts";
 
-const INSTALLATIONS_AT_ONCE = 4;
+const BATCHES_AT_ONCE = 4;
+/** A batch that takes longer goes on, but no longer counts among those. */
+const SLOW_MS = 1000;
 
 /** A repository that follows an upstream, and the releases that it last saw there. */
 interface Subscriber {
@@ -24,14 +27,33 @@ export async function poll(services: JobServices, job: Job): Promise<void> {
   await queue.add([jobName(job)], services.settings.CHARTWRIGHT_POLL_INTERVAL);
   const byUpstream = groupBy(await subscribers(factStore), ({ origin }) => factKey(origin));
   await forgetEpochs(factStore, new Set(byUpstream.keys()));
-  // One installation's upstreams are asked in turn, so one that hangs keeps only those waiting.
-  const batches = groupBy(
-    byUpstream.values(),
-    (followers) => askers(followers)[0]?.job.installation,
+  const { polling } = services;
+  const limit = pLimit(BATCHES_AT_ONCE);
+  const batches = [...groupBy(byUpstream.values(), batchOf)].filter(([key]) => !polling.has(key));
+  await Promise.all(
+    batches.map(async ([key, batch]) => {
+      polling.add(key);
+      let asked: Promise<unknown> = Promise.resolve();
+      await limit(() => {
+        asked = pollBatch(services, batch).finally(() => polling.delete(key));
+        return Promise.race([asked, sleep(SLOW_MS, undefined, { ref: false })]);
+      });
+      await asked;
+    }),
   );
-  await pLimit(INSTALLATIONS_AT_ONCE).map(batches.values(), async (batch) => {
-    for (const followers of batch) await pollUpstream(services, followers);
-  });
+}
+
+/** One installation's upstreams at one host are asked in turn, so a silent host holds up no other. */
+function batchOf(followers: Subscriber[]): string {
+  const [asker] = askers(followers);
+  if (!asker) return "";
+  const { origin, job } = asker;
+  const [host] = origin.repository.replace(/^\w+:\/\//, "").split("/");
+  return `${job.installation} ${origin.kind === "github" ? origin.host : host}`;
+}
+
+async function pollBatch(services: JobServices, batch: Subscriber[][]): Promise<void> {
+  for (const followers of batch) await pollUpstream(services, followers);
 }
 
 /** In a fixed order, so that the same few tokens serve every upstream and every poll. */
@@ -58,7 +80,7 @@ async function pollUpstream(services: JobServices, followers: Subscriber[]): Pro
       await host.queue.add(behind.map(({ job }) => jobName(job)));
       return;
     } catch (error) {
-      await host.log(
+      await host.own.log(
         "warn",
         { upstream, cause: messageOf(error) },
         "An upstream could not be polled",
@@ -69,18 +91,18 @@ async function pollUpstream(services: JobServices, followers: Subscriber[]): Pro
 
 /** The upstreams themselves, as a repository sees them. A known one costs no request of its own. */
 async function pollClient(
-  { host, installations }: JobServices,
+  { host, installations, upstreams }: JobServices,
   { installation, id }: RepositoryJob,
 ): Promise<UpstreamClient | undefined> {
   const facts = await host.factStore.factsOf(jobName({ kind: "installation", installation }));
   const known = INSTALLED.among(facts).find((other) => other.id === id);
   if (known)
-    return host.upstreams(
+    return upstreams.open(
       { installation, id, fullName: known.key, private: known.private },
       "direct",
     );
   const connection = await installations.connect(installation, id);
-  return connection && host.upstreams(connection.follower, "fresh");
+  return connection && upstreams.open(connection.follower, "fresh");
 }
 
 /** One that could read the upstream, if any could, and a spare from another installation. */

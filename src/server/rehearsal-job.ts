@@ -8,7 +8,7 @@ import type { Change } from "../review/repository/unit.ts";
 import type { JobServices } from "./job-services.ts";
 import type { JobOf } from "./jobs.ts";
 import { connectRepository } from "./repository-jobs.ts";
-import type { Settings } from "./settings.ts";
+import type { JobSettings } from "./settings.ts";
 
 /** It writes nothing to GitHub. The repository's job, which it wakes, shows the result. */
 export async function rehearsalJob(services: JobServices, job: JobOf<"rehearse">): Promise<void> {
@@ -20,10 +20,10 @@ export async function rehearsalJob(services: JobServices, job: JobOf<"rehearse">
   const isKept = await rehearsePull(repoServices, job.pull, (change, earlier) =>
     rehearseOrGiveUp(services, change, earlier),
   );
-  if (isKept) await host.passOn([repoServices.job]);
+  if (isKept) await host.own.passOn([repoServices.job]);
 }
 
-export function rehearsalSetup(settings: Settings): RehearsalSetup {
+export function rehearsalSetup(settings: JobSettings): RehearsalSetup {
   return {
     programs: rehearsalPrograms(settings.CHARTWRIGHT_HELM, process.env.PATH),
     limits: {
@@ -35,17 +35,19 @@ export function rehearsalSetup(settings: Settings): RehearsalSetup {
 
 /** The last attempt gives a finding in any case, so that no pull request waits for ever. */
 async function rehearseOrGiveUp(
-  { attempt, settings, host }: JobServices,
+  { attempt, exceeded, settings, host }: JobServices,
   change: Change,
   earlier: ChangeRehearsal | undefined,
 ): Promise<ChangeRehearsal> {
   try {
-    if (attempt <= MAX_ATTEMPTS)
+    if (attempt <= MAX_ATTEMPTS && !exceeded)
       return await rehearseChange(change, rehearsalSetup(settings), earlier);
   } catch (error) {
     if (attempt < MAX_ATTEMPTS || error instanceof RetryLater) throw error;
-    await host.log("warn", { cause: messageOf(error) }, "The rehearsal was given up");
+    await host.own.log("warn", { cause: messageOf(error) }, "The rehearsal was given up");
   }
-  const message = `The rehearsal failed ${MAX_ATTEMPTS} times, and was given up. The server's log has the cause; tell its operator.`;
+  const message =
+    exceeded ??
+    `The rehearsal failed ${MAX_ATTEMPTS} times, and was given up. The server's log has the cause; tell its operator.`;
   return { digest: "", accepted: [], findings: [finding("not-rehearsed", "warning", message)] };
 }

@@ -1,7 +1,8 @@
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { checkMergeGroup, checkPull } from "../bot/check-pull.ts";
-import { showJobFailure } from "../bot/job-failure.ts";
+import { commentMessage } from "../bot/commands/comment-message.ts";
+import { answerWithFailure, showJobFailure } from "../bot/job-failure.ts";
 import { type Report, reconcile } from "../bot/reconcile.ts";
 import { invalidate } from "../bot/repo/cache-epochs.ts";
 import { FOLLOWS, factKey } from "../bot/repo/facts.ts";
@@ -39,7 +40,7 @@ export async function reconcileJob(services: JobServices, job: RepositoryJob): P
     }),
   );
   if (!report) return;
-  await host.log("info", { pulls: report.pulls.length }, "Reconciled");
+  await host.own.log("info", { pulls: report.pulls.length }, "Reconciled");
   await awaitIncomplete(services, name, report);
   if (report.wakeAt) await queue.add([name], report.wakeAt - Date.now());
   const lookup = report.findings.find(({ rule }) => rule === "lookup-failed");
@@ -69,6 +70,18 @@ async function inRepository<Value>(
 ): Promise<Value | undefined> {
   const repoServices = await connectRepository(services, job, use);
   if (!repoServices) return undefined;
+  const pull = job.kind === "check" ? job.pull : undefined;
+  if (services.exceeded) {
+    const { queue } = services.host;
+    await showJobFailure(repoServices, services.exceeded, pull);
+    // One of them may be the cause, and would stop every later job.
+    for (const { id, data } of await queue.messages(jobName(job))) {
+      const comment = commentMessage.safeParse(data).data;
+      if (comment) await answerWithFailure(repoServices, comment, services.exceeded);
+      await queue.ack(id);
+    }
+    return undefined;
+  }
   try {
     if (services.attempt <= MAX_ATTEMPTS) return await work(repoServices);
     throw new Error(
@@ -76,14 +89,14 @@ async function inRepository<Value>(
     );
   } catch (error) {
     if (services.attempt >= MAX_ATTEMPTS && !(error instanceof RetryLater))
-      await showJobFailure(repoServices, error, job.kind === "check" ? job.pull : undefined);
+      await showJobFailure(repoServices, error, pull);
     throw error;
   }
 }
 
 /** Nothing, once the App has lost the repository; what was kept for it is then dropped. */
 export async function connectRepository(
-  { host, settings, templates, installations }: JobServices,
+  { host, settings, templates, installations, upstreams }: JobServices,
   job: RepoJob | JobOf<"rehearse">,
   use: CacheUse,
 ): Promise<RepoServices | undefined> {
@@ -103,12 +116,12 @@ export async function connectRepository(
     return undefined;
   }
   const { repo, gitToken } = connection.forge;
-  await host.setRepository(repo.fullName);
+  await host.own.setRepository(repo.fullName);
   return {
     ...connection,
     job: name,
     clone: new Clone(folderOf(job.kind), repo.cloneUrl, gitToken),
-    upstreamClient: await host.upstreams(connection.follower, use),
+    upstreamClient: upstreams.open(connection.follower, use),
     helm: settings.CHARTWRIGHT_HELM,
     templates,
     reviews,
@@ -116,7 +129,7 @@ export async function connectRepository(
     factStore,
     reportsChecks: true,
     askForRehearsal: settings.CHARTWRIGHT_REHEARSE
-      ? (pull) => host.passOn([jobName({ kind: "rehearse", installation, id, pull })])
+      ? (pull) => host.own.passOn([jobName({ kind: "rehearse", installation, id, pull })])
       : undefined,
   };
 }
@@ -127,7 +140,7 @@ async function awaitIncomplete(
   { findings }: Report,
 ): Promise<void> {
   const releases = findings.flatMap((found) => (isWaiting(found) ? found.message : [])).join();
-  const doublings = Math.min(await host.countWait(releases), MAX_DOUBLINGS);
+  const doublings = Math.min(await host.own.countWait(releases), MAX_DOUBLINGS);
   if (!releases) return;
   // Whichever replica looks next must not be given the incomplete release again.
   const followed = FOLLOWS.among(await host.factStore.factsOf(name));

@@ -1,9 +1,10 @@
 import { invalidate } from "../bot/repo/cache-epochs.ts";
 import { FOLLOWS, factKey, INSTALLED } from "../bot/repo/facts.ts";
-import type { Templates } from "../messages/templates.ts";
+import { Templates } from "../messages/templates.ts";
 import type { AppClients } from "./github/clients.ts";
 import { Installations } from "./github/installations.ts";
 import { recoverDeliveries } from "./github/recovery.ts";
+import { UpstreamClients } from "./github/upstream-clients.ts";
 import type { JobRunner } from "./job-host.ts";
 import type { JobServices } from "./job-services.ts";
 import { type Job, type JobOf, jobName } from "./jobs.ts";
@@ -30,17 +31,20 @@ const JOB_HANDLERS: JobHandlers = {
 };
 
 /** Runs jobs in this process. */
-export function localRunner(clients: AppClients, templates: Templates): JobRunner {
-  return (job, attempt, host) => {
-    const installations = new Installations(clients, host);
-    return dispatch(job.kind, job, {
-      attempt,
+export function localRunner(clients: AppClients): JobRunner {
+  const { settings } = clients;
+  const templates = new Templates(settings.CHARTWRIGHT_TEMPLATES);
+  const polling = new Set<string>();
+  return (job, turn, host) =>
+    dispatch(job.kind, job, {
+      ...turn,
       host,
-      settings: clients.settings,
+      settings,
       templates,
-      installations,
+      installations: new Installations(clients, host),
+      upstreams: new UpstreamClients(clients, host),
+      polling,
     });
-  };
 }
 
 // Generic in the kind, which lets the checker see that a job fits its handler.
@@ -71,7 +75,7 @@ async function listRepositories(
   await host.factStore.replace(jobName(job), facts);
   // Those that are gone get a job too, which forgets them.
   const ids = new Set([...all, ...before].map(({ id }) => id));
-  await host.passOn([...ids].map((id) => jobName({ kind: "repository", installation, id })));
+  await host.own.passOn([...ids].map((id) => jobName({ kind: "repository", installation, id })));
 }
 
 async function wakeFollowers({ host }: JobServices, { fullName }: JobOf<"release">): Promise<void> {
@@ -81,5 +85,5 @@ async function wakeFollowers({ host }: JobServices, { fullName }: JobOf<"release
   // Even with no follower yet: one may be on its first look.
   const own = factKey({ kind: "github", repository: fullName });
   await invalidate(host.factStore, [own, ...followers.map(({ origin }) => factKey(origin))]);
-  await host.passOn(followers.map(({ job }) => job).sort());
+  await host.own.passOn(followers.map(({ job }) => job).sort());
 }

@@ -24,11 +24,22 @@ const repositories = z.string().regex(/^[\w-]+(\/[\w.-]+)?$/, "must be owner or 
 
 const onOrOff = z.stringbool("must be true or false.");
 
-const variables = z.object({
+const megabytes = z.coerce
+  .number("must be a number of megabytes.")
+  .positive("must be more than 0.");
+
+/** These stay in the server's process. */
+const secrets = z.object({
   APP_ID: z.string(`is not set. ${REGISTER}`).regex(/^\d+$/, "must be the App's number."),
   WEBHOOK_SECRET: z.string(`is not set, so anyone could pass for GitHub. ${REGISTER}`),
   PRIVATE_KEY: z.string().optional(),
   PRIVATE_KEY_PATH: z.string().optional(),
+  REDIS_URL: z
+    .url({ protocol: /^rediss?$/, error: "must be a redis:// or rediss:// address." })
+    .optional(),
+});
+
+const variables = z.object({
   HOST: z.string().optional(),
   PORT: z.coerce.number("must be a port number.").int().min(0).max(65_535).default(3000),
   LOG_LEVEL: z.enum(["trace", "debug", "info", "warn", "error", "fatal"]).default("info"),
@@ -37,21 +48,18 @@ const variables = z.object({
   CHARTWRIGHT_ALLOWED_HOSTS: listOf(allowedHost).prefault(""),
   CHARTWRIGHT_OWNERS: listOf(owner).optional(),
   CHARTWRIGHT_PUBLIC_MAY_READ: listOf(repositories).prefault(""),
-  REDIS_URL: z
-    .url({ protocol: /^rediss?$/, error: "must be a redis:// or rediss:// address." })
-    .optional(),
   CHARTWRIGHT_TAKEOVER_DELAY: duration
     .refine((ms) => ms >= 1000, "must be 1s or more.")
     .prefault("1m"),
   CHARTWRIGHT_DATA: z.string().default(".chartwright"),
   CHARTWRIGHT_CLONES_MB: z.coerce.number("must be a number of megabytes.").min(0).default(10_000),
+  CHARTWRIGHT_JOB_MB: megabytes.min(128, "must be 128 or more.").default(1024),
+  CHARTWRIGHT_JOB_CLONE_MB: megabytes.default(2000),
+  CHARTWRIGHT_JOB_TIMEOUT: timeout.prefault("30m"),
   CHARTWRIGHT_HELM: z.string().default("helm"),
   CHARTWRIGHT_REHEARSE: onOrOff.default(false),
   CHARTWRIGHT_REHEARSAL_TIMEOUT: timeout.prefault("10m"),
-  CHARTWRIGHT_REHEARSAL_MB: z.coerce
-    .number("must be a number of megabytes.")
-    .positive("must be more than 0.")
-    .default(1500),
+  CHARTWRIGHT_REHEARSAL_MB: megabytes.default(1500),
   CHARTWRIGHT_TEMPLATES: z.string().optional(),
   CHARTWRIGHT_POLL_INTERVAL: duration
     .refine((ms) => ms > 0, "must be more than 0s.")
@@ -61,21 +69,36 @@ const variables = z.object({
   CHARTWRIGHT_WRITE_INTERVAL: duration.prefault("1s"),
 });
 
-/** The operator's settings. */
-export type Settings = z.infer<typeof variables> & { PRIVATE_KEY: string; apiUrl: string };
+/** The operator's settings, as a job has them. */
+export type JobSettings = z.infer<typeof variables> & { apiUrl: string };
+
+export type Settings = JobSettings & z.infer<typeof secrets> & { PRIVATE_KEY: string };
 
 export function readSettings(env: NodeJS.ProcessEnv, cwd: string): Settings {
-  const given = Object.fromEntries(Object.entries(env).filter(([, value]) => value?.trim()));
-  const { data, error } = variables.safeParse(given);
-  if (!data)
-    throw mistakes(error.issues.map(({ path, message }) => `${path.join(".")} ${message}`));
+  const data = parsed(secrets.extend(variables.shape), env);
+  return { ...data, ...readJobSettings(env, cwd), PRIVATE_KEY: privateKey(data, cwd) };
+}
+
+export function readJobSettings(env: NodeJS.ProcessEnv, cwd: string): JobSettings {
+  const data = parsed(variables, env);
   return {
     ...data,
-    PRIVATE_KEY: privateKey(data, cwd),
     CHARTWRIGHT_DATA: resolve(cwd, data.CHARTWRIGHT_DATA),
     CHARTWRIGHT_TEMPLATES: data.CHARTWRIGHT_TEMPLATES && resolve(cwd, data.CHARTWRIGHT_TEMPLATES),
     apiUrl: githubApiUrl(env),
   };
+}
+
+export function withoutSecrets(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  return Object.fromEntries(Object.entries(env).filter(([name]) => !(name in secrets.shape)));
+}
+
+function parsed<Data>(schema: z.ZodType<Data>, env: NodeJS.ProcessEnv): Data {
+  const given = Object.fromEntries(Object.entries(env).filter(([, value]) => value?.trim()));
+  const { data, error } = schema.safeParse(given);
+  if (error)
+    throw mistakes(error.issues.map(({ path, message }) => `${path.join(".")} ${message}`));
+  return data;
 }
 
 /** For `doctor`, which checks the programs whatever else is wrong. */
@@ -83,7 +106,7 @@ export function isRehearsing(env: NodeJS.ProcessEnv): boolean {
   return onOrOff.safeParse(env.CHARTWRIGHT_REHEARSE).data ?? false;
 }
 
-function privateKey(given: z.infer<typeof variables>, cwd: string): string {
+function privateKey(given: z.infer<typeof secrets>, cwd: string): string {
   const { PRIVATE_KEY: text, PRIVATE_KEY_PATH: path } = given;
   if (!text && !path) throw mistakes([`PRIVATE_KEY or PRIVATE_KEY_PATH is not set. ${REGISTER}`]);
   try {

@@ -7,7 +7,7 @@ import type { Settings } from "./settings.ts";
 /** Opens the queue and the fact store, and loads only the driver that they need. */
 export async function openStorage(
   settings: Settings,
-  onError: (error: Error) => void,
+  onError: (error: unknown) => void,
 ): Promise<{ queue: Queue; factStore: FactStore }> {
   const { REDIS_URL, CHARTWRIGHT_DATA: folder, CHARTWRIGHT_RETRY_DELAY: firstRetryMs } = settings;
   mkdirSync(folder, { recursive: true, mode: 0o700 });
@@ -17,6 +17,6 @@ export async function openStorage(
     return openRedis(REDIS_URL, { name: settings.APP_ID, firstRetryMs, takeoverMs, onError });
   }
   const { EmbeddedQueue } = await import("../queue/embedded.ts");
-  const queue = new EmbeddedQueue(join(folder, "queue.db"), firstRetryMs);
+  const queue = new EmbeddedQueue(join(folder, "queue.db"), firstRetryMs, onError);
   return { queue, factStore: queue };
 }

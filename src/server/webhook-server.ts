@@ -34,6 +34,7 @@ export function webhookServer(probot: Probot, trace: DeliveryTrace, probed: Prob
     const status = await receive(probot, trace, request).catch((error) => {
       const delivery = request.headers["x-github-delivery"];
       probot.log.error({ delivery, cause: messageOf(error) }, "A delivery was not recorded");
+      probed.health.missed();
       return 500;
     });
     answered(status);

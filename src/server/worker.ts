@@ -1,18 +1,23 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
 import type { Logger } from "probot";
 import { messageOf } from "../model/finding.ts";
+import { LimitExceeded, RetryLater } from "../model/retry-later.ts";
 import { type Clones, cloneName } from "./clones.ts";
 import type { DeliveryTrace } from "./delivery-trace.ts";
-import type { JobHost, JobRunner } from "./job-host.ts";
-import { parseJob } from "./jobs.ts";
+import { type Health, isDiskFull } from "./health.ts";
+import type { JobHost, JobRunner, SharedHost } from "./job-host.ts";
+import { type Job, parseJob } from "./jobs.ts";
+import type { JobSettings } from "./settings.ts";
 
-/** The parts of a `JobHost` that are the same for every job. */
-interface WorkerServices
-  extends Pick<
-    JobHost,
-    "queue" | "factStore" | "reviews" | "discoveries" | "tokens" | "upstreams"
-  > {
+/** A job that has filled the disk waits this many retry delays. */
+const FULL_DISK_DELAYS = 30;
+
+interface WorkerServices {
+  shared: SharedHost;
+  settings: JobSettings;
   clones: Clones;
+  health: Health;
   trace: DeliveryTrace;
   log: Logger;
 }
@@ -27,34 +32,57 @@ export class Worker {
   ) {}
 
   async handle(name: string, attempt: number): Promise<void> {
-    const { trace, clones } = this.services;
+    const { trace, health, settings } = this.services;
+    const delayMs = settings.CHARTWRIGHT_RETRY_DELAY;
+    // The server's own trouble uses up none of a job's tries.
+    if (health.problem) throw new RetryLater(health.problem, Math.max(delayMs, 1000));
     const delivery = trace.deliveryOf(name);
     const log = this.services.log.child({ job: name, delivery });
     try {
-      const job = parseJob(name);
-      const run = (): Promise<void> => this.run(job, attempt, this.#hostFor(name, log));
-      await ("id" in job ? clones.using(cloneName(job), run) : run());
+      await this.#run(parseJob(name), attempt, this.#hostFor(name, log));
       trace.end(name, delivery);
     } catch (error) {
       // Only the message: a failed request carries its headers.
       log.warn({ attempt, cause: messageOf(error) }, "The job failed");
-      throw error;
+      if (!isDiskFull(error)) throw error;
+      log.error({ cause: messageOf(error) }, "The disk is full");
+      throw new RetryLater("The disk is full", delayMs * FULL_DISK_DELAYS);
     }
   }
 
+  async #run(job: Job, attempt: number, host: JobHost): Promise<void> {
+    const { clones, settings } = this.services;
+    const run = (exceeded?: string): Promise<void> => this.run(job, { attempt, exceeded }, host);
+    if (job.kind === "poll") {
+      // What a slow host has not answered by the next poll goes on beside it.
+      const timer = new AbortController();
+      const due = sleep(settings.CHARTWRIGHT_POLL_INTERVAL, undefined, { signal: timer.signal });
+      return Promise.race([run(), due]).finally(() => timer.abort());
+    }
+    if (!("id" in job)) return run();
+    const name = cloneName(job);
+    await clones.using(name, async () => {
+      try {
+        await run();
+      } catch (error) {
+        // A fetch that was cut short leaves what it had received.
+        if (error instanceof LimitExceeded || isDiskFull(error)) await clones.discard(name);
+        if (error instanceof LimitExceeded) await run(error.message);
+        throw error;
+      }
+    });
+  }
+
   #hostFor(name: string, log: Logger): JobHost {
-    const { queue, factStore, reviews, discoveries, tokens, upstreams, trace } = this.services;
+    const { shared, trace } = this.services;
     return {
-      queue,
-      factStore,
-      reviews,
-      discoveries,
-      tokens,
-      upstreams,
-      passOn: (jobs) => queue.add(trace.passOn(name, jobs)),
-      countWait: async (subject) => this.#countWait(name, subject),
-      log: async (level, fields, message) => log[level](fields, message),
-      setRepository: async (repository) => log.setBindings({ repository }),
+      ...shared,
+      own: {
+        passOn: (jobs) => shared.queue.add(trace.passOn(name, jobs)),
+        countWait: async (subject) => this.#countWait(name, subject),
+        log: async (level, fields, message) => log[level](fields, message),
+        setRepository: async (repository) => log.setBindings({ repository }),
+      },
     };
   }
 

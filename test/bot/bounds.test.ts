@@ -6,8 +6,10 @@ import { invalidate } from "../../src/bot/repo/cache-epochs.ts";
 import { RateLimiter } from "../../src/forge/github/rate-limiter.ts";
 import { RetryLater } from "../../src/model/retry-later.ts";
 import { memoryFactStore } from "../../src/queue/fact-store.ts";
+import { Caches } from "../../src/server/cache-store.ts";
 import { Clones } from "../../src/server/clones.ts";
-import { LoadingCache, UpstreamCache } from "../../src/server/upstream-cache.ts";
+import { SharedCache } from "../../src/server/shared-cache.ts";
+import { UpstreamCache } from "../../src/server/upstream-cache.ts";
 import { NO_FILES } from "../../src/upstreams/source.ts";
 
 function stopClock() {
@@ -44,7 +46,10 @@ test("an interval of 0 counts no writes, but the longest Retry-After is still ob
 
 test("a replica drops its list when it is invalidated, or once another has seen a different one", async () => {
   const factStore = memoryFactStore();
-  const [one, other] = [new UpstreamCache(factStore), new UpstreamCache(factStore)];
+  const [one, other] = [
+    new UpstreamCache(factStore, new Caches().open()),
+    new UpstreamCache(factStore, new Caches().open()),
+  ];
   const tags = ["1.0.0"];
   const source = {
     ...NO_FILES,
@@ -65,13 +70,31 @@ test("a replica drops its list when it is invalidated, or once another has seen 
 });
 
 test("a cache drops its oldest answer for room, and passes no failure on", async () => {
-  const cache = new LoadingCache<string>(2500, () => 1000 - 256);
-  for (const key of ["a", "b", "c"]) await cache.get(key, async () => "old");
-  expect(await cache.get("c", async () => "new")).toBe("old");
-  const failing = cache.get("a", () => Promise.reject(new Error("401")));
-  const waiting = cache.get("a", async () => "new");
+  const cache = new SharedCache<string>(new Caches().open(), "daily");
+  const old = "x".repeat(2_000_000);
+  for (const key of ["a", "b", "c"]) await cache.load(key, async () => old);
+  expect(await cache.load("c", async () => "new")).toBe(old);
+  const failing = cache.load("a", () => Promise.reject(new Error("401")));
+  const waiting = cache.load("a", async () => "new");
   await expect(failing).rejects.toThrow("401");
   expect(await waiting).toBe("new");
+});
+
+test("an answer is loaded once for all who ask, and by another if its loader's process ends", async () => {
+  const [caches, gone] = [new Caches(), new AbortController()];
+  const [dying, other] = [gone.signal, undefined].map(
+    (signal) => new SharedCache<string>(caches.open(signal), "answers"),
+  );
+  const loads: string[] = [];
+  const load = (name: string) => async () => `${name} ${loads.push(name)}`;
+  await new Promise((began) => dying.load("a", () => new Promise(began)));
+  const waiting = other.load("a", load("a"));
+  expect(await Promise.all([other.load("b", load("b")), other.load("b", load("b"))])).toEqual([
+    "b 1",
+    "b 1",
+  ]);
+  gone.abort();
+  expect(await waiting).toBe("a 2");
 });
 
 test("the clone that has been idle longest goes first, and never one in use", async () => {

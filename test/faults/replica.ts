@@ -1,10 +1,11 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync } from "node:fs";
+import { mkdirSync, readFileSync } from "node:fs";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 import { appEnvironment } from "../stand-in/connect.ts";
 import type { GitHub } from "../stand-in/github.ts";
+import type { Volume } from "./volume.ts";
 
 const MAIN = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
 
@@ -18,6 +19,7 @@ export class Replica {
     private readonly github: GitHub,
     private readonly data: string,
     private readonly env: Record<string, string> = {},
+    readonly volume?: Volume,
   ) {
     mkdirSync(data, { recursive: true });
   }
@@ -25,7 +27,13 @@ export class Replica {
   start(): Promise<void> {
     const { github, data } = this;
     const env = { PATH: process.env.PATH, ...appEnvironment(github, data), ...this.env };
-    const child = spawn(process.execPath, [MAIN, "serve"], {
+    const [program = "", ...args] = [
+      ...(this.volume?.prefix ?? []),
+      process.execPath,
+      MAIN,
+      "serve",
+    ];
+    const child = spawn(program, args, {
       cwd: data,
       env: { ...env, LOG_LEVEL: "info" },
       detached: true,
@@ -54,7 +62,18 @@ export class Replica {
     return Number(/^chartwright_queue_backlog (.+)/m.exec(metrics)?.[1]);
   }
 
-  /** Gives the exit status. SIGKILL takes its git processes too, as a container's end does. */
+  async status(path: string): Promise<number> {
+    return (await fetch(this.url + path)).status;
+  }
+
+  /** The ids of its jobs' processes. */
+  jobProcesses(): number[] {
+    const pid = this.#child?.pid;
+    const listed = readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8");
+    return (listed.match(/\d+/g) ?? []).map(Number);
+  }
+
+  /** Gives the exit status. */
   async stop(signal: "SIGKILL" | "SIGTERM"): Promise<number | null> {
     const child = this.#child;
     if (!child?.pid || child.exitCode !== null || child.signalCode) return child?.exitCode ?? null;

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { expect, type TestContext, test, vi } from "vitest";
 import { MAX_ATTEMPTS } from "../../src/queue/queue.ts";
 import { botComments, world } from "../support/app.ts";
-import { startRealRedis } from "../support/programs.ts";
+import { needProgram, startRealRedis } from "../support/programs.ts";
 import { Replica } from "./replica.ts";
 import { runTrial } from "./trial.ts";
 
@@ -15,14 +15,15 @@ async function redisFor(queue: string, context: TestContext): Promise<string | u
 }
 
 test.for(QUEUES)(
-  "kills and failed requests change nothing in the end, on %s",
+  "kills, full disks and failed requests change nothing in the end, on %s",
   { timeout: 240_000 },
   async (queue, context) => {
     const folder = mkdtempSync(join(tmpdir(), "chartwright-faults-"));
     context.onTestFinished(() => rmSync(folder, { recursive: true, maxRetries: 5 }));
-    const redisUrl = await redisFor(queue, context);
-    const { faults } = await runTrial(folder, { seed: 1, faults: 12, redisUrl });
-    expect(faults).toEqual({ SIGKILL: 3, "5xx": 3, "time-out": 3, "rate limit": 3 });
+    await needProgram(context, "unshare");
+    const redis = queue === "BullMQ" ? await startRealRedis(context, folder) : undefined;
+    const { faults } = await runTrial(folder, { seed: 1, faults: redis ? 14 : 12, redis });
+    expect(Object.values(faults)).toEqual(Array(redis ? 7 : 6).fill(2));
   },
 );
 

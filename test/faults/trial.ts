@@ -4,9 +4,10 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { type GitHub, type Repository, startGitHub } from "../stand-in/github.ts";
 import { Replica } from "./replica.ts";
 import { Storm, type StormOptions } from "./storm.ts";
+import { mountVolume } from "./volume.ts";
 
 const OWNERS = ["acme", "zenith"];
-const MAX_ROUNDS = 200;
+const MAX_ROUNDS = 1000;
 
 const chartYaml = (round: number) => `apiVersion: v2\nname: zoo\nversion: 0.3.${round}\n`;
 const FILES = {
@@ -24,15 +25,19 @@ const FILES = {
  * Until the faults are spent, an upstream releases, and in two installations a person gives
  * commands and merges. It throws unless all ends as it would without faults.
  */
-export async function runTrial(folder: string, options: StormOptions & { redisUrl?: string }) {
+export async function runTrial(folder: string, options: StormOptions) {
   const github = await startGitHub();
-  const { redisUrl } = options;
+  const redisUrl = options.redis?.url;
   const env = {
     CHARTWRIGHT_RETRY_DELAY: "0.1s",
     ...(redisUrl && { REDIS_URL: redisUrl, CHARTWRIGHT_TAKEOVER_DELAY: "4s" }),
   };
   const names = redisUrl ? ["a", "b"] : ["a"];
-  const replicas = names.map((name) => new Replica(github, join(folder, name), env));
+  const replicas = await Promise.all(
+    names
+      .map((name) => join(folder, name))
+      .map(async (data) => new Replica(github, data, env, await mountVolume(data))),
+  );
   const storm = new Storm(replicas, options);
   try {
     return await new Trial(github, replicas, storm, options.silences ? 300_000 : 60_000).run();
@@ -40,6 +45,7 @@ export async function runTrial(folder: string, options: StormOptions & { redisUr
     storm.left = 0;
     await Promise.allSettled([storm.restarted]);
     for (const replica of replicas) await replica.stop("SIGKILL");
+    for (const { volume } of replicas) await volume?.close();
     await github.close();
   }
 }

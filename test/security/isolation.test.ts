@@ -5,6 +5,8 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { Http } from "../../src/net/http.ts";
+import { Caches } from "../../src/server/cache-store.ts";
+import { httpMemory } from "../../src/server/shared-cache.ts";
 import { network } from "../../src/upstreams/network.ts";
 import { appEnvironment } from "../stand-in/connect.ts";
 import { listen } from "../stand-in/http/listener.ts";
@@ -116,7 +118,7 @@ test("a kept answer does not go to another login, though the server would confir
     body: Buffer.from(headers["if-none-match"] ? "" : `for ${headers.authorization}`),
   }));
   onTestFinished(close);
-  const http = new Http({ cacheBytes: 100_000 });
+  const http = new Http({}, httpMemory(new Caches().open()));
   for (const authorization of ["Basic a", "Basic b", "", "Basic a"]) {
     const { body } = await http.get(`http://${host}/`, { headers: { authorization } });
     expect(body.toString()).toBe(`for ${authorization}`);

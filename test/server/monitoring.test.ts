@@ -3,6 +3,8 @@ import { once } from "node:events";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { memoryFactStore } from "../../src/queue/fact-store.ts";
+import { Health } from "../../src/server/health.ts";
 import { Metrics } from "../../src/server/metrics.ts";
 import { probe } from "../../src/server/probes.ts";
 import { appEnvironment } from "../stand-in/connect.ts";
@@ -37,7 +39,10 @@ test.each([
   ["fails", () => Promise.reject(new Error("gone"))],
   ["hangs", () => new Promise<number>(() => {})],
 ])("a server whose queue %s is alive, but not ready", async (_, backlog) => {
-  const probed = { queue: { backlog }, metrics: new Metrics() };
+  const factStore = { ...memoryFactStore(), replace: backlog };
+  const log = { error() {}, info() {} };
+  const health = new Health({ folder: new Workspace({}).root, factStore, log, async start() {} });
+  const probed = { queue: { backlog }, health, metrics: new Metrics() };
   const answers = await Promise.all(
     ["/healthz", "/readyz", "/metrics"].map((path) => probe(path, probed)),
   );

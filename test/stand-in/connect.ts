@@ -21,9 +21,19 @@ export function appEnvironment(github: GitHub, data: string): Record<string, str
   };
 }
 
-/** Starts the real App, and has the stand-in deliver its webhooks there. */
+/**
+ * Starts the real App, and has the stand-in deliver its webhooks there. Processes are slow to start,
+ * so jobs get their own only if CHARTWRIGHT_JOB_MB is set, by the test or for all tests.
+ */
 export async function connectApp(github: GitHub, data: string, env: Record<string, string> = {}) {
-  const app = await startApp(readSettings({ ...appEnvironment(github, data), ...env }, data));
+  const all: NodeJS.ProcessEnv = {
+    PATH: process.env.PATH,
+    CHARTWRIGHT_JOB_MB: process.env.CHARTWRIGHT_JOB_MB,
+    ...appEnvironment(github, data),
+    ...env,
+  };
+  const processes = all.CHARTWRIGHT_JOB_MB ? { env: all, cwd: data } : undefined;
+  const app = await startApp(readSettings(all, data), processes);
   github.webhookUrl = `http://127.0.0.1:${app.port}/api/github/webhooks`;
   /** Waits until every webhook has been answered and no work is left. */
   const rest = async () => {

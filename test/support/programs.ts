@@ -25,6 +25,7 @@ const PROGRAMS = {
   "kube-apiserver": { command: "kube-apiserver", versionArguments: ["--version"] },
   patch: { command: "patch", versionArguments: ["--version"], version: /^GNU patch/ },
   openssl: { command: "openssl", versionArguments: ["version"] },
+  unshare: { command: "unshare", versionArguments: ["--map-root-user", "--mount", "true"] },
   sops: { command: "sops", versionArguments: ["--help"] },
   "docker-registry": { command: "docker-registry", versionArguments: ["--version"] },
   "redis-server": { command: "redis-server", versionArguments: ["--version"] },
@@ -82,8 +83,8 @@ export async function startRealRegistry(context: TestContext, settings = {}): Pr
   });
 }
 
-/** Runs an empty Redis on loopback. */
-export async function startRedis(program: string): Promise<{ url: string; stop(): Promise<void> }> {
+/** Runs an empty Redis on loopback. With a folder, it keeps there all that it acknowledges. */
+export async function startRedis(program: string, folder?: string) {
   // Redis takes port 0 to mean no TCP at all.
   const probe = createServer().listen(0, "127.0.0.1");
   await once(probe, "listening");
@@ -91,25 +92,36 @@ export async function startRedis(program: string): Promise<{ url: string; stop()
   const port = typeof address === "object" ? address?.port : undefined;
   await once(probe.close(), "close");
   const options = ["--bind", "127.0.0.1", "--port", `${port}`, "--save", ""];
-  const redis = spawn(program, options, { cwd: tmpdir(), stdio: ["ignore", "pipe", "ignore"] });
-  const ended = once(redis, "close");
-  const stop = async (): Promise<void> => {
-    redis.kill();
-    await ended;
-  };
-  return new Promise((resolve, reject) => {
-    let log = "";
-    redis.stdout.on("data", (chunk) => {
-      log += chunk;
-      if (/Ready to accept/i.test(log)) resolve({ url: `redis://127.0.0.1:${port}`, stop });
+  if (folder) options.push("--appendonly", "yes", "--appendfsync", "always");
+  let stop = async (): Promise<void> => {};
+  const start = () => {
+    const redis = spawn(program, options, {
+      cwd: folder ?? tmpdir(),
+      stdio: ["ignore", "pipe", "ignore"],
     });
-    ended.then(() => reject(new Error(`Redis ended before it listened:\n${log}`)), reject);
-  });
+    const ended = once(redis, "close");
+    stop = async () => {
+      redis.kill("SIGKILL");
+      await ended;
+    };
+    return new Promise<void>((resolve, reject) => {
+      let log = "";
+      redis.stdout.on("data", (chunk) => {
+        log += chunk;
+        if (/Ready to accept/i.test(log)) resolve();
+      });
+      ended.then(() => reject(new Error(`Redis ended before it listened:\n${log}`)), reject);
+    });
+  };
+  await start();
+  return { url: `redis://127.0.0.1:${port}`, start, stop: () => stop() };
 }
 
+export type RealRedis = Awaited<ReturnType<typeof startRedis>>;
+
 /** A Redis that runs until the test ends. */
-export async function startRealRedis(context: TestContext): ReturnType<typeof startRedis> {
-  const redis = await startRedis(await needProgram(context, "redis-server"));
+export async function startRealRedis(context: TestContext, folder?: string): Promise<RealRedis> {
+  const redis = await startRedis(await needProgram(context, "redis-server"), folder);
   context.onTestFinished(redis.stop);
   return redis;
 }

@@ -1,5 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { Http } from "../../src/net/http.ts";
+import { Caches } from "../../src/server/cache-store.ts";
+import { httpMemory } from "../../src/server/shared-cache.ts";
 import { GitHubSource } from "../../src/upstreams/github.ts";
 import { githubApiUrl } from "../../src/upstreams/network.ts";
 import type { GitHub } from "../stand-in/github.ts";
@@ -40,7 +42,7 @@ describe("listing", () => {
 
   it("keeps an ETag for each token, since it holds for no other", async () => {
     const { github } = await owlOnGitHub(["v1.0.0"]);
-    const http = new Http({ cacheBytes: 1 << 20 });
+    const http = new Http({}, httpMemory(new Caches().open()));
     const statuses: number[] = [];
     github.intercept(({ headers }) => {
       const etag = `"for ${headers.authorization}"`;
@@ -103,7 +105,7 @@ describe("listing", () => {
 describe("polling", () => {
   it("asks conditionally, and sees a new release", async () => {
     const { github, owl } = await owlOnGitHub(["v1.0.0"]);
-    const http = new Http({ cacheBytes: 1 << 20 });
+    const http = new Http({}, httpMemory(new Caches().open()));
     const poll = async () => (await sourceOn(github, http).list()).length;
     expect([await poll(), await poll()]).toEqual([1, 1]);
     await owl.release("v1.1.0");
@@ -114,7 +116,7 @@ describe("polling", () => {
   it("sees a release that lands after a full page which has not changed", async () => {
     const { github, owl } = await owlOnGitHub();
     for (const tag of patches(100)) await owl.tag(tag);
-    const http = new Http({ cacheBytes: 1 << 20 });
+    const http = new Http({}, httpMemory(new Caches().open()));
     await sourceOn(github, http).list();
     await owl.tag("2.0.0");
     expect(await sourceOn(github, http).list()).toContainEqual({ tag: "2.0.0" });

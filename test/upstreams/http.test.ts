@@ -1,6 +1,8 @@
 import { gzipSync } from "node:zlib";
 import { expect, it, onTestFinished } from "vitest";
 import { Http } from "../../src/net/http.ts";
+import { Caches } from "../../src/server/cache-store.ts";
+import { httpMemory } from "../../src/server/shared-cache.ts";
 import { type Incoming, listen, type Outcome } from "../stand-in/http/listener.ts";
 
 const OK = { status: 200, body: Buffer.from("owl") };
@@ -111,7 +113,7 @@ it.for([
       { status: 304, headers: { link } },
       { status: 404 },
     );
-    const http = new Http({ cacheBytes: 1 << 20 });
+    const http = new Http({}, httpMemory(new Caches().open()));
     await http.get(url);
     const again = await http.get(url);
     expect(heard[1]?.headers[condition]).toBe(value);

@@ -55,8 +55,9 @@ function rateLimitDelay(error: unknown): number | undefined {
   return pauseAfter(error.status, (name) => error.response?.headers[name], error.message);
 }
 
+/** Also of a refusal that the server's process met, and handed to a job's. */
 export function statusOf(error: unknown): number | undefined {
-  return error instanceof RequestError ? error.status : undefined;
+  return error instanceof Error && "status" in error ? Number(error.status) : undefined;
 }
 
 /** The answer, or nothing where GitHub refuses with one of these statuses. */

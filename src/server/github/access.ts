@@ -5,7 +5,7 @@ import { isAmong } from "../../net/credentials.ts";
 import type { FactStore } from "../../queue/fact-store.ts";
 import type { Follower, TokenScope } from "../job-host.ts";
 import { jobName } from "../jobs.ts";
-import type { Settings } from "../settings.ts";
+import type { JobSettings } from "../settings.ts";
 
 /** A token for one repository reads nothing but that and what is public. */
 export function ownScope(id: number): TokenScope {
@@ -16,7 +16,7 @@ export function ownScope(id: number): TokenScope {
 export class RepoAccess {
   constructor(
     private readonly follower: Follower,
-    private readonly settings: Settings,
+    private readonly settings: JobSettings,
     private readonly factStore: FactStore,
   ) {}
 

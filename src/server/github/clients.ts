@@ -2,9 +2,11 @@ import type { Octokit } from "octokit";
 import { createClient } from "../../forge/github/client.ts";
 import type { RateLimit } from "../../forge/github/request.ts";
 import { AddressGuard, hostsOfGitHub } from "../../net/address-guard.ts";
-import type { Http } from "../../net/http.ts";
+import { Http } from "../../net/http.ts";
+import type { CacheStore } from "../cache-store.ts";
 import type { RateAccount, TokenHost, TokenScope } from "../job-host.ts";
-import type { Settings } from "../settings.ts";
+import type { JobSettings } from "../settings.ts";
+import { httpMemory } from "../shared-cache.ts";
 
 /** The App's ways onto the network, each kept from addresses that it has no business with. */
 export class AppClients {
@@ -14,14 +16,15 @@ export class AppClients {
   readonly githubHttp: Http;
 
   constructor(
-    readonly settings: Settings,
-    http: Http,
+    readonly settings: JobSettings,
+    caches: CacheStore,
   ) {
+    const http = new Http({ timeoutMs: settings.CHARTWRIGHT_HTTP_TIMEOUT }, httpMemory(caches));
     const allowed = settings.CHARTWRIGHT_ALLOWED_HOSTS;
     this.http = http.behind(new AddressGuard(allowed));
-    this.githubHttp = http.behind(
-      new AddressGuard([...allowed, ...hostsOfGitHub(settings.apiUrl)]),
-    );
+    this.githubHttp = http
+      .behind(new AddressGuard([...allowed, ...hostsOfGitHub(settings.apiUrl)]))
+      .apart();
   }
 
   asApp(tokens: TokenHost): Octokit {

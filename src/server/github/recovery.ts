@@ -53,7 +53,7 @@ export async function recoverDeliveries(
   // Just after a start, a load balancer may not yet send anything our way.
   const fewest = missed[0]?.tries ?? Infinity;
   await queue.add([name], Math.min(firstRetryMs * 2 ** fewest, INTERVAL_MS));
-  if (count > 0) await host.log("info", { count }, "Asked for missed deliveries");
+  if (count > 0) await host.own.log("info", { count }, "Asked for missed deliveries");
 }
 
 /** Those tried least come first, and then the oldest. The tries of a delivery share a GUID. */

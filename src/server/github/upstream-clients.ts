@@ -1,40 +1,40 @@
 import { unlessStatus } from "../../forge/github/client.ts";
 import type { Origin } from "../../model/origin.ts";
 import { loginsFor } from "../../net/credentials.ts";
-import type { FactStore } from "../../queue/fact-store.ts";
 import { network } from "../../upstreams/network.ts";
 import type { UpstreamClient } from "../../upstreams/source.ts";
-import type { CacheUse, Follower, TokenHost } from "../job-host.ts";
-import { LoadingCache, UpstreamCache } from "../upstream-cache.ts";
+import type { CacheUse, Follower, SharedHost } from "../job-host.ts";
+import { SharedCache } from "../shared-cache.ts";
+import { UpstreamCache } from "../upstream-cache.ts";
 import { ownScope, RepoAccess } from "./access.ts";
 import { type AppClients, rateLimitOf } from "./clients.ts";
 
 /** Gives each job the upstreams that its repository may see, over one shared cache. */
 export class UpstreamClients {
   /** The ids of public repositories, by name. */
-  readonly #public = new LoadingCache<number>(1024 * 1024, () => 0);
+  readonly #public: SharedCache<number | undefined>;
   readonly #cache: UpstreamCache;
 
   constructor(
     private readonly clients: AppClients,
-    private readonly tokens: TokenHost,
-    private readonly factStore: FactStore,
+    private readonly host: Pick<SharedHost, "tokens" | "factStore" | "caches">,
   ) {
-    this.#cache = new UpstreamCache(factStore);
+    this.#public = new SharedCache(host.caches, "answers", "public ");
+    this.#cache = new UpstreamCache(host.factStore, host.caches);
   }
 
   open(follower: Follower, use: CacheUse): UpstreamClient {
     const { settings, http, githubHttp } = this.clients;
     const { installation } = follower;
-    const access = new RepoAccess(follower, settings, this.factStore);
+    const access = new RepoAccess(follower, settings, this.host.factStore);
     const direct = network({
       http,
       githubHttp: githubHttp.apart(),
       github: {
         apiUrl: settings.apiUrl,
         token: async (fullName, fresh) =>
-          this.tokens.token(installation, await access.scopeFor(fullName), fresh),
-        rateLimiter: rateLimitOf(this.tokens, installation),
+          this.host.tokens.token(installation, await access.scopeFor(fullName), fresh),
+        rateLimiter: rateLimitOf(this.host.tokens, installation),
       },
       githubComToken: settings.GITHUB_COM_TOKEN,
       logins: loginsFor(settings.CHARTWRIGHT_CREDENTIALS, follower.fullName),
@@ -61,8 +61,8 @@ export class UpstreamClients {
 
   #publicId({ installation, id }: Follower, fullName: string): Promise<number | undefined> {
     const [owner = "", repo = ""] = fullName.split("/");
-    return this.#public.get(fullName.toLowerCase(), async () => {
-      const { rest } = this.clients.asInstallation(this.tokens, installation, ownScope(id));
+    return this.#public.load(fullName.toLowerCase(), async () => {
+      const { rest } = this.clients.asInstallation(this.host.tokens, installation, ownScope(id));
       const found = await unlessStatus([403, 404, 451], rest.repos.get({ owner, repo }));
       return found && !found.data.private ? Number(found.data.id) : undefined;
     });
