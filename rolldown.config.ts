@@ -14,6 +14,7 @@ const BUNDLED = [
   "p-limit",
   "picomatch",
   "semver",
+  "tar",
   "yaml",
   "zod",
 ];

@@ -1,6 +1,5 @@
 import { createGunzip, gzipSync } from "node:zlib";
 import { Header } from "tar/header";
-import { Parser } from "tar/parse";
 import { Pax } from "tar/pax";
 import type { ReadEntry } from "tar/read-entry";
 import { messageOf, Refusal } from "../model/finding.ts";
@@ -17,6 +16,8 @@ export const GZIP_SYSTEM_BYTE = 9;
 
 /** A chart's files, by their paths from its folder. `label` names the archive in refusals. */
 export async function readArchive(bytes: Buffer, label: string): Promise<Map<string, TreeFile>> {
+  // Most commands read no archive.
+  const { Parser } = await import("tar/parse");
   const files = new Map<string, TreeFile>();
   const unzipped = createGunzip({ chunkSize: 64 * 1024 });
   const parser = new Parser({ strict: true, zstd: false });

@@ -4,6 +4,7 @@ import type { TreeFile } from "../model/tree.ts";
 import { FileError } from "../text/file-error.ts";
 import { withoutBom } from "../text/lines.ts";
 import { isRecord, loadDocuments } from "../text/yaml/data.ts";
+import { readArchive } from "./archive.ts";
 import { helmignore } from "./helmignore.ts";
 import { fillMacros, type Macros } from "./macros.ts";
 
@@ -36,7 +37,6 @@ export async function chartContents(files: Files, macros: Macros): Promise<Files
     }
     if (/^(?:charts\/[^/]+\/)*charts\/[._]/.test(path)) return;
     if (!SUBCHART_ARCHIVE.test(path)) return void contents.set(path, withMacros(file, macros));
-    const { readArchive } = await import("./archive.ts");
     const packed = await readArchive(file.bytes, path);
     // Named without its version, a file has the same path in both versions of the chart.
     const plain = path.replace(/(?:-v?\d+\.\d+\.\d+[^/]*)?\.tgz$/, "");

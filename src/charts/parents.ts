@@ -7,6 +7,7 @@ import type { BumpOptions } from "./bump.ts";
 import { type Dependency, declaredDependencies, localFolder } from "./dependencies.ts";
 import { fits, type LockTime, updateLock } from "./lock.ts";
 import { movedPin } from "./pin.ts";
+import { repack } from "./repack.ts";
 import { committedArchives } from "./subcharts.ts";
 
 /** Moves a chart's pins and lock to the raised versions of the local charts that it depends on. */
@@ -64,7 +65,6 @@ export async function repackArchives(
       for (const inner of changed.keys()) {
         if (inner === change.path || isWithin(inner, change.path)) await repackFor(inner);
       }
-      const { repack } = await import("./repack.ts");
       await repack(draft, released, { parent, folder: change.path, archives });
     }
   };

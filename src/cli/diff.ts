@@ -1,5 +1,6 @@
 import { readFileSync, statSync } from "node:fs";
 import { resolve } from "node:path";
+import { readArchive } from "../charts/archive.ts";
 import { findExecutable } from "../charts/helm.ts";
 import { loadConfig, parseConfig } from "../config/load.ts";
 import { graded } from "../config/review.ts";
@@ -51,7 +52,6 @@ export async function readGivenChart(
   const stats = statSync(path, { throwIfNoEntry: false });
   if (stats?.isFile()) {
     if (stats.size > MAX_FILE_BYTES) throw sizeRefusal(given);
-    const { readArchive } = await import("../charts/archive.ts");
     return { files: await readArchive(readFileSync(path), given), links: [] };
   }
   const tree = new DiskTree(path);

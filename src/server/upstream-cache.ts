@@ -90,8 +90,9 @@ export class UpstreamCache {
         ),
       // A version's hardly ever changes, and Docker Hub counts each look against its pull limit.
       metadata: async (tag) =>
-        this.#cache<ReleaseMetadata | undefined>("daily").load(JSON.stringify([origin, await reader.loginAt(origin), tag]), async () =>
-          own.metadata?.(tag),
+        this.#cache<ReleaseMetadata | undefined>("daily").load(
+          JSON.stringify([origin, await reader.loginAt(origin), tag]),
+          async () => own.metadata?.(tag),
         ),
       paths: async (tag) => [...(await paths(tag))],
       files: async (tag, wanted) =>

@@ -1,3 +1,4 @@
+import { requireChartOf } from "../charts/archive.ts";
 import { Refusal } from "../model/finding.ts";
 import { fromRegistryTag, isRepository } from "../model/image.ts";
 import { memo, once } from "../model/memo.ts";
@@ -79,7 +80,6 @@ export class HelmRepositories {
     // An index of charts in a registry may list their manifests' digests.
     if (image && (await this.registry.digest(image, tag)) === digest) return { bytes };
     // Helm never compares the two, so an index may be wrong for years.
-    const { requireChartOf } = await import("../charts/archive.ts");
     await requireChartOf(bytes, chart, entry.version).catch(() =>
       requireDigest(bytes, digest, `The archive of ${chart} ${entry.version}`),
     );

@@ -1,6 +1,7 @@
 import { existsSync, lstatSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join, relative, sep } from "node:path";
 import * as z from "zod";
+import { readArchive } from "../charts/archive.ts";
 import { Refusal } from "../model/finding.ts";
 import { fullRepository } from "../model/image.ts";
 import { describeOrigin, type Origin } from "../model/origin.ts";
@@ -114,7 +115,6 @@ function mirroredSource(folder: string, origin: Origin): Source {
 
 async function saysDeprecated(archive: Buffer | undefined, label: string): Promise<boolean> {
   if (!archive) return false;
-  const { readArchive } = await import("../charts/archive.ts");
   const file = (await readArchive(archive, label)).get("Chart.yaml");
   const [chart] = file ? loadDocuments(decode(file.bytes, label), label, "strings") : [];
   return isRecord(chart) && String(chart.deprecated).toLowerCase() === "true";

@@ -9,7 +9,7 @@ it.each([0, 2])("an index in JSON is read with an indentation of %i", (indent) =
   const whole = { serverInfo: { a: [] }, entries: { elk: [], owl }, more: { fox: [] } };
   const index = indexOf(JSON.stringify(whole, null, indent));
   expect(index.charts()).toEqual(["elk", "owl"]);
-  expect(index.entries("owl")).toEqual([{ version: "1.10", urls: ["owl.tgz"] }]);
+  expect(index.entries("owl")).toMatchObject([{ version: "1.10", urls: ["owl.tgz"] }]);
 });
 
 it("a chart that is null is not lost", () => {

@@ -1,4 +1,5 @@
 import { posix } from "node:path";
+import { requireChartOf } from "../../charts/archive.ts";
 import { type Declared, type Dependency, declaredDependencies } from "../../charts/dependencies.ts";
 import { fits, isRepositoryAlias, lockEntry } from "../../charts/lock.ts";
 import { exactVersion, isPin, movedPin, rangeStart } from "../../charts/pin.ts";
@@ -144,7 +145,6 @@ async function replacedArchives(
   const isOld = (held: string): boolean => held === own || !theirs.includes(held);
   const old = archives.filter((archive) => isOld(archive.version.replace(/^v/, "")));
   const bytes = await upstream.requireChart(release);
-  const { requireChartOf } = await import("../../charts/archive.ts");
   await requireChartOf(bytes, entry.name, version);
   return new Map<string, TreeFile | undefined>([
     ...old.map(({ path }): [string, undefined] => [path, undefined]),
