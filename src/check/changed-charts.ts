@@ -3,7 +3,9 @@ import { type Chart, readChart } from "../charts/chart.ts";
 import { compareChartVersions, isPlaceholder } from "../charts/chart-version.ts";
 import { localDependents } from "../charts/dependencies.ts";
 import { packageAround } from "../charts/package-layout.ts";
+import { mayKeepVersion } from "../config/upstream.ts";
 import { ifReadable } from "../model/finding.ts";
+
 import { type FileTree, isWithin } from "../model/tree.ts";
 import { chartBumps } from "../plan/assemble.ts";
 import { PlanContext } from "../plan/context.ts";
@@ -98,16 +100,14 @@ async function countsAsChanged(context: CheckContext): Promise<(entry: ChangedCh
   const exempt = new Set<string>();
   const copies: string[] = [];
   for (const followed of context.planContext.followed.values()) {
-    if (followed.config.bump !== "none") continue;
+    if (!mayKeepVersion(followed.config)) continue;
     for (const { file } of await readableReferences(context, followed)) exempt.add(file);
     copies.push(...followed.config.updates.flatMap(({ vendors }) => vendors ?? []));
   }
-  for (const followed of new PlanContext(
-    context.tree,
-    context.config,
-    NO_UPSTREAMS,
-  ).followed.values()) {
-    if (!followed.config.isDiscovered || followed.config.bump !== "none") continue;
+  // The context leaves discovered upstreams out, since the change may have removed their places.
+  const whole = new PlanContext(context.tree, context.config, NO_UPSTREAMS);
+  for (const followed of whole.followed.values()) {
+    if (!followed.config.isDiscovered || !mayKeepVersion(followed.config)) continue;
     for (const { file } of (await ifReadable(followed.references)) ?? []) exempt.add(file);
   }
   const isExempt = (file: string): boolean =>

@@ -4,7 +4,9 @@ import { compareChartVersions, isPlaceholder } from "../charts/chart-version.ts"
 import { hasOwnVersion, type Package, packageFile, readPackage } from "../charts/package-file.ts";
 import { packageFolderOf, parentPackages } from "../charts/package-layout.ts";
 import { packageCount } from "../charts/package-version.ts";
+import { mayKeepVersion } from "../config/upstream.ts";
 import { ifReadable } from "../model/finding.ts";
+
 import { memo } from "../model/memo.ts";
 import { type FileTree, foldersAbove, isWithin } from "../model/tree.ts";
 import { chartBumps } from "../plan/assemble.ts";
@@ -116,7 +118,7 @@ async function exemptPackages(context: CheckContext): Promise<(folder: string) =
   const bumpOf = chartBumps(context.config);
   const places: string[] = [];
   for (const followed of context.planContext.followed.values()) {
-    if (followed.config.bump !== "none") continue;
+    if (!mayKeepVersion(followed.config)) continue;
     places.push(...(await readableReferences(context, followed)).map(({ file }) => file));
   }
   return (folder) =>

@@ -114,3 +114,9 @@ export type UpstreamConfig = z.infer<typeof upstream> & Resolved;
 export function policyFor(config: UpstreamConfig, level: Level): Policy {
   return config.policies?.[level] ?? config;
 }
+
+/** Whether some move of it leaves chart versions as they are, by its own `bump` or by a rule's. */
+export function mayKeepVersion(config: UpstreamConfig): boolean {
+  const policies: Policy[] = config.policies ? Object.values(config.policies) : [config];
+  return policies.some(({ bump }) => bump === "none");
+}

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { botComments, chartFiles, chartYaml, OWL, one, values, world } from "../support/app.ts";
+import { discovering, images } from "../support/discovering.ts";
 import { archiveOf, chart, filesOf, mergeEdits, publishing, tags } from "../support/publishing.ts";
 
 const FOX = "chartwright/main/fox";
@@ -43,6 +44,19 @@ test("a change that the config lets keep its version gets no follow-up", async (
   const w = await world(chartFiles({ publish: { githubRelease: {} } }, { owl: { bump: "none" } }));
   await w.release(w.owl, "v1.0.1");
   await w.after(w.charts.merge(w.pull().number));
+  expect(w.open()).toEqual([]);
+});
+
+test("so it is with a discovered upstream that a rule lets keep it", async () => {
+  const { pod } = await images({ "acme/elk": ["1.0.0", "1.0.1"] });
+  const rules = [{ match: { name: "elk" }, bump: "none" }];
+  const w = await world({
+    ...discovering({ rules, publish: { githubRelease: {} } }),
+    ...chart("zoo", "1.0.0"),
+    "zoo/templates/pod.yaml": pod("acme/elk:1.0.0"),
+  });
+  await w.after(w.charts.merge(w.pull().number));
+  expect(await w.charts.read("main", "zoo/Chart.yaml")).toContain("version: 1.0.0");
   expect(w.open()).toEqual([]);
 });
 
