@@ -9,6 +9,7 @@ const FOLDERS = [
   ["model"],
   ["net", "git", "queue", "messages"],
   ["forge"],
+  ["signing"],
   ["charts"],
   ["upstreams"],
   ["targets"],

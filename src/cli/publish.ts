@@ -9,10 +9,18 @@ import { Http } from "../net/http.ts";
 import { Registry } from "../net/registry.ts";
 import { publishBranch } from "../publish/publish.ts";
 import { type PublishReport, publishFindings } from "../publish/result.ts";
+import type { SigningKey } from "../signing/keys.ts";
+import { type Sign, signerFor } from "../signing/sign.ts";
 import { nameMatcher } from "../text/glob.ts";
 import { type Checkout, readCheckout } from "./checkout.ts";
 import { type CliContext, type CommandResult, EXIT, printable, UsageError } from "./context.ts";
-import { httpTimeout, openUpstreams, operatorLogins, requireConfig } from "./workspace.ts";
+import {
+  httpTimeout,
+  openUpstreams,
+  operatorKeys,
+  operatorLogins,
+  requireConfig,
+} from "./workspace.ts";
 
 export async function publish(cli: CliContext, { dryRun = false }): Promise<CommandResult> {
   const { cwd, env } = cli;
@@ -34,6 +42,7 @@ export async function publish(cli: CliContext, { dryRun = false }): Promise<Comm
       botUser,
       http,
       registry: new Registry(http, await operatorLogins(cli)),
+      sign: checkoutSigner(await operatorKeys(cli), checkout),
       upstreamClient: await openUpstreams(cli),
       templates: new Templates(
         env.CHARTWRIGHT_TEMPLATES && resolve(cwd, env.CHARTWRIGHT_TEMPLATES),
@@ -51,6 +60,14 @@ export async function publish(cli: CliContext, { dryRun = false }): Promise<Comm
     await Promise.all([clone.close(), pages.close()]);
     await rm(folder, { recursive: true, force: true });
   }
+}
+
+/** A remote that is a folder has no owner, so a lone key serves it whatever its `for` says. */
+function checkoutSigner(keys: SigningKey[], { forge, remote }: Checkout): Sign {
+  const [, named] = /^[^/]{2,}:(?:.*\/)?([\w-]+\/[\w.-]+?)(?:\.git)?\/?$/.exec(remote) ?? [];
+  const fullName = forge?.repo.fullName ?? named;
+  const isLone = !fullName && keys.length === 1;
+  return signerFor(isLone ? keys.map((key) => ({ ...key, for: undefined })) : keys, fullName);
 }
 
 function requireMerged(checkout: Checkout, named: string[] | undefined): void {

@@ -4,7 +4,7 @@ import { finding, isError, isWaiting, messageOf } from "../model/finding.ts";
 import { runOnce } from "../server/run-once.ts";
 import { githubApiUrl } from "../upstreams/network.ts";
 import { type CliContext, type CommandResult, EXIT, printable, UsageError } from "./context.ts";
-import { openUpstreams, operatorLogins, writeInterval } from "./workspace.ts";
+import { openUpstreams, operatorKeys, operatorLogins, writeInterval } from "./workspace.ts";
 
 export async function run(cli: CliContext, fullName: string): Promise<CommandResult> {
   const { env, cwd } = cli;
@@ -20,6 +20,7 @@ export async function run(cli: CliContext, fullName: string): Promise<CommandRes
     apiUrl: githubApiUrl(env),
     writeIntervalMs: writeInterval(cli),
     logins: await operatorLogins(cli),
+    signingKeys: await operatorKeys(cli),
     upstreamClient: await openUpstreams(cli),
     templates: new Templates(env.CHARTWRIGHT_TEMPLATES && resolve(cwd, env.CHARTWRIGHT_TEMPLATES)),
   });

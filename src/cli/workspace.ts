@@ -1,5 +1,6 @@
 import { statSync } from "node:fs";
 import { resolve } from "node:path";
+import type { ZodType } from "zod";
 import { CONFIG_PATH, ConfigError, loadConfig } from "../config/load.ts";
 import { duration, timeout } from "../config/pull-requests.ts";
 import type { Config } from "../config/schema.ts";
@@ -8,6 +9,7 @@ import { sourceOf } from "../model/origin.ts";
 import type { FileTree } from "../model/tree.ts";
 import type { Login } from "../net/credentials.ts";
 import type { FollowedUpstream } from "../plan/followed.ts";
+import type { SigningKey } from "../signing/keys.ts";
 import { mirror } from "../upstreams/mirror.ts";
 import type { UpstreamClient } from "../upstreams/source.ts";
 import { type CliContext, UsageError } from "./context.ts";
@@ -49,14 +51,19 @@ export async function openUpstreams({ cwd, env, options }: CliContext): Promise<
 
 export async function operatorLogins({ env }: Pick<CliContext, "env">): Promise<Login[]> {
   const { ownLogins } = await import("../net/credentials.ts");
-  const { data: logins, error } = ownLogins.safeParse(env.CHARTWRIGHT_CREDENTIALS);
+  return readList(env, "CHARTWRIGHT_CREDENTIALS", ownLogins);
+}
+
+export async function operatorKeys({ env }: CliContext): Promise<SigningKey[]> {
+  const { ownKeys } = await import("../signing/keys.ts");
+  return readList(env, "CHARTWRIGHT_SIGNING_KEYS", ownKeys);
+}
+
+function readList<Entry>(env: NodeJS.ProcessEnv, name: string, list: ZodType<Entry[]>): Entry[] {
+  const { data = [], error } = list.safeParse(env[name]);
   const [issue] = error?.issues ?? [];
-  if (issue) {
-    throw new UsageError(
-      `${["CHARTWRIGHT_CREDENTIALS", ...issue.path].join(".")} ${issue.message}`,
-    );
-  }
-  return logins ?? [];
+  if (issue) throw new UsageError(`${[name, ...issue.path].join(".")} ${issue.message}`);
+  return data;
 }
 
 export function writeInterval({ env }: CliContext): number {

@@ -7,7 +7,7 @@ const place = z
   .transform((text) => parsePlace(text.trim()))
   .pipe(z.instanceof(URL, { error: "must be a host or a URL, with no login or query." }));
 const WHOM = 'must list who may use it, as "owner" or "owner/repo".';
-const users = z.array(z.string(WHOM).regex(/^[\w-]+(\/[\w.-]+)?$/, WHOM), WHOM).min(1, WHOM);
+export const users = z.array(z.string(WHOM).regex(/^[\w-]+(\/[\w.-]+)?$/, WHOM), WHOM).min(1, WHOM);
 const login = z.strictObject(
   {
     url: place,
@@ -21,8 +21,11 @@ const login = z.strictObject(
 /** What the operator gave for one private Helm repository or registry. */
 export type Login = z.infer<typeof login>;
 
-function loginList(entry: z.ZodType<Login>): z.ZodType<Login[], string | undefined> {
-  const expected = 'must be a JSON list of { "url", "username", "password", "for" }.';
+/** A setting that holds secrets, so no message quotes it. */
+export function secretList<Entry>(
+  entry: z.ZodType<Entry>,
+  shape: string,
+): z.ZodType<Entry[], string | undefined> {
   const json = z.string().transform((text): unknown => {
     try {
       return JSON.parse(text.trim() || "[]");
@@ -31,13 +34,15 @@ function loginList(entry: z.ZodType<Login>): z.ZodType<Login[], string | undefin
       return undefined;
     }
   });
-  return json.pipe(z.array(entry, expected)).prefault("");
+  return json.pipe(z.array(entry, `must be a JSON list of ${shape}.`)).prefault("");
 }
 
+const LOGIN = '{ "url", "username", "password", "for" }';
+
 /** CHARTWRIGHT_CREDENTIALS, for one who runs commands on their own behalf. */
-export const ownLogins = loginList(login);
+export const ownLogins = secretList(login, LOGIN);
 /** CHARTWRIGHT_CREDENTIALS for the App, where anyone who installs it could name a private URL. */
-export const sharedLogins = loginList(login.extend({ for: users }));
+export const sharedLogins = secretList<Login>(login.extend({ for: users }), LOGIN);
 
 export function loginsFor(logins: readonly Login[], fullName: string): Login[] {
   return logins.filter((entry) => isAmong(entry.for ?? [], fullName));

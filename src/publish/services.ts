@@ -4,6 +4,7 @@ import type { Identity } from "../git/credentials.ts";
 import type { Templates } from "../messages/templates.ts";
 import type { Http } from "../net/http.ts";
 import type { Registry } from "../net/registry.ts";
+import type { Sign } from "../signing/sign.ts";
 import type { UpstreamClient } from "../upstreams/source.ts";
 
 /** All that publishing may use. The App and `chartwright publish` each make their own. */
@@ -15,6 +16,7 @@ export interface PublishServices {
   botUser: Identity;
   http: Http;
   registry: Registry;
+  sign: Sign;
   upstreamClient: UpstreamClient;
   templates: Templates;
   helm: string;

@@ -4,6 +4,7 @@ import type { Pause } from "../forge/github/request.ts";
 import type { Identity } from "../git/credentials.ts";
 import type { FactStore } from "../queue/fact-store.ts";
 import type { Queue } from "../queue/queue.ts";
+import type { Sign } from "../signing/sign.ts";
 import type { CacheStore } from "./cache-store.ts";
 import type { Job } from "./jobs.ts";
 
@@ -74,4 +75,6 @@ export interface JobCalls {
   ): Promise<void>;
   /** Names the repository in all later lines of this job's log. */
   setRepository(fullName: string): Promise<void>;
+  /** With the key of the repository that this job named first. Keys stay in the server's process. */
+  sign: Sign;
 }

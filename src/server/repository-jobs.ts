@@ -127,6 +127,7 @@ export async function connectRepository(
     reviews,
     discoveries,
     factStore,
+    sign: (text) => host.own.sign(text),
     reportsChecks: true,
     askForRehearsal: settings.CHARTWRIGHT_REHEARSE
       ? (pull) => host.own.passOn([jobName({ kind: "rehearse", installation, id, pull })])

@@ -15,6 +15,8 @@ import type { Login } from "../net/credentials.ts";
 import { Http } from "../net/http.ts";
 import { Registry } from "../net/registry.ts";
 import { memoryFactStore } from "../queue/fact-store.ts";
+import type { SigningKey } from "../signing/keys.ts";
+import { signerFor } from "../signing/sign.ts";
 import type { UpstreamClient } from "../upstreams/source.ts";
 
 /** A merge, or a sibling on another branch, calls for another round. */
@@ -30,6 +32,7 @@ interface Run {
   templates: Templates;
   helm: string;
   logins: Login[];
+  signingKeys: SigningKey[];
 }
 
 /** Reconciles one repository with a token, and keeps nothing. */
@@ -50,7 +53,7 @@ export async function runOnce(run: Run): Promise<Report> {
 }
 
 function servicesFor(
-  { logins, upstreamClient, templates, helm }: Run,
+  { logins, signingKeys, upstreamClient, templates, helm }: Run,
   forge: Forge,
   http: Http,
   folder: string,
@@ -62,6 +65,7 @@ function servicesFor(
     factStore: memoryFactStore(),
     http,
     registry: new Registry(http, logins),
+    sign: signerFor(signingKeys, forge.repo.fullName),
     reportsChecks: false,
     mayShow: () => forge.repo.isPrivate,
     reviews: memoryReviewCache(),

@@ -7,6 +7,7 @@ import { duration, timeout } from "../config/pull-requests.ts";
 import { finding, messageOf } from "../model/finding.ts";
 import { allowedHost } from "../net/address-guard.ts";
 import { sharedLogins } from "../net/credentials.ts";
+import { sharedKeys } from "../signing/keys.ts";
 import { githubApiUrl } from "../upstreams/network.ts";
 
 const REGISTER = "`chartwright register` creates the App and writes it to .env.";
@@ -34,6 +35,7 @@ const secrets = z.object({
   WEBHOOK_SECRET: z.string(`is not set, so anyone could pass for GitHub. ${REGISTER}`),
   PRIVATE_KEY: z.string().optional(),
   PRIVATE_KEY_PATH: z.string().optional(),
+  CHARTWRIGHT_SIGNING_KEYS: sharedKeys,
   REDIS_URL: z
     .url({ protocol: /^rediss?$/, error: "must be a redis:// or rediss:// address." })
     .optional(),

@@ -79,6 +79,7 @@ export class UpstreamCache {
       file: (tag, path) => ask("files", ["file", tag, path], () => own.file(tag, path)),
       commits: () => ask("answers", ["commits"], () => own.commits()),
       chart: (tag) => ask("files", ["chart", tag], () => own.chart(tag)),
+      provenance: (tag) => ask("files", ["provenance", tag], async () => own.provenance?.(tag)),
       hasStaleDigest: (tag) =>
         ask("answers", ["stale", tag], async () => !!(await own.hasStaleDigest?.(tag))),
       isDeprecated: (tag) => ask("answers", ["deprecated", tag], () => own.isDeprecated(tag)),

@@ -3,19 +3,20 @@ import { LRUCache } from "lru-cache";
 import type { Logger } from "probot";
 import { messageOf } from "../model/finding.ts";
 import { LimitExceeded, RetryLater } from "../model/retry-later.ts";
+import { signerFor } from "../signing/sign.ts";
 import { type Clones, cloneName } from "./clones.ts";
 import type { DeliveryTrace } from "./delivery-trace.ts";
 import { type Health, isDiskFull } from "./health.ts";
 import type { JobHost, JobRunner, SharedHost } from "./job-host.ts";
 import { type Job, parseJob } from "./jobs.ts";
-import type { JobSettings } from "./settings.ts";
+import type { Settings } from "./settings.ts";
 
 /** A job that has filled the disk waits this many retry delays. */
 const FULL_DISK_DELAYS = 30;
 
 interface WorkerServices {
   shared: SharedHost;
-  settings: JobSettings;
+  settings: Settings;
   clones: Clones;
   health: Health;
   trace: DeliveryTrace;
@@ -74,14 +75,19 @@ export class Worker {
   }
 
   #hostFor(name: string, log: Logger): JobHost {
-    const { shared, trace } = this.services;
+    const { shared, trace, settings } = this.services;
+    let named: string | undefined;
     return {
       ...shared,
       own: {
         passOn: (jobs) => shared.queue.add(trace.passOn(name, jobs)),
         countWait: async (subject) => this.#countWait(name, subject),
         log: async (level, fields, message) => log[level](fields, message),
-        setRepository: async (repository) => log.setBindings({ repository }),
+        async setRepository(repository): Promise<void> {
+          named ??= repository;
+          log.setBindings({ repository });
+        },
+        sign: (text) => signerFor(settings.CHARTWRIGHT_SIGNING_KEYS, named)(text),
       },
     };
   }

@@ -23,6 +23,8 @@ export interface Source {
   commits(): Promise<ReadonlyMap<string, string>>;
   /** A release's chart archive, where the origin is one of charts. */
   chart(tag: string): Promise<Buffer | undefined>;
+  /** The provenance file that goes with that archive. */
+  provenance?(tag: string): Promise<Buffer | undefined>;
   /** Whether that archive, though of the listed name and version, is not of its index's digest. */
   hasStaleDigest?(tag: string): Promise<boolean>;
   /** Whether a chart says so of itself, where that can be told without a download. */

@@ -6,6 +6,7 @@ import type { Registry } from "../../net/registry.ts";
 import type { PublishServices } from "../../publish/services.ts";
 import type { FactStore } from "../../queue/fact-store.ts";
 import type { JobMessage } from "../../queue/queue.ts";
+import type { Sign } from "../../signing/sign.ts";
 import type { UpstreamClient } from "../../upstreams/source.ts";
 import type { DiscoveryCache } from "./discovery-cache.ts";
 import type { ReviewCache } from "./review-cache.ts";
@@ -20,6 +21,7 @@ export interface RepoServices {
   /** For hosts that the config names. The registry client has this repository's logins. */
   http: Http;
   registry: Registry;
+  sign: Sign;
   /** Whether this repository may show the files and links of that private one. */
   mayShow(fullName: string): boolean;
   templates: Templates;
