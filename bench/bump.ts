@@ -26,7 +26,7 @@ export async function bump(folder: string): Promise<Figures[]> {
     });
     return await measure([
       { name: "chartwright --version", args: [CHARTWRIGHT, "--version"] },
-      { ...job("bump --mirror", "--mirror", mirror), goal: { timesBareNode: 10, megabytes: 120 } },
+      { ...job("bump --mirror", "--mirror", mirror), goal: { timesBareNode: 8, megabytes: 120 } },
       job("bump --mirror --dry-run", "--mirror", mirror, "--dry-run"),
       job("bump, GitHub on loopback"),
     ]);

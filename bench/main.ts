@@ -11,6 +11,7 @@ import { outdated } from "./outdated.ts";
 import { packages } from "./packages.ts";
 import { rehearse } from "./rehearse.ts";
 import { release } from "./release.ts";
+import { scale } from "./scale.ts";
 import { vendor } from "./vendor.ts";
 import { webhooks } from "./webhooks.ts";
 
@@ -22,6 +23,7 @@ const BENCHMARKS: Record<string, (folder: string) => Promise<Figures[]>> = {
   check,
   vendor,
   outdated,
+  scale,
   packages,
   webhooks,
   release,

@@ -11,7 +11,7 @@ const VERSIONS = Array.from(
 const CONFIG_BLOB = JSON.stringify({ architecture: "amd64", os: "linux", config: {} });
 
 /** Charts that each have a dependency and an image of their own. Every tenth is up to date. */
-export function charts(count: number, host: string): Files {
+export function charts(count: number, host: string, moreValues = ""): Files {
   const files: Files = {};
   for (let index = 0; index < count; index += 1) {
     const held = index % 10 === 9 ? VERSIONS.at(-1) : VERSIONS[index % 20];
@@ -24,12 +24,13 @@ export function charts(count: number, host: string): Files {
         { name: `library-${index}`, version: held, repository: `http://${host}/charts` },
       ],
     });
-    files[`charts/app-${index}/values.yaml`] = stringify({
-      replicaCount: 1,
-      image: { repository: `${host}/acme/app-${index}`, tag: held, pullPolicy: "IfNotPresent" },
-      service: { type: "ClusterIP", port: 80 },
-      resources: { limits: { cpu: "100m", memory: "128Mi" } },
-    });
+    files[`charts/app-${index}/values.yaml`] =
+      stringify({
+        replicaCount: 1,
+        image: { repository: `${host}/acme/app-${index}`, tag: held, pullPolicy: "IfNotPresent" },
+        service: { type: "ClusterIP", port: 80 },
+        resources: { limits: { cpu: "100m", memory: "128Mi" } },
+      }) + moreValues;
   }
   return files;
 }

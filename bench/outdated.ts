@@ -57,7 +57,12 @@ export async function outdated(folder: string): Promise<Figures[]> {
           found = ourUpdates(stdout);
           assert.equal(found.length, 2 * (count - Math.floor(count / 10)));
         },
-        rival: peer && { job: peer, timesFaster: 8, timesSmaller: 3 },
+        rival: peer && {
+          job: peer,
+          ...(count > 1
+            ? { timesFaster: 18, timesSmaller: 5 }
+            : { timesFaster: 8, timesSmaller: 3 }),
+        },
       };
       return peer ? [ours, peer] : [ours];
     });

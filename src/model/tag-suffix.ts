@@ -17,7 +17,10 @@ const IN_BUILD = String.raw`\d+(?![0-9A-Za-z])`;
 const OF_VARIANT = new RegExp(`(${COMMIT})|(${BASE})|${COUNTER}`, "g");
 const OF_BUILD = new RegExp(`(${COMMIT})|(${BASE})|${IN_BUILD}`, "g");
 
+const NO_SUFFIX: TagSuffix = { shape: "", counters: [], base: "" };
+
 export function readSuffix(variant: string, build: string): TagSuffix {
+  if (!variant && !build) return NO_SUFFIX;
   const counters: number[] = [];
   let base = "";
   const blank = (number: string, commit?: string, system?: string): string => {

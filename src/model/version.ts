@@ -164,6 +164,7 @@ export function compareWithoutSuffix(a: Version, b: Version): number {
 }
 
 function compareUp(a: string, b: string): number {
+  if (a === b) return 0;
   const [upA, upB] = [a, b].map((build) =>
     UP.test(build) ? parseSemver(build.replace(UP, "")) : undefined,
   );

@@ -1,3 +1,4 @@
+import { LRUCache } from "lru-cache";
 import { toRegistryTag } from "./image.ts";
 import type { Origin } from "./origin.ts";
 import {
@@ -47,9 +48,15 @@ function versioning(parse: Versioning["parse"], shape: (version: Version) => str
     known.set(version, found);
     return found;
   };
+  // Most tags recur from one upstream to the next.
+  const parsed = new LRUCache<string, Version>({ max: 2000 });
   return {
     isSemver: parse === parseSemver,
-    parse,
+    parse(tag): Version | undefined {
+      const version = parsed.get(tag) ?? parse(tag);
+      parsed.set(tag, version);
+      return version;
+    },
     compare,
     mayFollow: (held, next) => shapeFor(held) === shapeFor(next),
   };

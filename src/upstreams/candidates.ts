@@ -19,7 +19,8 @@ export function successors(
 ): Release[] {
   const alike = new Set(releases.filter(({ version }) => mayFollow(held, version)));
   // `17.0.9` follows `17.0.8.1`, unless it only floats to some `17.0.9.1`.
-  const floating = new Set([...alike].map(({ version }) => version.numbers.slice(0, 3).join(".")));
+  const longer = held.numbers.length === 4 ? [...alike] : [];
+  const floating = new Set(longer.map(({ version }) => version.numbers.slice(0, 3).join(".")));
   const short = withThreeNumbers(held);
   const isShortened = (version: Version): boolean =>
     held.numbers.length === 4 &&
@@ -27,7 +28,7 @@ export function successors(
     !floating.has(version.numbers.join("."));
   const fitting = releases.filter((release) => alike.has(release) || isShortened(release.version));
   return [...groupBy(fitting, ({ version }) => versionKey(version)).values()].flatMap((group) =>
-    closest(onOneBase(group, held), held),
+    group.length === 1 ? group : closest(onOneBase(group, held), held),
   );
 }
 

@@ -1,10 +1,11 @@
-import { type Alias, type Document, isAlias, isMap, isScalar, isSeq, type Node, visit } from "yaml";
+import type { Document } from "yaml";
 import { FileError } from "../file-error.ts";
 import { lineEnd, lineNumbers, lineStart } from "../lines.ts";
 import { maskTemplate } from "../template-mask.ts";
 import { type ComposeOptions, composeDocuments } from "./compose.ts";
 import { requireBoundedAliases, requireFewValues, type Shape } from "./limits.ts";
 import { type Embedding, YamlNode, type YamlSource } from "./node.ts";
+import { NodeTable } from "./node-table.ts";
 
 /**
  * A YAML file whose nodes know where they stand in the text. Every scalar is read as a string,
@@ -14,9 +15,8 @@ export class YamlFile implements YamlSource {
   readonly masked: string;
   readonly documents: YamlNode[];
   readonly lineAt: (offset: number) => number;
-  readonly #parsed: Document.Parsed[];
+  readonly nodes: NodeTable;
   #isTemplate: boolean | undefined;
-  #anchored: Map<Alias, Node | undefined> | undefined;
 
   constructor(
     readonly path: string,
@@ -26,18 +26,17 @@ export class YamlFile implements YamlSource {
   ) {
     this.lineAt = embedding?.outer.lineAt ?? lineNumbers(text);
     this.masked = embedding?.outer.masked ?? this.#mask(isMasked);
-    this.#parsed = this.compose({ schema: "failsafe" });
-    const [error] = this.#parsed.flatMap((document) => document.errors);
+    const parsed = this.compose({ schema: "failsafe" });
+    const [error] = parsed.flatMap((document) => document.errors);
     if (error) {
       const [at] = error.pos;
       throw this.fault(`is not valid YAML: ${error.message}.${likelyCause(text, at)}`, at);
     }
-    const roots: unknown[] = this.#parsed.map(({ contents }) => contents);
+    this.nodes = new NodeTable(parsed, this.masked);
+    const { roots } = this.nodes;
     const source = embedding?.source ?? text;
     requireBoundedAliases({ text: source, file: path }, roots, (node) => this.#shapeOf(node));
-    this.documents = this.#parsed.flatMap(({ contents }) =>
-      contents && contents.range[1] > contents.range[0] ? [new YamlNode(this, contents)] : [],
-    );
+    this.documents = roots.map((root) => new YamlNode(this, root));
   }
 
   /** The only document of a file such as Chart.yaml. */
@@ -71,15 +70,15 @@ export class YamlFile implements YamlSource {
     return new FileError(message, this.path, this.lineAt(offset));
   }
 
-  resolve(node: Node): Node {
-    if (!isAlias(node)) return node;
-    const anchored = this.#anchorOf(node);
-    if (anchored) return anchored;
-    const at = node.range?.[0] ?? 0;
-    throw this.fault(
-      `has no anchor for the alias *${node.source}.${likelyCause(this.text, at)}`,
-      at,
-    );
+  resolve(node: number): number {
+    const { nodes } = this;
+    const resolved = nodes.resolved(node);
+    if (nodes.kind(resolved) !== "alias") return resolved;
+    throw this.missingAnchor(nodes.value(node), nodes.start(node));
+  }
+
+  missingAnchor(alias: string, at: number): FileError {
+    return this.fault(`has no anchor for the alias *${alias}.${likelyCause(this.text, at)}`, at);
   }
 
   #mask(isMasked: boolean): string {
@@ -92,16 +91,10 @@ export class YamlFile implements YamlSource {
     return maskTemplate(path, text).replace(/%(?=%?\w+%)/g, "_");
   }
 
-  #anchorOf(alias: Alias): Node | undefined {
-    this.#anchored ??= anchoredNodes(this.#parsed);
-    return this.#anchored.get(alias);
-  }
-
-  #shapeOf(node: unknown): Shape<unknown> {
-    const resolved = (item: unknown): unknown => (isAlias(item) ? this.#anchorOf(item) : item);
-    if (isSeq(node)) return node.items.map(resolved);
-    if (isMap(node)) return node.items.flatMap(({ key, value }) => [key, value]).map(resolved);
-    return isScalar(node) ? String(node.value).length : 0;
+  #shapeOf(node: number): Shape<number> {
+    const { nodes } = this;
+    if (nodes.style(node)) return nodes.value(node).length;
+    return nodes.children(node).map((child) => nodes.resolved(child));
   }
 }
 
@@ -114,18 +107,4 @@ function likelyCause(text: string, offset: number): string {
   if (/^ *[|>][-+\d]*\s*(#|$)/.test(line)) return " Move the | or > up to the line of its key.";
   const [, opening] = /[:-] +\[?(\{\{|[*@]|>(?= ?[=\d]))/.exec(line) ?? [];
   return opening ? ` Text that starts with ${opening} needs quotes.` : "";
-}
-
-function anchoredNodes(documents: Document.Parsed[]): Map<Alias, Node | undefined> {
-  const anchored = new Map<Alias, Node | undefined>();
-  for (const document of documents) {
-    const latest = new Map<string, Node>();
-    visit(document, {
-      Node(_key, node): void {
-        if (isAlias(node)) anchored.set(node, latest.get(node.source));
-        else if (node.anchor) latest.set(node.anchor, node);
-      },
-    });
-  }
-  return anchored;
 }

@@ -74,8 +74,10 @@ function linksOf(
       Node(_key, node): void {
         if (isAlias(node) || node.anchor) marks += 1;
         if (node.anchor) latest.set(node.anchor, node);
-        // For an alias with no anchor, the file gives the error with its line.
-        if (isAlias(node)) anchored.set(node, latest.get(node.source) ?? file.resolve(node));
+        if (!isAlias(node)) return;
+        const target = latest.get(node.source);
+        if (!target) throw file.missingAnchor(node.source, node.range?.[0] ?? 0);
+        anchored.set(node, target);
       },
     });
   }

@@ -1,17 +1,8 @@
-import {
-  isAlias,
-  isMap,
-  isNode,
-  isScalar,
-  isSeq,
-  type Node,
-  type Pair,
-  parse,
-  type Scalar,
-} from "yaml";
+import { parse, type Scalar } from "yaml";
 import type { FileError } from "../file-error.ts";
 import { ACTION } from "../go-template.ts";
 import { lineStart } from "../lines.ts";
+import type { NodeTable } from "./node-table.ts";
 import type { YamlPath } from "./path.ts";
 
 /** Where the YAML inside a string of another file stands. */
@@ -32,36 +23,43 @@ export interface YamlSource {
   readonly embedding?: Embedding;
   readonly isTemplate: boolean;
   readonly documents: YamlNode[];
+  readonly nodes: NodeTable;
   lineAt(offset: number): number;
   fault(message: string, offset: number): FileError;
-  resolve(node: Node): Node;
+  resolve(node: number): number;
+}
+
+interface Pair {
+  name: string;
+  key: number;
+  value: number;
 }
 
 /** A map, list or scalar of a YamlFile. An alias stands for the node that has its anchor. */
 export class YamlNode {
-  readonly #node: Node;
+  readonly #node: number;
   readonly isAlias: boolean;
   /** Whether `get` passed over an earlier value of the same key. */
   isRepeated = false;
 
   constructor(
     readonly file: YamlSource,
-    node: Node,
+    node: number,
     readonly key?: YamlNode,
   ) {
     this.#node = file.resolve(node);
-    this.isAlias = isAlias(node);
+    this.isAlias = this.#node !== node;
   }
 
   get start(): number {
-    return this.#node.range?.[0] ?? 0;
+    return this.file.nodes.start(this.#node);
   }
 
   /** The end of the last thing written in the node, before any blank lines. */
   get end(): number {
     const last = this.isFlow ? undefined : this.#lastChild();
     if (last) return last;
-    let end = this.#node.range?.[1] ?? 0;
+    let end = this.file.nodes.end(this.#node);
     while (end > this.start && /\s/.test(this.file.masked.charAt(end - 1))) end -= 1;
     return end;
   }
@@ -75,33 +73,35 @@ export class YamlNode {
   }
 
   get isMap(): boolean {
-    return isMap(this.#node);
+    return this.file.nodes.kind(this.#node).endsWith("map");
   }
 
   get isList(): boolean {
-    return isSeq(this.#node);
+    return this.file.nodes.kind(this.#node).endsWith("list");
   }
 
   get isFlow(): boolean {
-    return (isMap(this.#node) || isSeq(this.#node)) && this.#node.flow === true;
+    return this.file.nodes.kind(this.#node).startsWith("flow");
   }
 
   get style(): Scalar.Type | undefined {
-    return isScalar(this.#node) ? this.#node.type : undefined;
+    return this.file.nodes.style(this.#node);
   }
 
   /** Whether a Go template computes part of this scalar. */
   get isTemplated(): boolean {
-    return isScalar(this.#node) && String(this.#node.value).includes(ACTION);
+    return !!this.style && this.file.nodes.value(this.#node).includes(ACTION);
   }
 
   /** A scalar's string, as the file spells it. Null reads as empty. */
   get text(): string | undefined {
-    if (!isScalar(this.#node)) return undefined;
-    const value = String(this.#node.value ?? "");
+    if (!this.style) return undefined;
+    const value = this.file.nodes.value(this.#node);
     if (this.style === "PLAIN" && /^(~|null|Null|NULL)$/.test(value)) return "";
-    const written = this.file.text.slice(this.start, this.end);
-    if (!this.isTemplated && written === this.file.masked.slice(this.start, this.end)) return value;
+    const { text, masked } = this.file;
+    if (text === masked && !value.includes(ACTION)) return value;
+    const written = text.slice(this.start, this.end);
+    if (!this.isTemplated && written === masked.slice(this.start, this.end)) return value;
     if (this.style === "PLAIN") return written;
     const indent = " ".repeat(this.key?.column ?? 0);
     const options = { schema: "failsafe", logLevel: "error" } as const;
@@ -115,29 +115,22 @@ export class YamlNode {
   }
 
   get items(): YamlNode[] {
-    if (!isSeq(this.#node)) return [];
-    return this.#node.items.filter(isNode).map((item) => new YamlNode(this.file, item));
+    const { file } = this;
+    return this.isList
+      ? file.nodes.children(this.#node).map((item) => new YamlNode(file, item))
+      : [];
   }
 
   /** A map's keys as they are written, with any that is there twice. */
   get keys(): YamlNode[] {
-    if (!isMap(this.#node)) return [];
-    return this.#node.items.flatMap(({ key }) =>
-      isScalar(key) ? [new YamlNode(this.file, key)] : [],
-    );
+    return this.#pairs().map(({ key }) => new YamlNode(this.file, key));
   }
 
   /** A map's own values, each with its `key`. Of a repeated key the last counts, except in a template. */
   get values(): YamlNode[] {
-    if (!isMap(this.#node)) return [];
-    const { items } = this.#node;
-    const last = lastOfEachKey(items);
-    return (last.length === items.length || this.file.isTemplate ? items : last).flatMap(
-      ({ key, value }) =>
-        isScalar(key) && isNode(value)
-          ? [new YamlNode(this.file, value, new YamlNode(this.file, key))]
-          : [],
-    );
+    const pairs = this.#pairs();
+    const last = lastOfEachKey(pairs);
+    return this.#valuesOf(last.length === pairs.length || this.file.isTemplate ? pairs : last);
   }
 
   get(...path: YamlPath): YamlNode | undefined {
@@ -161,16 +154,31 @@ export class YamlNode {
     for (const [index, item] of this.items.entries()) yield* item.walk([...path, index]);
   }
 
-  #child(name: string, seen = new Set<Node>()): YamlNode | undefined {
-    const map = this.#node;
-    if (!isMap(map) || seen.has(map)) return undefined;
-    seen.add(map);
+  /** Those whose key is a scalar. */
+  #pairs(): Pair[] {
+    const { nodes } = this.file;
+    const children = this.isMap ? nodes.children(this.#node) : [];
+    const pairs: Pair[] = [];
+    for (let index = 0; index < children.length; index += 2) {
+      const [key = 0, value = 0] = [children[index], children[index + 1]];
+      if (nodes.style(key)) pairs.push({ name: nodes.value(key), key, value });
+    }
+    return pairs;
+  }
+
+  #valuesOf(pairs: Pair[]): YamlNode[] {
+    const { file } = this;
+    return pairs
+      .filter(({ value }) => file.nodes.kind(value) !== "nothing")
+      .map(({ key, value }) => new YamlNode(file, value, new YamlNode(file, key)));
+  }
+
+  #child(name: string, seen = new Set<number>()): YamlNode | undefined {
+    if (seen.has(this.#node)) return undefined;
+    seen.add(this.#node);
+    const pairs = this.#pairs();
     const named = (wanted: string): YamlNode[] =>
-      map.items.flatMap(({ key, value }) =>
-        isScalar(key) && key.value === wanted && isNode(value)
-          ? [new YamlNode(this.file, value, new YamlNode(this.file, key))]
-          : [],
-      );
+      this.#valuesOf(pairs.filter((pair) => pair.name === wanted));
     const all = named(name);
     const again = all[1]?.key;
     if (again && this.file.isTemplate)
@@ -186,10 +194,10 @@ export class YamlNode {
 
   // The parser counts comments that trail a block collection as part of it.
   #lastChild(): number | undefined {
-    const node = this.#node;
-    const last = isMap(node) ? node.items.at(-1)?.value : isSeq(node) && node.items.at(-1);
-    if (!isNode(last)) return undefined;
-    return isAlias(last) ? last.range?.[1] : new YamlNode(this.file, last).end;
+    const { nodes } = this.file;
+    const last = nodes.children(this.#node).at(-1);
+    if (last === undefined || nodes.kind(last) === "nothing") return undefined;
+    return nodes.kind(last) === "alias" ? nodes.end(last) : new YamlNode(this.file, last).end;
   }
 }
 
@@ -201,8 +209,7 @@ function withoutMargin(block: string): string {
 
 function lastOfEachKey(pairs: Pair[]): Pair[] {
   if (pairs.length < 2) return pairs;
-  const nameOf = ({ key }: Pair): unknown =>
-    isScalar(key) && key.value !== "<<" ? key.value : key;
+  const nameOf = ({ name, key }: Pair): unknown => (name === "<<" ? key : name);
   const last = new Map<unknown, Pair>();
   for (const pair of pairs) last.set(nameOf(pair), pair);
   return last.size === pairs.length
