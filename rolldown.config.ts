@@ -1,5 +1,8 @@
 import { chmodSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { Module } from "node:module";
 import { join, posix, relative, resolve, sep } from "node:path";
+import { setFlagsFromString } from "node:v8";
+import { Script } from "node:vm";
 import { defineConfig, type Plugin } from "rolldown";
 import { jsonSchema, SCHEMA_FILE } from "./src/config/json-schema.ts";
 
@@ -23,7 +26,11 @@ const OUTPUT = "dist/cli";
 const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
 
 export default defineConfig({
-  input: { main: "src/cli/main.ts", "job-process": "src/server/processes/main.ts" },
+  input: {
+    main: "src/cli/launch.ts",
+    program: "src/cli/main.ts",
+    "job-process": "src/server/processes/main.ts",
+  },
   platform: "node",
   external: Object.keys(dependencies)
     .filter((name) => !BUNDLED.includes(name))
@@ -32,9 +39,9 @@ export default defineConfig({
   resolve: { alias: { yaml: resolve("node_modules/yaml/browser/index.js") } },
   transform: { target: "node20" },
   plugins: [
-    lazyBuiltins(),
     sourceUrls(),
     licences(),
+    codeCache(),
     {
       name: "schema",
       writeBundle: () => writeFileSync(SCHEMA_FILE, `${JSON.stringify(jsonSchema(), null, 2)}\n`),
@@ -44,20 +51,29 @@ export default defineConfig({
   output: {
     dir: OUTPUT,
     cleanDir: true,
+    // Node 20 has a code cache only for CommonJS.
+    format: "cjs",
+    strict: true,
+    dynamicImportInCjs: false,
+    chunkFileNames: ({ name }) => (name === "planning" ? "planning.js" : "[name]-[hash].js"),
     comments: false,
     // Nearly every command needs all that `bump` imports, which would else be dozens of files.
-    codeSplitting: { groups: [{ name: "planning", test: /src[\\/]cli[\\/]bump\.ts$/ }] },
+    codeSplitting: { groups: [{ name: "planning", test: /src[\\/]cli[\\/](bump|program)\.ts$/ }] },
   },
 });
 
-/** Importing a built-in module loads all that it could export, such as node:http's WebSocket. */
-function lazyBuiltins(): Plugin {
+/** Compiles every function of the chunk that `src/cli/launch.ts` loads. */
+function codeCache(): Plugin {
   return {
-    name: "lazy-builtins",
-    resolveId: (id) => (id.startsWith("node:") && id !== "node:module" ? `\0${id}.cjs` : undefined),
-    load(id) {
-      const [, name] = /^\0(node:.+)\.cjs$/.exec(id) ?? [];
-      return name && `module.exports = process.getBuiltinModule(${JSON.stringify(name)});`;
+    name: "code-cache",
+    writeBundle() {
+      writeFileSync(`${OUTPUT}/package.json`, '{ "type": "commonjs" }\n');
+      const source = Module.wrap(readFileSync(`${OUTPUT}/planning.js`, "utf8"));
+      setFlagsFromString("--no-lazy");
+      const script = new Script(source);
+      // A cache holds only for the flags that it was made with.
+      setFlagsFromString("--lazy");
+      writeFileSync(`${OUTPUT}/planning.cache`, script.createCachedData());
     },
   };
 }

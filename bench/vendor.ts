@@ -19,7 +19,7 @@ const PINS = "pins.txt";
 export async function vendor(folder: string): Promise<Figures[]> {
   const once = {
     ...job("bump, 2.3 MB chart", join(folder, "once"), 1),
-    goal: { timesBareNode: 20, megabytes: 250 },
+    goal: { timesBareNode: 15, megabytes: 250 },
   };
   const tenfold = {
     ...job("bump, ten times that", join(folder, "tenfold"), 10),

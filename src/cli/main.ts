@@ -1,4 +1,3 @@
-#!/usr/bin/env node
 import { EXIT } from "./context.ts";
 import { runProgram } from "./program.ts";
 
@@ -11,4 +10,6 @@ stdout.on("error", (error: NodeJS.ErrnoException) => {
     process.exitCode ||= EXIT.failed;
   });
 });
-process.exitCode = await runProgram(argv.slice(2), { cwd: process.cwd(), env, stdout, stderr });
+void runProgram(argv.slice(2), { cwd: process.cwd(), env, stdout, stderr }).then((status) => {
+  process.exitCode = status;
+});

@@ -72,7 +72,8 @@ function validate({ path, text }: ConfigFile): { data: Record<string, unknown>; 
     throw new FileError("is larger than 512 KiB, the most that a config may be.", path);
   const file = new YamlFile(path, text);
   const data = dataOf(file);
-  const result = configSchema.safeParse(data, { reportInput: true });
+  // Making code for a schema costs more than it saves on one config.
+  const result = configSchema.safeParse(data, { reportInput: true, jitless: true });
   if (result.success) return { data, config: result.data };
   const mistakes = explain(result.error.issues, file).slice(0, 20);
   throw new ConfigError(
