@@ -8,6 +8,7 @@ import { jsonSchema, SCHEMA_FILE } from "./src/config/json-schema.ts";
 
 // Node spends longer finding and loading these packages' files than a whole `bump` takes to work.
 // The server's packages are left in node_modules, and each other command is a chunk of its own.
+// openpgp is LGPL, and must stay out.
 const BUNDLED = [
   "commander",
   "diff",

@@ -5,6 +5,7 @@ import type { ReleaseBranch } from "../publish/history.ts";
 import { type LaterEdit, needsVersion } from "../publish/later-edits.ts";
 import { publishBranch } from "../publish/publish.ts";
 import { isOut, type PublishResult, publishedView, publishFindings } from "../publish/result.ts";
+import { keyFault } from "../publish/signature.ts";
 import type { Fact } from "../queue/fact-store.ts";
 import { invalidate } from "./repo/cache-epochs.ts";
 import type { BaseBranch, RepoContext } from "./repo/context.ts";
@@ -44,7 +45,11 @@ export class Publisher {
     const { job } = repo.services;
     for (const base of repo.config.publish ? repo.bases.values() : []) {
       const { publish, macros, ignore } = base.planContext.config;
-      const settings = shortDigest(JSON.stringify([publish, macros, ignore]));
+      // What was refused for want of a key is looked at again once the key is mended.
+      const fault = publish?.sign ? await keyFault(repo.services.sign) : undefined;
+      const settings = shortDigest(
+        JSON.stringify([publish, macros, ignore]) + (fault?.reason ?? ""),
+      );
       const last = SETTLED.among(known).find(({ branch }) => branch === base.name);
       const done = !this.isAsked && last?.settings === settings ? last : undefined;
       if (done?.tip === base.tip) this.unpublished.set(base.name, done.unpublished);

@@ -4,6 +4,7 @@ import { findingOf, isError } from "../model/finding.ts";
 import type { Diagnosis } from "../server/doctor/diagnosis.ts";
 import { checkApp } from "../server/doctor/github-app.ts";
 import { checkGit, checkHelm, checkRehearsal } from "../server/doctor/programs.ts";
+import { checkSigningKeys } from "../server/doctor/signing-keys.ts";
 import { checkEmbeddedQueue, checkFolder, checkRedis } from "../server/doctor/storage.ts";
 import { isRehearsing, readSettings, type Settings } from "../server/settings.ts";
 import { type CliContext, type CommandResult, EXIT, printable } from "./context.ts";
@@ -17,6 +18,7 @@ export async function doctor(cli: CliContext): Promise<CommandResult> {
     await checkHelm(helm, env.PATH, cli.cwd),
     await checkRehearsal(helm, isRehearsing(env), env.PATH, cli.cwd),
     ...(await checkServer(env, cli.cwd)),
+    ...(await checkSigningKeys(env.CHARTWRIGHT_SIGNING_KEYS)),
   ];
   const checks = diagnoses.map(({ name, found, findings }) => {
     const state = findings.some(isError) ? "error" : findings.length > 0 ? "warning" : "ok";

@@ -24,6 +24,7 @@ export const publishSchema = section({
     url: parsedString(helmUrl, "the Helm repository's URL").optional(),
   }).optional(),
   oci: registry.optional(),
+  sign: z.boolean().optional(),
   charts: oneOrMany(repositoryPath).optional(),
 }).refine(
   ({ githubRelease, index, oci }) => githubRelease || index || oci,

@@ -44,6 +44,7 @@ const keys = section({
   helm: helm.optional(),
   chart: z.string().regex(/^\S+$/, "expected a chart's name.").optional(),
   oci: oci.optional(),
+  keyring: repositoryPath.optional(),
   tag: pattern(["version"], "some")
     .refine((text) => placeholdersIn(text).length === 1, "expected {{version}} only once.")
     .optional(),
@@ -76,6 +77,7 @@ export const upstream = keys.transform(({ github, helm, chart, oci, ...rest }, c
     helm && chart ? { kind: "helm", repository: helm, chart } : undefined;
   const [origin, another] = [github, indexed, oci].filter((given) => given !== undefined);
   if (!origin || another) return fail("expected exactly one of github, helm and oci.");
+  if (rest.keyring && github) return fail("expected only beside helm or oci.", "keyring");
   if (rest.ahead && !rest.pinnedBy) return fail("expected only beside pinnedBy.", "ahead");
   if (
     rest.pinnedBy &&

@@ -66,6 +66,9 @@ export const RULE_TRAITS = {
   "address-refused": {},
   "digest-mismatch": {},
   "digest-stale": {},
+  "provenance-missing": {},
+  "provenance-invalid": {},
+  "keyring-invalid": {},
   "mirror-invalid": {},
   "release-missing": {},
   "asset-missing": { waits: true },
@@ -116,6 +119,7 @@ export const RULE_TRAITS = {
   "publish-refused": {},
   "dependency-missing": {},
   "macro-unfilled": {},
+  "signing-key-unusable": {},
 
   // The server and `doctor`
   "setting-invalid": {},
@@ -125,6 +129,7 @@ export const RULE_TRAITS = {
   "queue-unusable": {},
   "queue-at-risk": {},
   "key-unusable": {},
+  "signing-key-at-risk": {},
   "git-unusable": {},
   "helm-unusable": {},
   "app-lacks": {},

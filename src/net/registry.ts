@@ -22,6 +22,7 @@ const CHART_LAYERS = [
   "application/vnd.cncf.helm.chart.content.v1.tar+gzip",
   "application/tar+gzip",
 ];
+const PROVENANCE_LAYER = "application/vnd.cncf.helm.chart.provenance.v1.prov";
 
 const tagPage = z.object({ tags: z.array(z.string()).nullish() });
 const manifest = z.object({ schemaVersion: z.number() });
@@ -35,6 +36,13 @@ const annotated = layered.extend({
   manifests: z.array(layer.pick({ digest: true })).catch([]),
 });
 const chartConfig = z.object({ deprecated: z.boolean().catch(false) });
+
+interface ChartPush {
+  config: Buffer;
+  archive: Buffer;
+  provenance?: Buffer;
+  annotations?: Record<string, string>;
+}
 
 /** A client of OCI registries. Repositories are named as in an image reference. */
 export class Registry {
@@ -65,7 +73,7 @@ export class Registry {
 
   /** The digest of a tag, or nothing if the registry lacks the tag. */
   async digest(repository: string, tag: string): Promise<string | undefined> {
-    const url = `${apiUrl(repository)}/manifests/${encodeURIComponent(toRegistryTag(tag))}`;
+    const url = manifestUrl(repository, tag);
     const headers = { accept: MANIFEST_TYPES };
     // Docker Hub counts a GET against its pull limit, but not a HEAD.
     const head = await this.#get(repository, url, { method: "HEAD", headers });
@@ -79,23 +87,36 @@ export class Registry {
 
   /** The archive of a Helm chart, or nothing if the registry lacks the tag. */
   async chart(repository: string, tag: string): Promise<Buffer | undefined> {
-    const url = `${apiUrl(repository)}/manifests/${encodeURIComponent(toRegistryTag(tag))}`;
-    const response = await this.#get(repository, url, { headers: { accept: MANIFEST_TYPES } });
-    if (response.status === 404) return undefined;
-    const { layers } = parseJson(response, url, layered);
+    const url = manifestUrl(repository, tag);
+    const layers = await this.#layers(repository, url);
+    if (!layers) return undefined;
     const found = layers.find(({ mediaType }) => CHART_LAYERS.includes(mediaType));
     if (!found) throw lookupFailure(url, "is not a Helm chart", "check the repository's name");
-    const blob = `${apiUrl(repository)}/blobs/${found.digest}`;
-    const { body } = requireSuccess(
-      await this.#get(repository, blob, { headers: AS_STORED }),
-      blob,
-    );
-    return requireDigest(body, found.digest, `The archive of ${repository}:${tag}`);
+    return this.#blob(repository, found.digest, `The archive of ${repository}:${tag}`);
+  }
+
+  /** A chart's provenance file, if it was pushed with one. */
+  async provenance(repository: string, tag: string): Promise<Buffer | undefined> {
+    const layers = await this.#layers(repository, manifestUrl(repository, tag));
+    const found = layers?.find(({ mediaType }) => mediaType === PROVENANCE_LAYER);
+    const label = `The provenance file of ${repository}:${tag}`;
+    return found && this.#blob(repository, found.digest, label);
+  }
+
+  async #layers(repository: string, url: string): Promise<z.infer<typeof layer>[] | undefined> {
+    const response = await this.#get(repository, url, { headers: { accept: MANIFEST_TYPES } });
+    return response.status === 404 ? undefined : parseJson(response, url, layered).layers;
+  }
+
+  async #blob(repository: string, digest: string, label: string): Promise<Buffer> {
+    const url = `${apiUrl(repository)}/blobs/${digest}`;
+    const response = await this.#get(repository, url, { headers: AS_STORED });
+    return requireDigest(requireSuccess(response, url).body, digest, label);
   }
 
   /** Whether a chart says so in its manifest's config, which is its Chart.yaml as JSON. */
   async isDeprecated(repository: string, tag: string): Promise<boolean> {
-    const url = `${apiUrl(repository)}/manifests/${encodeURIComponent(toRegistryTag(tag))}`;
+    const url = manifestUrl(repository, tag);
     const response = await this.#get(repository, url, { headers: { accept: MANIFEST_TYPES } });
     const { config } = parseJson(response, url, layered);
     if (config?.mediaType !== CHART_CONFIG) return false;
@@ -133,20 +154,22 @@ export class Registry {
   async pushChart(
     repository: string,
     tag: string,
-    {
-      config,
-      archive,
-      annotations,
-    }: { config: Buffer; archive: Buffer; annotations?: Record<string, string> },
+    { config, archive, provenance, annotations }: ChartPush,
   ): Promise<void> {
+    const layers = [{ mediaType: CHART_LAYERS[0], ...(await this.#pushBlob(repository, archive)) }];
+    if (provenance)
+      layers.push({
+        mediaType: PROVENANCE_LAYER,
+        ...(await this.#pushBlob(repository, provenance)),
+      });
     const manifest = {
       schemaVersion: 2,
       mediaType: OCI_MANIFEST,
       config: { mediaType: CHART_CONFIG, ...(await this.#pushBlob(repository, config)) },
-      layers: [{ mediaType: CHART_LAYERS[0], ...(await this.#pushBlob(repository, archive)) }],
+      layers,
       annotations,
     };
-    const url = `${apiUrl(repository)}/manifests/${encodeURIComponent(toRegistryTag(tag))}`;
+    const url = manifestUrl(repository, tag);
     const body = Buffer.from(JSON.stringify(manifest));
     await this.#write(repository, url, {
       method: "PUT",
@@ -197,6 +220,12 @@ export class Registry {
 export function apiUrl(repository: string): string {
   const { host, path } = locate(repository);
   return `${originOf(host)}/v2/${path}`;
+}
+
+/** A digest may stand for the tag, and keeps its colon. */
+function manifestUrl(repository: string, tag: string): string {
+  const reference = encodeURIComponent(toRegistryTag(tag)).replace(/^sha256%3A/, "sha256:");
+  return `${apiUrl(repository)}/manifests/${reference}`;
 }
 
 function locate(repository: string): { host: string; path: string } {

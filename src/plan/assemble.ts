@@ -75,6 +75,7 @@ export async function editTargets(
   for (const choice of choices) {
     const references = await choice.followed.references();
     if (await wouldMove(choice)) moving.add(choice);
+    if (moving.has(choice)) await choice.followed.upstream.verify(choice.release);
     // What is encrypted holds no version, but may still lag behind.
     work.set(
       choice,

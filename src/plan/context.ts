@@ -7,6 +7,7 @@ import { Packages } from "../targets/package/packages.ts";
 import { nearestOrAll } from "../text/nearest.ts";
 import type { UpstreamClient } from "../upstreams/source.ts";
 import { Upstream } from "../upstreams/upstream.ts";
+import { withKeyrings } from "../upstreams/verified.ts";
 import { FollowedUpstream, versioningFor } from "./followed.ts";
 
 /** A repository's tree beside its upstreams. Each thing is looked at once, when first needed. */
@@ -20,8 +21,9 @@ export class PlanContext {
   constructor(
     tree: FileTree,
     readonly config: Config,
-    upstreamClient: UpstreamClient,
+    client: UpstreamClient,
   ) {
+    const upstreamClient = withKeyrings(client, config.upstreams.values(), tree);
     this.tree = withoutPaths(tree, config.ignore);
     this.packages = new Packages(upstreamClient);
     this.followed = new Map(

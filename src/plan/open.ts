@@ -53,7 +53,7 @@ export async function resolveRepository(
   const { upstreams, seen } = resolve(written.tree, confirmed, { config, references });
   const context =
     config.discover || hasPolicy
-      ? new PlanContext(written.tree, { ...config, upstreams }, client)
+      ? new PlanContext(tree, { ...config, upstreams }, client)
       : written;
   return { context, seen, unread };
 }

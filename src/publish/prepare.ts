@@ -7,6 +7,7 @@ import { describeOrigin, originId } from "../model/origin.ts";
 import { type FileTree, withoutPaths } from "../model/tree.ts";
 import { versioningOf } from "../model/versioning.ts";
 import { Upstream } from "../upstreams/upstream.ts";
+import { withKeyrings } from "../upstreams/verified.ts";
 import type { Destination } from "./destinations/destination.ts";
 import type { CommittedVersion } from "./history.ts";
 import { firstDifference } from "./metadata.ts";
@@ -45,10 +46,11 @@ export async function packedFolders(tree: FileTree, folder: string): Promise<str
 }
 
 export function dependencyFetcher(
-  { upstreamClient }: PublishServices,
-  config: Config,
+  services: PublishServices,
+  { config, tree }: { config: Config; tree: FileTree },
   warn?: (warning: Finding) => void,
 ): Packing["fetch"] {
+  const upstreamClient = withKeyrings(services.upstreamClient, config.upstreams.values(), tree);
   return async (origin, name, version) => {
     // A mirror knows a chart by the name that the config gives it.
     const [known = name] =

@@ -17,6 +17,7 @@ import { type Packing, packageChart } from "./package.ts";
 import { agreedArchive, faultsOf } from "./prepare.ts";
 import type { PublishResult } from "./result.ts";
 import type { PublishServices } from "./services.ts";
+import { agreedProvenance } from "./signature.ts";
 
 export interface PublishRun {
   services: PublishServices;
@@ -105,16 +106,19 @@ async function fill(run: PublishRun, result: PublishResult, failures: Failures):
       { tree: whole, links: whole.links(), macros: chart.macros, fetch },
       chart.folder,
     );
-    const held = await agreedArchive(
-      packed,
-      chart,
-      destinations.filter((place) => !failures.has(place)),
-    );
+    const readable = destinations.filter((place) => !failures.has(place));
+    const held = await agreedArchive(packed, chart, readable);
     // Another tool may have packed it, and those bytes may be in the place that cannot be read.
     if (!held && chart.predates && failures.size > 0) return;
+    const archive = held ?? packed;
+    const isSigned = isDue && branch.config.publish?.sign;
+    const holders = held ? readable : [];
     const artifact = {
       ...chart,
-      archive: held ?? packed,
+      archive,
+      provenance: isSigned
+        ? await agreedProvenance({ sign: services.sign, chart, archive, packed, missing, holders })
+        : undefined,
       isDefaultBranch: branch.isDefaultBranch,
       committedAt: () => branch.clone.committedAt(chart.commit),
       notes: () => releaseNotes(services, branch, chart),

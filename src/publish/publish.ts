@@ -23,7 +23,8 @@ export async function publishBranch(
   const due =
     hasStart || options.done ? open : await sinceLastPublished(open, destinations, unread);
   const results: PublishResult[] = [];
-  const fetch = dependencyFetcher(services, branch.config, (warning) => findings.push(warning));
+  const today = { config: branch.config, tree: await branch.clone.tree(branch.tip) };
+  const fetch = dependencyFetcher(services, today, (warning) => findings.push(warning));
   const run = { services, branch, destinations, unread, fetch, dryRun: options.dryRun };
   for (const chart of await inDependencyOrder(branch, due))
     results.push(await publishVersion(run, chart));

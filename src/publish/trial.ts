@@ -14,6 +14,7 @@ import { publishedFolders, writtenId } from "./history.ts";
 import { type Packing, packageChart } from "./package.ts";
 import { agreedArchive, dependencyFetcher, faultsOf, packedFolders } from "./prepare.ts";
 import type { PublishServices } from "./services.ts";
+import { keyFault } from "./signature.ts";
 
 /** A change that is yet to be merged, as whole trees. */
 export interface TrialChange {
@@ -60,9 +61,11 @@ export async function packOnTrial(
     macros,
     fetch: fetcherBeside(charts, services, change, macros),
   };
+  let hasNew = false;
   for (const chart of charts) {
     const old = await ifReadable(() => idIn(before, chart.folder));
     const isNew = !old || !isSameChart(old, chart);
+    hasNew ||= isNew;
     const twin = all.find((other) => isNew && other !== chart && isSameChart(other, chart))?.folder;
     try {
       const faults = await faultsOf({ ...chart, twin, config: own }, after, config);
@@ -77,7 +80,9 @@ export async function packOnTrial(
       });
     }
   }
-  return findings;
+  const isSigned = hasNew && (own?.publish?.sign ?? config.publish.sign);
+  const fault = isSigned && (await keyFault(services.sign));
+  return fault ? [...findings, fault.finding] : findings;
 }
 
 function isSameChart(a: ChartId, b: ChartId): boolean {
@@ -106,10 +111,10 @@ async function touchedFolders(
 function fetcherBeside(
   charts: readonly TrialChart[],
   services: PublishServices,
-  { after: tree, config }: TrialChange,
+  { before, after: tree, config }: TrialChange,
   macros: Macros,
 ): Packing["fetch"] {
-  const fetch = dependencyFetcher(services, config);
+  const fetch = dependencyFetcher(services, { config, tree: before });
   const own = config.publish ? destinationsOf(services, config.publish) : [];
   const entered = new Set<TrialChart>();
   const beside: Packing["fetch"] = async (origin, name, version) => {

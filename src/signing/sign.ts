@@ -7,6 +7,9 @@ export type Signed = { message: string; problem?: undefined } | { problem: strin
 /** Clear-signs a text with one repository's key. */
 export type Sign = (text: string) => Promise<Signed>;
 
+/** What is signed to try a key. It vouches for no chart. */
+export const TRIAL_TEXT = "A trial of the key.";
+
 /** Unlocking is slow by design, so it is done once. */
 const unlocked = new WeakMap<SigningKey, Promise<PrivateKey | string>>();
 

@@ -52,6 +52,14 @@ export class HelmRepositories {
         return entry && chartMetadata(entry);
       },
       chart: async (tag) => (await archive(tag))?.bytes,
+      provenance: memo(async (tag) => {
+        const [address] = (await entryOf(tag))?.urls ?? [];
+        if (!address) return undefined;
+        const image = imageAt(address, tag);
+        return image
+          ? this.registry.provenance(image.name, image.tag)
+          : this.#download(repository, `${address}.prov`);
+      }),
       hasStaleDigest: async (tag) => !!(await archive(tag))?.isStale,
     };
   }
@@ -72,13 +80,13 @@ export class HelmRepositories {
     const [address] = entry.urls;
     if (!address) return undefined;
     const digest = entry.digest && `sha256:${entry.digest.replace(/^sha256:/, "").toLowerCase()}`;
-    const [, image = "", tag = entry.version] = /^oci:\/\/(.+?)(?::([^:/]+))?$/.exec(address) ?? [];
-    const bytes = isRepository(image)
-      ? await this.registry.chart(image, tag)
+    const image = imageAt(address, entry.version);
+    const bytes = image
+      ? await this.registry.chart(image.name, image.tag)
       : await this.#download(repository, address);
     if (!bytes || !digest || sha256(bytes) === digest) return bytes && { bytes };
     // An index of charts in a registry may list their manifests' digests.
-    if (image && (await this.registry.digest(image, tag)) === digest) return { bytes };
+    if (image && (await this.registry.digest(image.name, image.tag)) === digest) return { bytes };
     // Helm never compares the two, so an index may be wrong for years.
     await requireChartOf(bytes, chart, entry.version).catch(() =>
       requireDigest(bytes, digest, `The archive of ${chart} ${entry.version}`),
@@ -100,6 +108,12 @@ export class HelmRepositories {
     });
     return isOwn ? requireLogin(response, url, !!authorization) : response;
   }
+}
+
+/** Where an index's URL leads into a registry. */
+function imageAt(address: string, version: string): { name: string; tag: string } | undefined {
+  const [, name = "", tag = version] = /^oci:\/\/(.+?)(?::([^:/]+))?$/.exec(address) ?? [];
+  return isRepository(name) ? { name, tag } : undefined;
 }
 
 function indexUrl(repository: string): string {

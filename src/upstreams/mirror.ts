@@ -79,9 +79,9 @@ function mirroredSource(folder: string, origin: Origin): Source {
     const assets = join(folder, tag, "assets");
     return isFolder(assets) ? readdirSync(assets) : [];
   };
-  const chart = async (tag: string): Promise<Buffer | undefined> => {
+  const chart = async (tag: string, suffix = ""): Promise<Buffer | undefined> => {
     const [name, another] = (await assetNames(tag)).filter((asset) => /^[^.].*\.tgz$/.test(asset));
-    if (!another) return name ? read(tag, "assets", name) : undefined;
+    if (!another) return name ? read(tag, "assets", name + suffix) : undefined;
     const reason = `${join(folder, tag, "assets")} has both ${name} and ${another}; keep only the chart's archive.`;
     throw new Refusal("mirror-invalid", reason);
   };
@@ -96,7 +96,8 @@ function mirroredSource(folder: string, origin: Origin): Source {
     find: async (tag) =>
       insidePath(tag) && isFolder(join(folder, tag)) ? published(tag) : undefined,
     assetNames,
-    chart,
+    chart: (tag) => chart(tag),
+    provenance: (tag) => chart(tag, ".prov"),
     isDeprecated: async (tag) => saysDeprecated(await chart(tag), join(folder, tag)),
     isArchived: async () => isNewestArchived(folder),
     asset: async (tag, name) => read(tag, "assets", name),

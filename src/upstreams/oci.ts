@@ -10,6 +10,7 @@ export function ociSource(registry: Registry, repository: string): Source {
     ...NO_FILES,
     list: once(async () => (await registry.tags(repository)).map((tag) => ({ tag }))),
     chart: memo((tag) => registry.chart(repository, tag)),
+    provenance: memo((tag) => registry.provenance(repository, tag)),
     metadata: memo((tag) => registryMetadata(registry, repository, tag)),
     // Docker Hub would count each look against its pull limit.
     isDeprecated: memo(

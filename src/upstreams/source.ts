@@ -25,6 +25,8 @@ export interface Source {
   chart(tag: string): Promise<Buffer | undefined>;
   /** The provenance file that goes with that archive. */
   provenance?(tag: string): Promise<Buffer | undefined>;
+  /** Whether `chart` refuses an archive that a keyring does not vouch for. */
+  isVerified?: boolean;
   /** Whether that archive, though of the listed name and version, is not of its index's digest. */
   hasStaleDigest?(tag: string): Promise<boolean>;
   /** Whether a chart says so of itself, where that can be told without a download. */

@@ -125,6 +125,11 @@ export class Upstream {
     throw new Refusal("asset-missing", reason);
   }
 
+  /** For a move that only writes a version, and so would never fetch the chart. */
+  async verify(release: Release): Promise<void> {
+    if (this.source.isVerified) await this.requireChart(release);
+  }
+
   confirmImage(
     release: Release,
     repository: string,

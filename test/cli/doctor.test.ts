@@ -6,6 +6,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { appEnvironment, connectApp } from "../stand-in/connect.ts";
 import { startGitHub } from "../stand-in/github.ts";
 import { startRealRedis } from "../support/programs.ts";
+import { EXPIRED, newKey, QUICK, signingKeys } from "../support/signing.ts";
 import { Workspace } from "../support/workspace.ts";
 
 /** An installed App, on a machine whose git and helm say that they are these versions. */
@@ -143,4 +144,27 @@ test("a Redis that could lose jobs is a warning, and one that is away an error",
   const away = await doctor();
   expect(away).toMatchObject({ exit: 1, stderr: expect.stringContaining("ECONNREFUSED") });
   expect(JSON.stringify([risky, away])).not.toContain("hunter2");
+});
+
+test("each signing key is tried, and one that Helm 3 cannot verify or that soon expires warns", async () => {
+  const { doctor } = await patient();
+  const keys = await Promise.all(
+    [
+      {},
+      { type: "ecc" },
+      { subkeys: [{ type: "ecc", curve: "curve25519Legacy" }] },
+      { ...QUICK, keyExpirationTime: 86_400 },
+      EXPIRED,
+      { ...QUICK, passphrase: "s3cret" },
+    ].map(async (options) => ({ key: (await newKey(options)).key, for: ["acme"] })),
+  );
+  const { exit, stdout, stderr } = await doctor(signingKeys(...keys));
+  expect(exit).toBe(1);
+  expect(stdout.match(/^\w+(?= +signing key)/gm)?.join(" ")).toBe(
+    "ok warning warning warning error error",
+  );
+  expect(stderr).toMatch(/\.1 .*Helm 3.*\.2 .*Helm 3.*\.3 .*expires on/s);
+  expect(stderr).toMatch(/\.4 .*expired on.*\.5 .*is locked/s);
+  const forAll = await doctor(signingKeys({ key: keys[0].key }));
+  expect(forAll.stderr).toContain("CHARTWRIGHT_SIGNING_KEYS.0.for must list who may use it");
 });

@@ -87,7 +87,9 @@ export class GitHubReleases implements Releases {
   }
 
   async uploadArchive({ id }: ForgeRelease, name: string, data: Buffer): Promise<void> {
-    const headers = { "content-type": "application/gzip" };
+    const headers = {
+      "content-type": `application/${name.endsWith(".tgz") ? "gzip" : "octet-stream"}`,
+    };
     await this.client.octokit.request(`POST ${this.#uploadUrls.get(id)}`, { name, data, headers });
   }
 

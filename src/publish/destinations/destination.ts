@@ -7,6 +7,8 @@ export interface ChartId {
 
 export interface ChartArtifact extends ChartId {
   archive: Buffer;
+  /** Where `sign` is on. It must be in place no later than the archive. */
+  provenance: Buffer | undefined;
   commit: string;
   /** Whether it comes from the default branch. */
   isDefaultBranch: boolean;
@@ -26,6 +28,10 @@ export interface Destination {
   has(chart: ChartId): Promise<boolean>;
   /** The archive that it holds of this version, unless that is known to be `same`. */
   fetch(chart: ChartId, same: Buffer): Promise<Buffer | undefined>;
+  /** The provenance file that it holds of this version. */
+  provenance(chart: ChartId): Promise<Buffer | undefined>;
+  /** Another name than `archiveName` that it may serve the archive under. */
+  renamed?(chart: ChartId): string;
   /** Adds what is missing, and never replaces anything. */
   put(artifact: ChartArtifact): Promise<void>;
   /** What `helm install NAME` takes after it, to install this version from here. */
@@ -34,4 +40,8 @@ export interface Destination {
 
 export function archiveName({ name, version }: ChartId): string {
   return `${name}-${version}.tgz`;
+}
+
+export function provenanceName(chart: ChartId): string {
+  return `${archiveName(chart)}.prov`;
 }

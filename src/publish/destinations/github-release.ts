@@ -8,7 +8,13 @@ import type { Origin } from "../../model/origin.ts";
 import { sha256 } from "../../net/parse-answer.ts";
 import { escapeRegExp, fillPattern } from "../../text/pattern.ts";
 import type { PublishServices } from "../services.ts";
-import { archiveName, type ChartArtifact, type ChartId, type Destination } from "./destination.ts";
+import {
+  archiveName,
+  type ChartArtifact,
+  type ChartId,
+  type Destination,
+  provenanceName,
+} from "./destination.ts";
 
 /** Tells a draft that a crash has left from one that a person is writing. */
 const MARKER = "<!-- chartwright:release v1 {} -->";
@@ -45,13 +51,22 @@ export class ReleaseDestination implements Destination {
 
   async downloadUrl(chart: ChartId): Promise<string | undefined> {
     const release = await this.#find(chart);
-    return release?.isDraft ? undefined : uploaded(release, chart)?.url;
+    return release?.isDraft ? undefined : uploaded(release, archiveName(chart))?.url;
   }
 
   async fetch(chart: ChartId, same: Buffer): Promise<Buffer | undefined> {
-    const asset = uploaded(await this.#find(chart), chart);
+    const asset = uploaded(await this.#find(chart), archiveName(chart));
     if (!asset || asset.digest === sha256(same)) return asset && same;
     return this.forge.releases.download(asset);
+  }
+
+  async provenance(chart: ChartId): Promise<Buffer | undefined> {
+    const asset = uploaded(await this.#find(chart), provenanceName(chart));
+    return asset && this.forge.releases.download(asset);
+  }
+
+  renamed(chart: ChartId): string {
+    return archiveName(chart).replace("+", ".");
   }
 
   async put(artifact: ChartArtifact): Promise<void> {
@@ -61,9 +76,15 @@ export class ReleaseDestination implements Destination {
       const reason = `Someone is drafting the release ${release.tag}; publish or delete that draft.`;
       throw new Refusal("publish-refused", reason);
     }
-    if (!uploaded(release, artifact)) {
-      for (const incomplete of assetsOf(release, artifact)) await releases.removeAsset(incomplete);
-      await releases.uploadArchive(release, archiveName(artifact), artifact.archive);
+    const { archive, provenance } = artifact;
+    const lacking: [string, Buffer][] = [];
+    if (!uploaded(release, archiveName(artifact))) lacking.push([archiveName(artifact), archive]);
+    if (provenance && !(await this.provenance(artifact))?.equals(provenance))
+      lacking.push([provenanceName(artifact), provenance]);
+    // In a release that a person has published, the archive is out as soon as it is uploaded.
+    for (const [name, bytes] of release.isDraft ? lacking : lacking.reverse()) {
+      for (const leftover of assetsOf(release, name)) await releases.removeAsset(leftover);
+      await releases.uploadArchive(release, name, bytes);
     }
     const isLatest = await this.#isLatest(artifact);
     const published = release.isDraft
@@ -128,10 +149,10 @@ function spelledAlike(text: string): RegExp {
   return new RegExp(`^${escapeRegExp(text).replace(/\\[.+]/g, "[.+]")}$`);
 }
 
-function assetsOf(release: ForgeRelease | undefined, chart: ChartId): ReleaseAsset[] {
-  return release?.assets.filter(({ name }) => spelledAlike(archiveName(chart)).test(name)) ?? [];
+function assetsOf(release: ForgeRelease | undefined, file: string): ReleaseAsset[] {
+  return release?.assets.filter(({ name }) => spelledAlike(file).test(name)) ?? [];
 }
 
-function uploaded(release: ForgeRelease | undefined, chart: ChartId): ReleaseAsset | undefined {
-  return assetsOf(release, chart).find(({ isComplete }) => isComplete);
+function uploaded(release: ForgeRelease | undefined, file: string): ReleaseAsset | undefined {
+  return assetsOf(release, file).find(({ isComplete }) => isComplete);
 }

@@ -13,11 +13,17 @@ export function ociDestination(
     origin: (chart) => ({ kind: "oci", repository: `${place}/${chart}` }),
     has: async ({ name, version }) => !!(await registry.digest(`${place}/${name}`, version)),
     fetch: ({ name, version }) => registry.chart(`${place}/${name}`, version),
-    async put({ name, version, archive, committedAt }): Promise<void> {
+    provenance: ({ name, version }) => registry.provenance(`${place}/${name}`, version),
+    async put({ name, version, archive, provenance, committedAt }): Promise<void> {
       const metadata = await metadataOf(archive);
       const config = Buffer.from(JSON.stringify(metadata));
       const annotations = annotationsOf(metadata, await committedAt());
-      await registry.pushChart(`${place}/${name}`, version, { config, archive, annotations });
+      await registry.pushChart(`${place}/${name}`, version, {
+        config,
+        archive,
+        provenance,
+        annotations,
+      });
     },
     installArguments: async ({ name, version }) => [`oci://${place}/${name}`, "--version", version],
   };

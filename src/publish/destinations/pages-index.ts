@@ -97,6 +97,18 @@ class PagesIndex implements Destination {
     );
   }
 
+  async provenance(chart: ChartId): Promise<Buffer | undefined> {
+    const { path, releases, http } = this.options;
+    const pages = await this.#read();
+    const [url] = entryOf(pages, chart)?.urls ?? [];
+    if (!url) return undefined;
+    const name = `${URL.canParse(url) ? archiveName(chart) : url}.prov`;
+    const beside = await pages.tree?.read(posix.join(posix.dirname(path), name));
+    if (beside || releases || !URL.canParse(url)) return beside?.bytes;
+    const response = await http.get(`${url}.prov`);
+    return response.status === 404 ? undefined : requireSuccess(response, `${url}.prov`).body;
+  }
+
   async put(artifact: ChartArtifact): Promise<void> {
     for (let attempt = 1; ; attempt += 1) {
       try {
@@ -116,7 +128,7 @@ class PagesIndex implements Destination {
 
   async #add(pages: Pages, artifact: ChartArtifact): Promise<void> {
     const { branch, path, clone, author, releases } = this.options;
-    const { name, version, archive } = artifact;
+    const { name, version, archive, provenance } = artifact;
     if (entryOf(pages, artifact)) return;
     const url = releases ? await releases.downloadUrl(artifact) : archiveName(artifact);
     if (!url) throw new Error(`${name} ${version} cannot be downloaded yet, so it was not indexed`);
@@ -139,17 +151,15 @@ class PagesIndex implements Destination {
       entries: { ...pages.index.entries, [name]: versions },
       generated: created,
     };
-    const file = (bytes: Buffer): { bytes: Buffer; executable: boolean } => ({
-      bytes,
-      executable: false,
-    });
-    const changes = [
-      {
-        path,
-        after: file(Buffer.from(await indexText(pages.text, index, name, place))),
-      },
-      ...(releases ? [] : [{ path: posix.join(posix.dirname(path), url), after: file(archive) }]),
-    ];
+    const files = new Map<string, Buffer>();
+    files.set(path, Buffer.from(await indexText(pages.text, index, name, place)));
+    const beside = posix.join(posix.dirname(path), archiveName(artifact));
+    if (!releases) files.set(beside, archive);
+    if (!releases && provenance) files.set(`${beside}.prov`, provenance);
+    const changes = [...files].map(([path, bytes]) => ({
+      path,
+      after: { bytes, executable: false },
+    }));
     const parents = pages.tip ? [pages.tip] : [];
     const commit = await clone.commit({
       parents,
