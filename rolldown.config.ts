@@ -11,6 +11,7 @@ import { jsonSchema, SCHEMA_FILE } from "./src/config/json-schema.ts";
 // openpgp is LGPL, and must stay out.
 const BUNDLED = [
   "commander",
+  "croner",
   "diff",
   "fastest-levenshtein",
   "js-yaml",
@@ -18,6 +19,7 @@ const BUNDLED = [
   "p-limit",
   "picomatch",
   "semver",
+  "simple-git",
   "tar",
   "yaml",
   "zod",

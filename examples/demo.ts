@@ -18,8 +18,7 @@ function firstPull({ fullName, pulls: [pull] }: Repository): Pull {
   return pull;
 }
 
-function showPull(repository: Repository): void {
-  const { number, title, body } = firstPull(repository);
+function showPull(repository: Repository, { number, title, body } = firstPull(repository)): void {
   console.log(
     `${paint("cyan", `${repository.fullName}#${number}: ${title}`)}\n\n${visible(body)}\n`,
   );
@@ -86,6 +85,23 @@ try {
       ?.join("\n")}\n`,
   );
   console.log(visible(firstPull(charts).comments.at(-1)?.body ?? ""));
+
+  heading("In example/clusters production comes after staging, whose pull request is merged");
+  const clusters = await github.createRepository("example/clusters", {
+    files: example("clusters"),
+  });
+  await app.rest();
+  const staging = firstPull(clusters);
+  await clusters.merge(staging.number);
+  await app.rest();
+  console.log(/### Environments.*?ends a wait\./s.exec(clusters.issues[0]?.body ?? "")?.[0]);
+
+  heading("A maintainer does not wait two days, and comments: /chartwright promote");
+  await clusters.comment(staging.number, "/chartwright promote");
+  await app.rest();
+  const promotion = clusters.pulls.find(({ state }) => state === "open");
+  if (!promotion) throw new Error("No promotion was opened in example/clusters");
+  showPull(clusters, promotion);
 
   heading("A packager's repository, whose whole config is `discover: true`, follows a release");
   await releaseKite("v1.1.0");

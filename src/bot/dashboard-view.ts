@@ -18,7 +18,7 @@ const LONG_TABLE = 30;
 /** One base's section of the dashboard. */
 export function baseView(
   { name, seen, unread }: BaseBranch,
-  { statuses }: AvailableUpdates,
+  { statuses, environments }: AvailableUpdates,
   results: UpdateResult[],
   maxRows: number,
 ): BaseView {
@@ -31,12 +31,18 @@ export function baseView(
   const upstreams = statuses.map((status) => upstreamRow(status, results, waits.limited));
   const isFolded = ({ isCurrent, hasProblem, pulls }: UpstreamRow): boolean =>
     upstreams.length > LONG_TABLE && !!isCurrent && !hasProblem && pulls.length === 0;
+  const scheduled = results
+    .flatMap((result) => result.scheduled)
+    .map(({ opens, ...rest }) => ({
+      ...rest,
+      opens: opens < Infinity ? utcMinute(opens) : undefined,
+    }));
   const references = listReferences(seen, () => "");
   return {
     name,
     upstreams,
     problems: lasting,
-    waits: Object.values(waits).some((list) => list.length > 0) && waits,
+    waits: [...Object.values(waits), scheduled].some((list) => list.length > 0) && waits,
     declined: results
       .flatMap(({ declined }) => declined)
       .map(({ number, ...rest }) => ({ ...rest, link: issueLink(number) })),
@@ -61,6 +67,8 @@ export function baseView(
     ),
     young: excerpt(waits.young, maxRows),
     limited: excerpt(waits.limited, maxRows),
+    scheduled: excerpt(scheduled, maxRows),
+    environments: excerpt(environments, maxRows),
     unfollowed: byReason(
       references.filter(({ state }) => state === "unfollowed"),
       maxRows,
@@ -109,7 +117,7 @@ function byReason(references: ListedReference[], maxRows: number): BaseView["unf
 }
 
 function upstreamRow(
-  { name, followed, held, latest, heldBack, problem, isCurrent, higher }: UpstreamStatus,
+  { name, followed, held, latest, heldBack, problem, isCurrent, higher, offer }: UpstreamStatus,
   results: UpdateResult[],
   limited: string[],
 ): UpstreamRow {
@@ -119,8 +127,10 @@ function upstreamRow(
     latest,
     isCurrent,
     higher,
-    hasProblem: !!problem,
+    hasProblem: !!problem || offer?.state === "blocked",
     isWaiting:
+      (offer?.state === "waiting" && !!offer.release) ||
+      results.some(({ scheduled }) => scheduled.some((release) => release.name === name)) ||
       heldBack.some(({ reason }) => reason === "young") ||
       limited.some((release) => release.startsWith(`${name} `)),
     isIgnored: heldBack.some(({ reason }) => reason === "ignored"),

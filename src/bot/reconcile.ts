@@ -18,7 +18,7 @@ export interface Report {
   findings: Finding[];
   /** What went wrong on the way to the forge. */
   failures: unknown[];
-  /** When a release will be old enough. */
+  /** When the next wait ends: for a release's age, a promotion or a schedule's window. */
   wakeAt?: number;
 }
 
@@ -81,9 +81,16 @@ function reportOf(
   publisher: Publisher,
 ): Report {
   const statuses = [...available.values()].flatMap((found) => found.statuses);
-  const dues = statuses
-    .flatMap(({ heldBack }) => heldBack)
-    .flatMap((held) => (held.reason === "young" ? held.until : []));
+  const dues = [
+    ...statuses
+      .flatMap(({ heldBack }) => heldBack)
+      .flatMap((held) => (held.reason === "young" ? held.until : [])),
+    ...statuses.flatMap(({ offer }) => (offer?.state === "waiting" && offer.until) || []),
+    ...results.flatMap(({ scheduled }) => scheduled.map(({ opens }) => opens)),
+    ...results
+      .flatMap((result) => (result.kind === "open" ? result.waits : []))
+      .flatMap(({ opens }) => opens ?? []),
+  ].filter(Number.isFinite);
   return {
     pulls: results.flatMap(({ pull }) => pull ?? []),
     findings: distinct([

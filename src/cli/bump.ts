@@ -1,25 +1,32 @@
 import { loadConfig } from "../config/load.ts";
 import { isUnfollowed } from "../discover/resolution.ts";
 import { finding, findingOf } from "../model/finding.ts";
+import type { Timeline } from "../model/history.ts";
 import { planBump } from "../plan/bump.ts";
 import { parseRequest, type Request } from "../plan/choose.ts";
 import type { PlanContext } from "../plan/context.ts";
 import { discoveringConfig, resolveRepository } from "../plan/open.ts";
 import { applyPlan } from "./apply-plan.ts";
 import { type CliContext, type CommandResult, UsageError } from "./context.ts";
+import { withTimeline } from "./timeline.ts";
 import { isNotMirrored, notMirrored, openTree, openUpstreams } from "./workspace.ts";
 import { undoKilledWrites } from "./write-changes.ts";
 
-export async function bump(
+export function bump(cli: CliContext, names: string[], dryRun: boolean): Promise<CommandResult> {
+  return withTimeline(cli.cwd, (timeline) => bumpAt(cli, names, dryRun, timeline));
+}
+
+async function bumpAt(
   cli: CliContext,
   names: string[],
   dryRun: boolean,
+  timeline: Timeline,
 ): Promise<CommandResult> {
   if (!dryRun) undoKilledWrites(cli.cwd);
   const tree = openTree(cli);
   const config = (await loadConfig(tree)) ?? discoveringConfig();
   const client = await openUpstreams(cli);
-  const { context, seen, unread } = await resolveRepository(tree, config, client);
+  const { context, seen, unread } = await resolveRepository(tree, config, client, { timeline });
   const named = requestsFor(context, [...new Set(names)].map(parseRequest));
   const all = [...context.followed.values()];
   const lacking = new Set(named.length > 0 ? [] : all.filter((one) => isNotMirrored(client, one)));
@@ -50,7 +57,7 @@ function requestsFor(context: PlanContext, given: readonly Request[]): Request[]
     if (given.findIndex((other) => other.name === name) < index)
       throw new UsageError(`${name} is named twice.`);
     try {
-      for (const part of context.named(name, tag !== undefined))
+      for (const part of context.meant(name, tag !== undefined))
         if (part.name === name || !requests.has(part.name))
           requests.set(part.name, { name: part.name, tag });
     } catch (error) {

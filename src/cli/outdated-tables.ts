@@ -1,6 +1,7 @@
 import { groupBy } from "../model/group-by.ts";
 import type { Level } from "../model/version.ts";
 import type { ListedReference, Outlook } from "../plan/outlook.ts";
+import type { Environment } from "../plan/promotion/environments.ts";
 import { placeKey } from "../targets/target.ts";
 import { type Colour, columns, type Paint, printable } from "./context.ts";
 
@@ -33,6 +34,22 @@ export function upstreamTable(rows: readonly OutdatedRow[], paint: Paint): strin
   const failed = rows.filter(({ error }) => error).length;
   const total = `${behind} of ${rows.length} can be updated${failed > 0 ? `; ${failed} failed` : ""}.\n`;
   return [paint("bold", heading), ...lines, "", total].join("\n");
+}
+
+export function environmentTable(environments: readonly Environment[], paint: Paint): string {
+  if (environments.length === 0) return "";
+  const [heading = "", ...lines] = columns([
+    ["Source", "Environment", "Held", "Promotion"],
+    ...environments.map(({ source, paths, held, status = "comes first" }, at) =>
+      [
+        environments[at - 1]?.source === source ? "" : source,
+        paths.join(", "),
+        held.join(", "),
+        status.replaceAll("`", ""),
+      ].map(cell),
+    ),
+  ]);
+  return ["", paint("bold", heading), ...lines, ""].join("\n");
 }
 
 /** What is not followed, under each reason once, and how much is left alone on purpose. */

@@ -8,22 +8,39 @@ import {
   ifReadable,
   isError,
 } from "../model/finding.ts";
+import type { Timeline } from "../model/history.ts";
 import { formatVersion, lowest } from "../model/version.ts";
 import type { PlanContext } from "../plan/context.ts";
 import type { FollowedUpstream } from "../plan/followed.ts";
 import { discoveringConfig, resolveRepository } from "../plan/open.ts";
 import { listReferences, type Outlook, outlookOf } from "../plan/outlook.ts";
+import { environmentsOf } from "../plan/promotion/environments.ts";
 import { heldVersions } from "../targets/references.ts";
 import { NO_UPSTREAMS, OFFLINE } from "../upstreams/offline.ts";
 import { type CliContext, type CommandResult, EXIT, painter } from "./context.ts";
-import { notFollowed, type OutdatedRow, referenceTable, upstreamTable } from "./outdated-tables.ts";
+import {
+  environmentTable,
+  notFollowed,
+  type OutdatedRow,
+  referenceTable,
+  upstreamTable,
+} from "./outdated-tables.ts";
+import { withTimeline } from "./timeline.ts";
 import { isNotMirrored, notMirrored, openTree, openUpstreams } from "./workspace.ts";
 
-export async function outdated(cli: CliContext, { offline = false }): Promise<CommandResult> {
+export function outdated(cli: CliContext, { offline = false }): Promise<CommandResult> {
+  return withTimeline(cli.cwd, (timeline) => outdatedAt(cli, offline, timeline));
+}
+
+async function outdatedAt(
+  cli: CliContext,
+  offline: boolean,
+  timeline: Timeline,
+): Promise<CommandResult> {
   const tree = openTree(cli);
   const written = await loadConfig(tree);
   const client = offline ? NO_UPSTREAMS : await openUpstreams(cli);
-  const options = { listAll: true, ...(offline && { confirm: TRUST }) };
+  const options = { listAll: true, timeline, ...(offline && { confirm: TRUST }) };
   const { context, seen, unread } = await resolveRepository(
     tree,
     written ?? discoveringConfig(),
@@ -42,6 +59,10 @@ export async function outdated(cli: CliContext, { offline = false }): Promise<Co
     (name) => outlooks.get(name) ?? (offline ? "it was not looked up" : "the mirror lacks it"),
   );
   const rows = await Promise.all(all.map((one) => rowOf(one, outlooks.get(one.name))));
+  const environments = await environmentsOf(
+    all.filter(({ name }) => outlooks.has(name)),
+    context.config,
+  );
   const findings = distinct([
     ...[...outlooks.values()].flatMap(({ failure, warnings = [] }) => failure ?? warnings),
     ...(offline ? await targetFaults(all) : []),
@@ -60,10 +81,16 @@ export async function outdated(cli: CliContext, { offline = false }): Promise<Co
   const paint = painter(cli.stdout, cli.env);
   return {
     exit: findings.some(isError) ? EXIT.failed : EXIT.done,
-    json: { upstreams: rows.map(({ isLookedUp: _, ...row }) => row), references },
+    json: {
+      upstreams: rows.map(({ isLookedUp: _, ...row }) => row),
+      references,
+      ...(environments.length > 0 && { environments }),
+    },
     text: offline
       ? referenceTable(references, paint)
-      : upstreamTable(rows, paint) + notFollowed(references, paint),
+      : upstreamTable(rows, paint) +
+        environmentTable(environments, paint) +
+        notFollowed(references, paint),
     findings,
   };
 }

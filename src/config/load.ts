@@ -1,3 +1,4 @@
+import type * as z from "zod";
 import { type Finding, finding, findingOf, messageOf } from "../model/finding.ts";
 import { type FileTree, readText } from "../model/tree.ts";
 import { FileError } from "../text/file-error.ts";
@@ -27,9 +28,9 @@ export function loadConfig(tree: FileTree, organisation?: ConfigFile): Promise<C
   return withConfigErrors(async () => {
     const own = await findConfig(tree);
     if (!own) return undefined;
-    const { data, config } = validate(own);
+    const { data, config } = await withSchedules(validate(own));
     if (!organisation) return config;
-    const defaults = defaultsIn(organisation);
+    const defaults = await defaultsIn(organisation);
     const rules = [defaults.rules ?? [], data.rules ?? []].flat();
     return configSchema.parse(layOver(defaults, { ...data, rules }));
   });
@@ -38,12 +39,12 @@ export function loadConfig(tree: FileTree, organisation?: ConfigFile): Promise<C
 /** For a repository with no file of its own, which has not asked for anything to be published. */
 export function loadDefaults(organisation: ConfigFile): Promise<Config> {
   return withConfigErrors(async () =>
-    configSchema.parse({ ...defaultsIn(organisation), publish: undefined }),
+    configSchema.parse({ ...(await defaultsIn(organisation)), publish: undefined }),
   );
 }
 
-function defaultsIn(organisation: ConfigFile): Record<string, unknown> {
-  const entries = Object.entries(validate(organisation).data);
+async function defaultsIn(organisation: ConfigFile): Promise<Record<string, unknown>> {
+  const entries = Object.entries((await withSchedules(validate(organisation))).data);
   return Object.fromEntries(entries.filter(([key]) => !BRANCH_KEYS.includes(key)));
 }
 
@@ -67,19 +68,52 @@ async function findConfig(tree: FileTree): Promise<ConfigFile | undefined> {
   return path ? { path, text: await readText(tree, path) } : undefined;
 }
 
-function validate({ path, text }: ConfigFile): { data: Record<string, unknown>; config: Config } {
+interface Validated {
+  file: YamlFile;
+  data: Record<string, unknown>;
+  config: Config;
+}
+
+function validate({ path, text }: ConfigFile): Validated {
   if (text.length > MAX_CONFIG_LENGTH)
     throw new FileError("is larger than 512 KiB, the most that a config may be.", path);
   const file = new YamlFile(path, text);
   const data = dataOf(file);
   // Making code for a schema costs more than it saves on one config.
   const result = configSchema.safeParse(data, { reportInput: true, jitless: true });
-  if (result.success) return { data, config: result.data };
-  const mistakes = explain(result.error.issues, file).slice(0, 20);
-  throw new ConfigError(
-    mistakes.map(({ message, line }) =>
-      finding("config-invalid", "error", message, { file: path, line }),
-    ),
+  if (result.success) return { file, data, config: result.data };
+  throw mistakesIn(file, result.error.issues);
+}
+
+/** Checks the cron patterns. Their library is loaded only where there is one. */
+async function withSchedules(validated: Validated): Promise<Validated> {
+  const { rules, upstreams } = validated.config;
+  const patterns = [
+    ...rules.map(({ schedule }, at) => ({ schedule, above: ["rules", at] })),
+    ...[...upstreams].map(([name, { schedule }]) => ({ schedule, above: ["upstreams", name] })),
+  ].flatMap(({ schedule, above }) =>
+    (schedule ? schedule.cron : []).map((pattern, at, all) => ({
+      pattern,
+      path: [...above, "schedule", "cron", ...(all.length > 1 ? [at] : [])],
+    })),
+  );
+  if (patterns.length === 0) return validated;
+  const { cronFault } = await import("./windows.ts");
+  const issues = patterns.flatMap(({ pattern, path }): z.core.$ZodIssue[] => {
+    const message = cronFault(pattern);
+    return message ? [{ code: "custom", path, message }] : [];
+  });
+  if (issues.length > 0) throw mistakesIn(validated.file, issues);
+  return validated;
+}
+
+function mistakesIn(file: YamlFile, issues: readonly z.core.$ZodIssue[]): ConfigError {
+  return new ConfigError(
+    explain(issues, file)
+      .slice(0, 20)
+      .map(({ message, line }) =>
+        finding("config-invalid", "error", message, { file: file.path, line }),
+      ),
   );
 }
 

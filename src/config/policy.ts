@@ -4,6 +4,7 @@ import { VersionRange } from "../model/range.ts";
 import { oneOrMany, parsedString, repositoryPath, section } from "../model/schema.ts";
 import type { Level } from "../model/version.ts";
 import { duration, label, level, reviewer } from "./pull-requests.ts";
+import { schedule } from "./schedule.ts";
 
 /** Names go into branch names, folders and commands. */
 export const name = z
@@ -13,6 +14,14 @@ export const name = z
     "expected a name of letters and digits, joined by `-`, `_` or `.`.",
   )
   .max(100);
+
+const after = section({ paths: oneOrMany(repositoryPath), for: duration.default(0) });
+
+/** The paths that must hold a version first, and for how many milliseconds. */
+export type After = z.infer<typeof after>;
+
+/** Undoes what an earlier rule has set. */
+const none = z.literal(false, "expected a map, or false.");
 
 /** What a rule may set. A written upstream takes the same keys, which win over every rule. */
 export const policyKeys = {
@@ -24,6 +33,8 @@ export const policyKeys = {
   reviewers: z.array(reviewer).optional(),
   minimumReleaseAge: duration.optional(),
   autoMerge: z.boolean().optional(),
+  schedule: z.union([schedule, none]).optional(),
+  after: z.union([after, none]).optional(),
   changesAuthor: z
     .string()
     .regex(/^\P{Cc}{1,200}$/u, "expected one line, such as Release Bot <bot@example.org>.")

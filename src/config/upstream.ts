@@ -12,8 +12,9 @@ import {
 } from "../model/schema.ts";
 import type { Level } from "../model/version.ts";
 import { TARGET_KINDS } from "../targets/kinds.ts";
+import type { Target } from "../targets/target.ts";
 import { placeholdersIn } from "../text/pattern.ts";
-import { name, type Policies, type Policy, policyKeys } from "./policy.ts";
+import { type After, name, type Policies, type Policy, policyKeys } from "./policy.ts";
 
 const github = parsedString((text): Origin | undefined => {
   const form =
@@ -90,6 +91,13 @@ export const upstream = keys.transform(({ github, helm, chart, oci, ...rest }, c
   return { ...rest, origin };
 });
 
+/** Targets of one origin, with the files in which they have references. */
+export interface Peer {
+  targets: readonly Target[];
+  files: readonly string[];
+  isWritten: boolean;
+}
+
 /** What `resolve` adds to an upstream. */
 interface Resolved {
   isDiscovered?: boolean;
@@ -109,6 +117,8 @@ interface Resolved {
   alsoIn?: readonly Origin[];
   /** Why its origin, a guess, could not be confirmed just now. Its targets then fail with this. */
   failure?: Refusal;
+  /** With `after`: all that holds its origin, whether or not it is followed. */
+  peers?: readonly Peer[];
 }
 
 export type UpstreamConfig = z.infer<typeof upstream> & Resolved;
@@ -121,4 +131,10 @@ export function policyFor(config: UpstreamConfig, level: Level): Policy {
 export function mayKeepVersion(config: UpstreamConfig): boolean {
   const policies: Policy[] = config.policies ? Object.values(config.policies) : [config];
   return policies.some(({ bump }) => bump === "none");
+}
+
+/** Each `after` that some size of update has. */
+export function aftersOf(config: Pick<UpstreamConfig, "after" | "policies">): After[] {
+  const policies = config.policies ? Object.values(config.policies) : [config];
+  return [...new Set(policies.flatMap(({ after }) => after || []))];
 }

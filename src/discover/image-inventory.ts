@@ -5,6 +5,7 @@ import { type FileTree, perTree, readText } from "../model/tree.ts";
 import { isSameVersion, type Version } from "../model/version.ts";
 import type { ImageReference } from "../targets/image/reference.ts";
 import { imageReferences, isYamlPath, mayNameImages } from "../targets/image/references.ts";
+import { FLUX_MOVES_IT } from "../targets/target.ts";
 import { imagePolicyLines } from "../text/image-policy.ts";
 import { isSopsEncrypted } from "../text/sops.ts";
 import { chartAround, type ListedChart, listedCharts } from "./charts.ts";
@@ -60,7 +61,7 @@ async function usesIn(tree: FileTree, file: string): Promise<ImageUse[]> {
     const reasons = [
       fileReason,
       reference.ignoreReason,
-      automated.has(reference.line) && "Flux's image automation moves it",
+      automated.has(reference.line) && FLUX_MOVES_IT,
       isSameVersion(version, chart?.up) && "it moves with the upstream's chart around it",
     ];
     const ignoreReason = reasons.find((reason) => reason) || undefined;

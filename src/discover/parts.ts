@@ -5,7 +5,7 @@ import { fromRegistryTag } from "../model/image.ts";
 import { type Origin, originId } from "../model/origin.ts";
 import { compareVersions, highest, parseTag, type Version } from "../model/version.ts";
 import type { Discovery } from "../targets/target.ts";
-import type { ScopedPolicies } from "./policies.ts";
+import { hasAfter, type ScopedPolicies } from "./policies.ts";
 import { majorOf, seriesOf } from "./series.ts";
 
 /** References that can only move together: an application's, or a single one. */
@@ -83,6 +83,7 @@ export function partsOf(units: readonly (Unit & ScopedPolicies)[]): Part[] {
   );
   parts.sort(
     (a, b) =>
+      Number(hasAfter(a.policies)) - Number(hasAfter(b.policies)) ||
       (a.scope ?? "").localeCompare(b.scope ?? "", "en") ||
       (a.version && b.version ? compareVersions(b.version, a.version) : 0),
   );

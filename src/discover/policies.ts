@@ -75,3 +75,12 @@ function keyOf(policies: Policies): string {
 export function isTurnedOff(policies: Policies): boolean {
   return Object.values(policies).every(({ enabled }) => enabled === false);
 }
+
+export function hasAfter(policies: Policies): boolean {
+  return Object.values(policies).some(({ after }) => after);
+}
+
+/** Equal for the references of one environment. */
+export function afterKey({ policies }: ScopedPolicies): string {
+  return JSON.stringify(Object.values(policies).map(({ after }) => after || null));
+}

@@ -6,8 +6,9 @@ import type { Discovery, HeldProvider } from "../targets/target.ts";
 import { unclaimed } from "./claims.ts";
 import { asName, partName, uniqueNames } from "./names.ts";
 import { atPlaces, targetOf } from "./narrow.ts";
-import { type Part, partsOf, unitsOf } from "./parts.ts";
-import { isTurnedOff, policyMatcher } from "./policies.ts";
+import { type Part, partsOf, type Unit, unitsOf } from "./parts.ts";
+import { addPeers } from "./peers.ts";
+import { afterKey, isTurnedOff, policyMatcher, type ScopedPolicies } from "./policies.ts";
 import { type Resolution, TURNED_OFF, type Written } from "./resolution.ts";
 import { isOfChart } from "./shared-versions.ts";
 import { pinToTurtles } from "./turtles.ts";
@@ -27,20 +28,27 @@ export function resolve(tree: FileTree, found: readonly Discovery[], written: Wr
     firsts.map((unit) => ({ ...unit, isChart: unit.references.some(isOfChart) })),
     resolution.upstreams.keys(),
   );
+  const isPromoting = written.config.rules.some(({ after }) => after);
   const providers = new Map<string, HeldProvider>();
   const taken = new Set([...resolution.upstreams.keys(), ...names.values()]);
   for (const { name: shortName, origin } of firsts.sort((a, b) =>
     a.name.localeCompare(b.name, "en"),
   )) {
     const name = names.get(originId(origin)) ?? "";
-    const units = (byOrigin.get(originId(origin)) ?? []).map((unit) => ({
-      ...unit,
-      ...policiesOf({
+    const policiesIn = (unit: Unit, references = unit.references): ScopedPolicies =>
+      policiesOf({
         names: [name, asName(shortName)],
         origins: [origin, ...unit.references.flatMap((one) => one.origin ?? [])],
-        files: unit.references.map(({ file }) => file),
-      }),
-    }));
+        files: references.map(({ file }) => file),
+      });
+    // An application matches as a whole, but not across environments: one must be able to wait.
+    const byEnvironment = (unit: Unit): Unit[] =>
+      [...groupBy(unit.references, (one) => afterKey(policiesIn(unit, [one]))).values()].flatMap(
+        unitsOf,
+      );
+    const units = (byOrigin.get(originId(origin)) ?? [])
+      .flatMap((unit) => (isPromoting ? byEnvironment(unit) : unit))
+      .map((unit) => ({ ...unit, ...policiesIn(unit) }));
     for (const { references } of units.filter(({ policies }) => isTurnedOff(policies)))
       resolution.seen.push(...references.map((one) => ({ ...one, ignoreReason: TURNED_OFF })));
     for (const [at, part] of partsOf(
@@ -59,6 +67,7 @@ export function resolve(tree: FileTree, found: readonly Discovery[], written: Wr
     }
   }
   pinToTurtles(resolution, providers);
+  addPeers(resolution, found, written);
   return resolution;
 }
 

@@ -1,10 +1,11 @@
+import type { Policy } from "../config/policy.ts";
 import type { UpstreamConfig } from "../config/upstream.ts";
 import { groupBy } from "../model/group-by.ts";
-import { formatVersion } from "../model/version.ts";
-import { ENCRYPTED, type Reference } from "../targets/target.ts";
+import { formatVersion, type Level } from "../model/version.ts";
+import { ENCRYPTED, FLUX_MOVES_IT, type Reference } from "../targets/target.ts";
 import { partName } from "./names.ts";
 import { inFiles } from "./narrow.ts";
-import { isTurnedOff, type policyMatcher, type ScopedPolicies } from "./policies.ts";
+import { hasAfter, isTurnedOff, type policyMatcher, type ScopedPolicies } from "./policies.ts";
 import { type Resolution, type SeenReference, TURNED_OFF, type Written } from "./resolution.ts";
 
 /** The written upstreams under the rules. One whose paths have different policies is split. */
@@ -25,11 +26,17 @@ export function resolveWritten(
     const own = references.get(name) ?? [];
     // A pin names one upstream, so neither of its ends can be split.
     const isPinned = !!entry.pinnedBy || pinners.has(name);
-    const policiesIn = (file: string): ScopedPolicies =>
-      policiesOf({ names: [name], origins: [entry.origin], files: isPinned ? [] : [file] }, entry);
+    const matched = (files: string[]): ScopedPolicies =>
+      policiesOf({ names: [name], origins: [entry.origin], files }, entry);
+    const whole = isPinned && withWaitsOf(matched([]), matched(own.map(({ file }) => file)));
+    const policiesIn = (file: string): ScopedPolicies => whole || matched([file]);
     const parts = [...groupBy(own, ({ file }) => policiesIn(file).key).values()]
       .map((members) => ({ members, ...policiesIn(members[0]?.file ?? "") }))
-      .sort((a, b) => Number(!!a.scope) - Number(!!b.scope));
+      .sort(
+        (a, b) =>
+          Number(hasAfter(a.policies)) - Number(hasAfter(b.policies)) ||
+          Number(!!a.scope) - Number(!!b.scope),
+      );
     for (const { members, policies, key, scope } of parts.length > 0
       ? parts
       : [{ members: [], ...policiesIn("") }]) {
@@ -51,6 +58,16 @@ export function resolveWritten(
   return { upstreams, seen };
 }
 
+/** What cannot be split waits as a whole if any of its files must, or those would move too early. */
+function withWaitsOf(general: ScopedPolicies, { policies }: ScopedPolicies): ScopedPolicies {
+  const at = (level: Level): Policy => ({
+    ...general.policies[level],
+    after: policies[level].after,
+    schedule: policies[level].schedule,
+  });
+  return { ...general, policies: { patch: at("patch"), minor: at("minor"), major: at("major") } };
+}
+
 function seenWritten(
   name: string,
   { origin }: UpstreamConfig,
@@ -68,6 +85,6 @@ function seenWritten(
     isAdvisory,
   };
   if (isOff) return { ...place, ignoreReason: TURNED_OFF };
-  if (managedBy === "flux") return { ...place, ignoreReason: "Flux's image automation moves it" };
+  if (managedBy === "flux") return { ...place, ignoreReason: FLUX_MOVES_IT };
   return managedBy ? { ...place, skipReason: ENCRYPTED } : { ...place, upstream: name };
 }

@@ -1,11 +1,13 @@
 import { existsSync } from "node:fs";
 import { mkdir, rename, rm } from "node:fs/promises";
+import type { BranchHistory } from "../model/history.ts";
 import { memo } from "../model/memo.ts";
 import type { FileChange } from "../model/plan.ts";
 import { type Commit, LOG_OPTIONS, parseLog } from "./commit-log.ts";
 import type { Identity, TokenSource } from "./credentials.ts";
 import { type GitOptions, git } from "./git.ts";
 import { GitTree } from "./git-tree.ts";
+import { gitHistory } from "./history.ts";
 import { ObjectReader } from "./objects.ts";
 
 export interface NewCommit {
@@ -123,6 +125,10 @@ export class Clone {
     async (id): Promise<GitTree> =>
       new GitTree((await this.#git(["ls-tree", "-r", "-l", "-z", id])).out, this.#objects),
   );
+
+  history(tip: string): BranchHistory {
+    return gitHistory(this.folder, this.#objects, tip);
+  }
 
   async treeId(commit: string): Promise<string | undefined> {
     return (await this.#objects.read(`${commit}^{tree}`))?.id;

@@ -89,8 +89,12 @@ export interface MergeWait {
     | "token"
     | "queue"
     | "dequeued"
+    | "window"
+    | "schedules"
     | "refusal";
   names?: string[];
+  /** When a `window` opens. `names` has that in words. */
+  opens?: number;
 }
 
 export interface CheckRunView {
@@ -112,7 +116,20 @@ export interface NotesView {
   notes: (MoveView & { text: Markdown; isCut: boolean; hasSeveral: boolean; more: number })[];
 }
 
+/** A move that follows an earlier environment. */
+export interface PromotionView {
+  upstream: string;
+  tag: string;
+  paths: string[];
+  since: string | undefined;
+  /** The pull request that brought it there, or else the commit. Missing, if that is far back. */
+  follows: Markdown | undefined;
+  /** A person has asked for it now. */
+  isAsked: boolean;
+}
+
 export interface PullRequestView extends PlanView, NotesView {
+  promotions: PromotionView[];
   carried: LocalChange[];
   carriedCount: number;
   moreCarried: number;
@@ -182,6 +199,9 @@ export interface BaseView {
   attention: Excerpt<Finding>;
   young: Excerpt<{ name: string; tag: string; until: string }>;
   limited: Excerpt<string>;
+  /** The releases that wait for a schedule's window. */
+  scheduled: Excerpt<{ name: string; tag: string; opens: string | undefined }>;
+  environments: Excerpt<{ source: string; paths: string[]; held: string[]; status?: string }>;
   unfollowed: Excerpt<ReasonView> & { references: number };
   ignored: Excerpt<ReasonView> & { references: number };
   unread: Excerpt<Finding>;

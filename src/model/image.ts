@@ -28,3 +28,9 @@ export function fromRegistryTag(tag: string): string {
 export function lastPart(path: string): string {
   return path.replace(/\/$/, "").split("/").at(-1) ?? "";
 }
+
+/** The first digest among some texts, which may leave out its `sha256:`. */
+export function digestAmong(texts: readonly (string | undefined)[]): string | undefined {
+  const [digits] = /[0-9a-f]{64}/.exec(texts.join(" ")) ?? [];
+  return digits && `sha256:${digits}`;
+}

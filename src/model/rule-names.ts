@@ -97,6 +97,14 @@ export const RULE_TRAITS = {
   "service-not-run": { needsPerson: true },
   "sops-encrypted": { needsPerson: true },
 
+  // Promotion
+  "after-circle": {},
+  "after-unmatched": {},
+  "after-disagrees": {},
+  "history-missing": {},
+  "promotion-waits": {},
+  "promotion-skipped": {},
+
   // Files and calls
   "config-invalid": {},
   "config-exists": {},

@@ -21,6 +21,7 @@ import { nameMatcher } from "../text/glob.ts";
 import { type Choice, wouldMove } from "./choose.ts";
 import type { PlanContext } from "./context.ts";
 import { rewriteInOrder, vendoredCharts } from "./copies-first.ts";
+import { skipWarning } from "./promotion/offers.ts";
 import { withRepeatedVersions } from "./repeated-versions.ts";
 import { runPlanSteps } from "./steps.ts";
 
@@ -110,6 +111,10 @@ export async function editTargets(
     return [{ move, bump: bump ?? own?.bump ?? "patch" }];
   };
   const effective = new Set([...changed.values()].flat());
+  for (const { followed, release, pinnedBy } of effective) {
+    const warning = !pinnedBy && (await skipWarning(followed, release));
+    if (warning) findings.push(warning);
+  }
   return {
     draft,
     moves: [...moveBy].filter(([choice]) => effective.has(choice)).map(([, move]) => move),

@@ -1,5 +1,5 @@
 import type { LockTime } from "../charts/lock.ts";
-import { distinct, type Finding, findingOf, MAX_MESSAGE } from "../model/finding.ts";
+import { distinct, type Finding, findingOf, MAX_MESSAGE, unlessRefused } from "../model/finding.ts";
 import { groupBy } from "../model/group-by.ts";
 import { failedPlan, hasFailed, type Plan } from "../model/plan.ts";
 import { shorten } from "../text/lines.ts";
@@ -7,7 +7,10 @@ import { assemble, orFailure } from "./assemble.ts";
 import { type Choice, choose, type Request } from "./choose.ts";
 import type { PlanContext } from "./context.ts";
 import type { FollowedUpstream } from "./followed.ts";
+import { waitNote } from "./promotion/offers.ts";
 import { upstreamWarnings } from "./status.ts";
+
+const ANSWERED_BY_A_TAG = /^(no-tag-fits|history-missing|after-.*)$/;
 
 /**
  * The plan for these requests. A failure is a plan too, with the cause as its finding. That of a
@@ -46,12 +49,13 @@ export function planBump(
 
 async function warningsFor(context: PlanContext, requests: readonly Request[]): Promise<Finding[]> {
   const found = await Promise.all(
-    requests.map(async ({ name, tag }) =>
-      // A person who names a tag has answered the question of which one fits.
-      (await upstreamWarnings(context.get(name))).filter(
-        ({ rule }) => !tag || rule !== "no-tag-fits",
-      ),
-    ),
+    requests.map(async ({ name, tag }) => {
+      const followed = context.get(name);
+      const warnings = await upstreamWarnings(followed);
+      // A person who names a tag has answered the question of which one to take.
+      if (tag) return warnings.filter(({ rule }) => !ANSWERED_BY_A_TAG.test(rule));
+      return warnings.concat((await waitNote(followed).catch(unlessRefused)) ?? []);
+    }),
   );
   return found.flat();
 }

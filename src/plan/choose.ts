@@ -127,6 +127,12 @@ export async function pinChoice(
   if (!pin || !version || isBeyond || !lags(held, version)) return undefined;
   const release = await followed.upstream.find(pin);
   const pinnedBy = followed.config.pinnedBy?.upstream;
+  // A pinner that is promoted itself brings its pins along. Any other must not take them past theirs.
+  const pinner = followed.promotion && [...followed.all()].find(({ name }) => name === pinnedBy);
+  const isBrought = (await pinner?.promotion?.standings())?.some(
+    ({ state }) => state !== "blocked",
+  );
+  if (!isBrought && (await followed.promotion?.obstacle(version))) return undefined;
   if (release) return { followed, release, byPerson: false, pinnedBy };
   throw new Refusal(
     "asset-missing",

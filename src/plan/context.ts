@@ -1,5 +1,7 @@
 import type { Config } from "../config/schema.ts";
+import { aftersOf } from "../config/upstream.ts";
 import { type Finding, Refusal } from "../model/finding.ts";
+import type { Timeline } from "../model/history.ts";
 import { sourceOf } from "../model/origin.ts";
 import { type FileTree, withoutPaths } from "../model/tree.ts";
 import type { Version } from "../model/version.ts";
@@ -9,6 +11,7 @@ import type { UpstreamClient } from "../upstreams/source.ts";
 import { Upstream } from "../upstreams/upstream.ts";
 import { withKeyrings } from "../upstreams/verified.ts";
 import { FollowedUpstream, versioningFor } from "./followed.ts";
+import { LaterEnvironment } from "./promotion/promotion.ts";
 
 /** A repository's tree beside its upstreams. Each thing is looked at once, when first needed. */
 export class PlanContext {
@@ -22,6 +25,8 @@ export class PlanContext {
     tree: FileTree,
     readonly config: Config,
     client: UpstreamClient,
+    /** What promotions are judged by. A branch's tree takes those of its base. */
+    promotions?: Timeline | PlanContext,
   ) {
     const upstreamClient = withKeyrings(client, config.upstreams.values(), tree);
     this.tree = withoutPaths(tree, config.ignore);
@@ -47,6 +52,14 @@ export class PlanContext {
     );
     for (const { config, upstream } of this.followed.values())
       this.packages.add(config.updates, upstream);
+    for (const followed of this.followed.values()) {
+      if (aftersOf(followed.config).length === 0) continue;
+      followed.promotion =
+        promotions instanceof PlanContext
+          ? promotions.followed.get(followed.name)?.promotion
+          : new LaterEnvironment(followed, config.ignore, promotions);
+      followed.upstream.earlier = followed.promotion;
+    }
   }
 
   get(name: string): FollowedUpstream {
@@ -73,6 +86,13 @@ export class PlanContext {
         other !== first && other.config.partOf === name && !(hasTag && other.config.series),
     );
     return [first, ...others];
+  }
+
+  /** As `named`, but a tag that is given for the whole does not take later environments with it. */
+  meant(name: string, hasTag: boolean): FollowedUpstream[] {
+    return this.named(name, hasTag).filter(
+      (part) => !hasTag || !part.promotion || part.name === name,
+    );
   }
 
   /** The upstream at the head of this one's chain of pins, which may be itself. */

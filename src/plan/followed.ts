@@ -17,6 +17,7 @@ import { heldVersions } from "../targets/references.ts";
 import type { Reference } from "../targets/target.ts";
 import { continuesPrerelease } from "../upstreams/candidates.ts";
 import type { Upstream } from "../upstreams/upstream.ts";
+import type { Promotion } from "./promotion/standing.ts";
 import { fittingReleases } from "./shapes.ts";
 
 /** A release of the held shape, with the reason why it is not taken, if there is one. */
@@ -27,13 +28,16 @@ export interface Weighed {
 
 /** One upstream, as the repository follows it. */
 export class FollowedUpstream {
+  /** Missing, unless it has `after`. Its context sets it. */
+  promotion: Promotion | undefined;
+
   constructor(
     readonly tree: FileTree,
     readonly config: UpstreamConfig,
     readonly upstream: Upstream,
-    private readonly packages: Packages,
+    readonly packages: Packages,
     /** Every upstream of the repository, this one among them. */
-    private readonly all: () => Iterable<FollowedUpstream>,
+    readonly all: () => Iterable<FollowedUpstream>,
   ) {}
 
   get name(): string {
@@ -66,7 +70,18 @@ export class FollowedUpstream {
   }
 
   /** The releases of the held shape, oldest first. */
-  readonly weighed = once(async (): Promise<Weighed[]> => {
+  async weighed(): Promise<Weighed[]> {
+    const [all, { promotion }] = [await this.weighedWithoutPromotion(), this];
+    if (!promotion) return all;
+    return Promise.all(
+      all.map(async ({ release, obstacle }) => ({
+        release,
+        obstacle: obstacle ?? (await promotion.obstacle(release.version)),
+      })),
+    );
+  }
+
+  readonly weighedWithoutPromotion = once(async (): Promise<Weighed[]> => {
     const [own, others, top] = await Promise.all([
       this.#byPolicy(),
       this.#otherImages(),
@@ -81,6 +96,10 @@ export class FollowedUpstream {
 
   /** Why the policy for a move of that size does not allow it. */
   async policyObstacle(version: Version): Promise<string | undefined> {
+    return (await this.#rangeObstacle(version)) ?? this.promotion?.obstacle(version);
+  }
+
+  async #rangeObstacle(version: Version): Promise<string | undefined> {
     const top = await this.#top();
     const { versions, enabled } = policyFor(this.config, levelBetween(top, version));
     const alone = versions?.namesPrerelease ? version : { ...version, prerelease: "" };
@@ -126,7 +145,7 @@ export class FollowedUpstream {
         !(release.prerelease || version.prerelease) ||
         policyFor(this.config, levelBetween(top, version)).versions?.namesPrerelease ||
         (top && continuesPrerelease(top, version));
-      if (isWanted) weighed.push({ release, obstacle: await this.policyObstacle(version) });
+      if (isWanted) weighed.push({ release, obstacle: await this.#rangeObstacle(version) });
     }
     return weighed;
   });

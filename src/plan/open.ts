@@ -5,6 +5,7 @@ import { confirmProviders } from "../discover/provider-origins.ts";
 import type { Discovered, SeenReference } from "../discover/resolution.ts";
 import { resolve } from "../discover/resolve.ts";
 import { type Finding, ifReadable } from "../model/finding.ts";
+import type { Timeline } from "../model/history.ts";
 import type { FileTree } from "../model/tree.ts";
 import type { Reference } from "../targets/target.ts";
 import type { UpstreamClient } from "../upstreams/source.ts";
@@ -19,6 +20,8 @@ export interface ResolvedRepository {
 }
 
 export interface ResolveOptions {
+  /** Without it, nothing that must wait for another environment is due. */
+  timeline?: Timeline;
   /** Also find what a config without `discover` leaves out. */
   listAll?: boolean;
   /** How guesses are settled, if not by asking the upstreams. */
@@ -37,7 +40,7 @@ export async function resolveRepository(
   const written = new PlanContext(tree, config, client);
   const hasPolicy =
     config.rules.length > 0 ||
-    [...config.upstreams.values()].some(({ enabled }) => enabled === false);
+    [...config.upstreams.values()].some(({ enabled, after }) => enabled === false || after);
   const isSearched = config.discover || options.listAll;
   if (!isSearched && !hasPolicy) return { context: written, seen: [], unread: [] };
 
@@ -53,7 +56,7 @@ export async function resolveRepository(
   const { upstreams, seen } = resolve(written.tree, confirmed, { config, references });
   const context =
     config.discover || hasPolicy
-      ? new PlanContext(tree, { ...config, upstreams }, client)
+      ? new PlanContext(tree, { ...config, upstreams }, client, options.timeline)
       : written;
   return { context, seen, unread };
 }

@@ -61,6 +61,9 @@ async function versionFor(
     prefix: old.prefix,
     suffix: old.suffix,
   });
+  const earlier = reference.image ? await upstream.earlier?.versions(release, reference.image) : [];
+  const promoted = earlier?.find((version) => upstream.versioning.mayFollow(old, version));
+  if (promoted) return promoted;
   const isAlike = (shape: Version): boolean =>
     upstream.versioning.mayFollow(shape, release.version);
   if (upstream.origin.kind !== "oci") {

@@ -16,6 +16,7 @@ import { standsFor, versionKey } from "../upstreams/candidates.ts";
 import { newest, wouldMove } from "./choose.ts";
 import { digestStates } from "./digests.ts";
 import type { FollowedUpstream } from "./followed.ts";
+import { offerTo, promotionFindings } from "./promotion/offers.ts";
 import { hasSuffix } from "./shapes.ts";
 
 export interface LeftBehind {
@@ -30,7 +31,7 @@ const NUMBERED_VARIANT = /^-(?:[a-z]+|\d+)(?:\.\d+)+$/;
 /** What a person should know of an upstream. A look-up that fails is for the bump to report. */
 export async function upstreamWarnings(followed: FollowedUpstream): Promise<Finding[]> {
   const found = await Promise.all(
-    [skippedPlaces, noTagFits, deprecated, archived].map((look) =>
+    [skippedPlaces, promotionFindings, noTagFits, deprecated, archived].map((look) =>
       look(followed).catch(unlessRefused),
     ),
   );
@@ -62,6 +63,9 @@ export async function leftBehind(
     return { tag: alike.release.tag, reason: alike.obstacle ?? "a pin holds it" };
   const renumbered = await withHigherVariant(followed, taken);
   if (renumbered) return { tag: renumbered.tag, reason: OTHER_SHAPE };
+  const offer = await offerTo(followed);
+  if (offer?.release && offer.state === "waiting")
+    return { tag: offer.release.tag, reason: "its new digest waits for its promotion" };
   const isUnknown =
     release &&
     !(await wouldMove({ followed, release, byPerson: false })) &&

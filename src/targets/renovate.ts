@@ -1,5 +1,5 @@
 import { ifReadable } from "../model/finding.ts";
-import { fromRegistryTag, lastPart, toRegistryTag } from "../model/image.ts";
+import { digestAmong, fromRegistryTag, lastPart, toRegistryTag } from "../model/image.ts";
 import { describeOrigin, originId, sourceOf } from "../model/origin.ts";
 import { readTag } from "../model/read-tag.ts";
 import { repositoryPath, section } from "../model/schema.ts";
@@ -100,5 +100,7 @@ function referenceOf(
     const next = await upstream.confirmImage(release, origin.repository, tag, true);
     return { edits: [...edits, { ...digest, text: next ?? "" }] };
   };
-  return { file, line, version, rewrite };
+  if (!digest || origin.kind !== "oci") return { file, line, version, rewrite };
+  const digestIn = (): string | undefined => digestAmong([text.slice(digest.start, digest.end)]);
+  return { file, line, version, digest: "held", digestIn, rewrite };
 }

@@ -116,6 +116,8 @@ export interface Reference {
   image?: string;
   /** It has a digest too, which moves when its tag is pushed again. A comment only quotes one. */
   digest?: "held" | "quoted";
+  /** That digest, from the text of its file. */
+  digestIn?(text: string): string | undefined;
   /** The other images whose tag this very text is, as through a YAML anchor. */
   sharedWith?: readonly string[];
   /** A range that nothing locks: it starts at `version`, but takes these without an edit. */
@@ -161,6 +163,8 @@ export function unmatched(file: string, reason: string): Refusal {
 }
 
 export const ENCRYPTED = "its file is encrypted with SOPS; move it with `sops edit`";
+
+export const FLUX_MOVES_IT = "Flux's image automation moves it";
 
 export function isFollowed({ skipReason, ignoreReason }: Discovery): boolean {
   return !skipReason && !ignoreReason;

@@ -15,9 +15,16 @@ import { type Versioning, versioningOf } from "../model/versioning.ts";
 import { fillPattern } from "../text/pattern.ts";
 import type { Source, UpstreamClient } from "./source.ts";
 
+/** What an earlier environment holds of a release's images. It wins over what a registry has now. */
+export interface EarlierImages {
+  versions(release: Release, image: string): Promise<Version[]>;
+  digest(release: Release, image: string, tag: string): Promise<string | undefined>;
+}
+
 /** A source whose tags are read as versions. */
 export class Upstream {
   readonly source: Source;
+  earlier: EarlierImages | undefined;
 
   constructor(
     readonly name: string,
@@ -130,20 +137,22 @@ export class Upstream {
     if (this.source.isVerified) await this.requireChart(release);
   }
 
-  confirmImage(
+  async confirmImage(
     release: Release,
     repository: string,
     tag: string,
     needsDigest: boolean,
   ): Promise<string | undefined> {
-    return this.upstreamClient.confirmImage({
+    const held = needsDigest ? await this.earlier?.digest(release, repository, tag) : undefined;
+    const listed = await this.upstreamClient.confirmImage({
       upstream: this.name,
       origin: this.origin,
       release,
       repository,
       tag,
-      needsDigest,
+      needsDigest: needsDigest && !held,
     });
+    return held ?? listed;
   }
 
   #asRelease(published: ListedRelease): Release | undefined {

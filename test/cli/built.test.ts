@@ -8,6 +8,7 @@ import { expect, it } from "vitest";
 import { jsonSchema } from "../../src/config/json-schema.ts";
 import { configSchema } from "../../src/config/schema.ts";
 import { Follower, owlInRegistry } from "../support/owl.ts";
+import { config, Workspace } from "../support/workspace.ts";
 
 const PACKAGE = fileURLToPath(new URL("../..", import.meta.url));
 const MAIN = join(PACKAGE, "dist/cli/main.js");
@@ -25,6 +26,29 @@ it("bumps with no node_modules at all, and so loads none of the server's package
   const [stderr, [status]] = await Promise.all([text(child.stderr), once(child, "close")]);
   expect([status, stderr]).toEqual([0, ""]);
   expect(readFileSync(join(root, "values.yaml"), "utf8")).toBe("owl: 1.1.0\n");
+});
+
+it("reads a schedule and git's history with no node_modules either", () => {
+  const schedule = { cron: "* 3 1 1 *", timezone: "Asia/Tokyo" };
+  const updates = ["a", "b"].map((name) => ({ value: `${name}.yaml`, path: "owl" }));
+  const rules = [{ match: { paths: "b.yaml" }, after: { paths: "a.yaml" }, schedule }];
+  const { folder, root, mirror } = new Workspace(
+    {
+      ...config({ owl: { updates } }, { rules }),
+      "a.yaml": "owl: 1.1.0\n",
+      "b.yaml": "owl: 1.0.0\n",
+    },
+    { owl: ["1.0.0", "1.1.0", "1.2.0"] },
+  );
+  for (const path of ["dist", "package.json"])
+    cpSync(join(PACKAGE, path), join(folder, path), { recursive: true });
+  const options = { cwd: root, env: { PATH: process.env.PATH }, encoding: "utf8" } as const;
+  for (const args of ["init", "add -A", "-c user.name=A -c user.email=a@example.org commit -m A"])
+    spawnSync("git", args.split(" "), options);
+  const main = join(folder, "dist/cli/main.js");
+  const run = spawnSync(process.execPath, [main, "bump", "--mirror", mirror], options);
+  expect([run.status, run.stderr]).toEqual([0, ""]);
+  expect(readFileSync(join(root, "b.yaml"), "utf8")).toBe("owl: 1.1.0\n");
 });
 
 it("gives its version, and its exit status to the shell", () => {

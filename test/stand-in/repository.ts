@@ -34,6 +34,8 @@ export interface CommitOptions extends By {
   /** Starts the branch afresh from this ref, as a force push if the branch exists. */
   from?: string;
   amend?: boolean;
+  /** When it was committed, if not now. */
+  date?: string;
 }
 
 export interface TagOptions extends By {
@@ -251,7 +253,11 @@ export class Repository extends HostedRepository {
       : this.#write(start, source ?? {}, { message: `Release ${tag}`, by });
   }
 
-  #write(start: string | undefined, edits: Edits, { message, amend, by = PERSON }: CommitOptions) {
+  #write(
+    start: string | undefined,
+    edits: Edits,
+    { message, amend, date, by = PERSON }: CommitOptions,
+  ) {
     const previous = start ? readCommit(this.gitDir, start) : undefined;
     const amended = amend ? found(previous, "There is no commit to amend") : undefined;
     const person = this.site.identity(by);
@@ -259,7 +265,7 @@ export class Repository extends HostedRepository {
       tree: editTree(this.gitDir, previous?.tree, edits),
       parents: amended?.parents ?? (start ? [start] : []),
       author: amended?.author ?? person,
-      committer: person,
+      committer: { ...person, date },
       message: message ?? amended?.message ?? `Update ${Object.keys(edits)[0] ?? "nothing"}`,
     });
   }

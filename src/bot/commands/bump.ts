@@ -8,6 +8,7 @@ import { type Choice, choose, type Request, wouldMove } from "../../plan/choose.
 import type { PlanContext } from "../../plan/context.ts";
 import type { FollowedUpstream } from "../../plan/followed.ts";
 import { planOnBranch, planVersions } from "../../plan/on-branch.ts";
+import { whyNotPromoted } from "../../plan/promotion/offers.ts";
 import { commitMessage } from "../branches/commit-message.ts";
 import { addOnTop } from "../branches/commits.ts";
 import type { BaseBranch } from "../repo/context.ts";
@@ -46,11 +47,13 @@ export async function bump(call: CommandCall): Promise<Reply> {
     return { says: "chosen", updates: [await keep(call, base, parts, update)] };
   // The parts of an upstream go each to the pull request that its policy gives it.
   const updates: UpdateBranch[] = [];
+  const findings: Finding[] = [];
   for (const part of parts) {
     const [choice] = await choose(base.planContext, [part]);
     if (choice && (await wouldMove(choice))) updates.push(await keep(call, base, [part]));
+    else findings.push(...(await whyNotPromoted(base.planContext.get(part.name))));
   }
-  return { says: updates.length > 0 ? "chosen" : "current", updates };
+  return { says: updates.length > 0 ? "chosen" : "current", updates, view: { findings } };
 }
 
 export function setLevel(call: CommandCall): Reply | Promise<Reply> {
@@ -70,7 +73,8 @@ function withParts(
   const all = requests.flatMap(({ name, tag }) => {
     const parts = planContext.named(name, tag !== undefined);
     const here = parts.filter((part) => update && entryFor(update.state.moves, part));
-    return (here.length > 0 ? here : parts).map((part) => ({ name: part.name, tag }));
+    const meant = here.length > 0 ? here : planContext.meant(name, tag !== undefined);
+    return meant.map((part) => ({ name: part.name, tag }));
   });
   // A part that is named itself has the tag that was given with it.
   return [
@@ -113,10 +117,16 @@ export async function keep(
     requests.some(({ name }) => name === followed.name),
   );
   const [first] = named;
-  if (!first || plan.changes.length === 0)
-    throw refusal(
-      `${base.name} already holds ${call.args.join(" ") || "that"}; nothing would change.`,
+  if (!first || plan.changes.length === 0) {
+    const open = requests.filter(({ tag }) => tag === undefined);
+    const causes = await Promise.all(
+      open.map(({ name }) => whyNotPromoted(base.planContext.get(name))),
     );
+    throw refusal(
+      causes.flat()[0]?.message ??
+        `${base.name} already holds ${call.args.join(" ") || "that"}; nothing would change.`,
+    );
+  }
   const update = given ?? call.updates.get(base.name, await slugFor(first.followed, first.release));
   if (update.state.hold) throw refusal("Its pull request is on hold; `unhold` it first.");
   const kept = await Promise.all(named.map((choice) => keptChoice(choice)));

@@ -10,6 +10,7 @@ import { type CommandHandler, ourUpdate, plain, refusal } from "./call.ts";
 import { diff } from "./diff.ts";
 import { fix } from "./fix.ts";
 import { ignore, unignore } from "./ignore.ts";
+import { promote } from "./promote.ts";
 
 function order(verb: "rebase" | "recreate"): CommandHandler {
   return plain((call) => {
@@ -73,6 +74,7 @@ export const COMMAND_HANDLERS: ReadonlyMap<string, CommandHandler> = new Map<
   ["rebase", order("rebase")],
   ["recreate", order("recreate")],
   ["backport", backport],
+  ["promote", promote],
   ["ignore", ignore],
   ["unignore", unignore],
   ["hold", hold(true)],

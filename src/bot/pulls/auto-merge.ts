@@ -1,5 +1,6 @@
 import type { CheckStanding } from "../../forge/checks.ts";
 import type { MergeResult } from "../../forge/pulls.ts";
+import { utcMinute } from "../../messages/markdown.ts";
 import type { MergeWait } from "../../messages/views.ts";
 import { isError, needsPerson } from "../../model/finding.ts";
 import type { BaseBranch, RepoContext } from "../repo/context.ts";
@@ -7,7 +8,7 @@ import { movesKey, shortDigest } from "../repo/markers.ts";
 import type { BranchPlan } from "../updates/branch-plan.ts";
 import type { UpdateBranch } from "../updates/update-branch.ts";
 import type { ManagedPull } from "./managed-pull.ts";
-import { isRoutine } from "./policy.ts";
+import { isRoutine, mergeWindow } from "./policy.ts";
 import { awaitsPerson } from "./text.ts";
 import type { PullVerdict } from "./verdict.ts";
 
@@ -48,7 +49,12 @@ export async function mergeWaits(
     ["rehearsal", review?.rehearsal?.isDue],
     ["dequeued", !!head && state.queued === head],
   ];
-  const waits = causes.flatMap(([reason, applies]) => (applies ? { reason } : []));
+  const waits = causes.flatMap(([reason, applies]): MergeWait[] => (applies ? [{ reason }] : []));
+  // Not the job's own time: a window may have closed while it ran.
+  const now = Date.now();
+  const opens = isAsked ? now : mergeWindow(branchPlan, now);
+  if (opens === Infinity) waits.push({ reason: "schedules" });
+  else if (opens > now) waits.push({ reason: "window", opens, names: [utcMinute(opens)] });
   if (!pull || !head || isNewCommit) return [...waits, { reason: "checks" }];
   return [...waits, ...checkWaits(await repo.services.forge.checks.standing(head))];
 }

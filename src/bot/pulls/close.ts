@@ -1,9 +1,12 @@
 import { issueLink, utcMinute } from "../../messages/markdown.ts";
 import { unlessRefused } from "../../model/finding.ts";
 import { compareVersions, levelBetween, lowest } from "../../model/version.ts";
+import type { Choice } from "../../plan/choose.ts";
 import { wouldMove } from "../../plan/choose.ts";
 import type { PlanContext } from "../../plan/context.ts";
 import type { FollowedUpstream } from "../../plan/followed.ts";
+import { heldNow } from "../../plan/promotion/earlier.ts";
+import { isHeldBy } from "../../plan/promotion/holdings.ts";
 import { authorship } from "../branches/authorship.ts";
 import { pushBranch } from "../branches/commits.ts";
 import type { BaseBranch, RepoContext } from "../repo/context.ts";
@@ -59,9 +62,17 @@ export async function closeReason(
   }
   const current = await currentChoices(planContext, state).catch(() => undefined);
   if (!current || !available) return { closed: "withdrawn" };
-  if (!(await Promise.all(current.map(wouldMove))).includes(true)) return { closed: "held" };
+  if (!(await Promise.all(current.map(wouldMove))).includes(true))
+    return { closed: (await lostDigest(current, state.moves)) ? "unpromoted" : "held" };
   if (current.some(({ followed, release }) => isIgnoredRelease(ignores, followed, release)))
     return { closed: "ignored" };
+  for (const { followed, release } of current) {
+    const standing = await followed.promotion?.standingFor(release.version);
+    const isGone =
+      standing &&
+      (standing.state !== "due" || !isHeldBy(standing.earlier, release.version, followed.upstream));
+    if (isGone) return { closed: "unpromoted" };
+  }
   const carrier = neighbours
     .filter(hasOpenPull)
     .find((other) =>
@@ -110,6 +121,19 @@ async function isReached(planContext: PlanContext, move: StoredMove): Promise<bo
     const version = followed.upstream.readVersion(move.tag);
     const held = lowest((await followed.held().catch(unlessRefused)) ?? []);
     if (version && held && compareVersions(held, version) >= 0) return true;
+  }
+  return false;
+}
+
+/** Whether a digest was on its way from an earlier environment, and the base has not got it. */
+async function lostDigest(
+  current: readonly Choice[],
+  moves: readonly StoredMove[],
+): Promise<boolean> {
+  for (const { followed } of current) {
+    const [digest] = (followed.promotion && entryFor(moves, followed)?.digest?.split("+")) || [];
+    const held = digest ? await heldNow(followed) : [];
+    if (digest && !held.some((one) => one.digest?.startsWith(`sha256:${digest}`))) return true;
   }
   return false;
 }

@@ -37,7 +37,8 @@ export async function ensurePullRequest(
 }
 
 /** `accept` and `merge` hold only while the releases stay the same. */
-function stateFor({ base, plan, chore }: BranchPlan, old: PullState): PullState {
+function stateFor({ base, plan, chore, promotions = [] }: BranchPlan, old: PullState): PullState {
+  const promoted = promotions.flatMap(({ isWaived, key }) => (isWaived ? key : []));
   const state = {
     ...old,
     moves: plan.moves.map(({ upstream, release, pinnedBy, digest }) => ({
@@ -52,6 +53,7 @@ function stateFor({ base, plan, chore }: BranchPlan, old: PullState): PullState 
     })),
     plan: planDigest(plan),
     chore: chore?.subject,
+    promoted: promoted.length > 0 ? promoted : undefined,
     retired: undefined,
     deleted: undefined,
   };

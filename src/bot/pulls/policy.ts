@@ -1,5 +1,6 @@
 import type { Policy } from "../../config/policy.ts";
 import { policyFor } from "../../config/upstream.ts";
+import { nextWindow } from "../../config/windows.ts";
 import type { Move } from "../../model/plan.ts";
 import { compareVersions, levelBetween } from "../../model/version.ts";
 import type { BaseBranch, RepoContext } from "../repo/context.ts";
@@ -24,6 +25,7 @@ export function wantedFor(
 export function isRoutine({ config }: RepoContext, { base, plan }: BranchPlan): boolean {
   return (
     plan.moves.length > 0 &&
+    !plan.findings.some(({ rule }) => rule === "promotion-skipped") &&
     plan.moves.every((move) => {
       const { from, release, digest } = move;
       if (!from || (!digest && compareVersions(from, release.version) >= 0)) return false;
@@ -31,4 +33,10 @@ export function isRoutine({ config }: RepoContext, { base, plan }: BranchPlan): 
       return policyOf(base, move).autoMerge ?? config.pullRequests.autoMerge.includes(level);
     })
   );
+}
+
+/** The first time from `now` on that the schedules of all of a plan's moves allow. */
+export function mergeWindow({ base, plan }: BranchPlan, now: number): number {
+  const schedules = new Set(plan.moves.flatMap((move) => policyOf(base, move).schedule || []));
+  return nextWindow([...schedules], now);
 }

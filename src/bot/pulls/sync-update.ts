@@ -15,7 +15,12 @@ import { type BranchPlan, planBranch } from "../updates/branch-plan.ts";
 import { branchChoices, type Candidates, currentChoices } from "../updates/choices.ts";
 import { declinesChore, FOLLOW_UP, ONBOARDING, planChore } from "../updates/chores.ts";
 import { type AvailableUpdates, whyUnknown } from "../updates/find.ts";
-import type { DeclinedRelease, UpdateOutcome, UpdateResult } from "../updates/result.ts";
+import type {
+  DeclinedRelease,
+  ScheduledRelease,
+  UpdateOutcome,
+  UpdateResult,
+} from "../updates/result.ts";
 import { takenVersions, type VersionClaims } from "../updates/taken-versions.ts";
 import { hasOpenPull, type UpdateBranch } from "../updates/update-branch.ts";
 import { mergeNow, waitsAfter } from "./auto-merge.ts";
@@ -45,6 +50,7 @@ interface Sync extends SyncContext {
   managed: ManagedPull;
   findings: Finding[];
   declined: DeclinedRelease[];
+  scheduled: ScheduledRelease[];
   /** Our pull requests from this branch that were merged or closed. */
   ended(): Promise<Pull[]>;
 }
@@ -113,12 +119,13 @@ async function resultOf(
   const ended = once(async () =>
     (await repo.pulls.endedFrom(update.branch)).filter((pull) => repo.isOurs(pull)),
   );
-  const sync: Sync = { ...context, managed, ended, findings: [], declined: [] };
+  const sync: Sync = { ...context, managed, ended, findings: [], declined: [], scheduled: [] };
   const outcome = await steps(sync).catch((error): UpdateOutcome => {
     if (error instanceof RetryLater) throw error;
     return { kind: "failed", error };
   });
-  return { ...managed.update, ...outcome, findings: sync.findings, declined: sync.declined };
+  const { findings, declined, scheduled } = sync;
+  return { ...managed.update, ...outcome, findings, declined, scheduled };
 }
 
 /** Nothing, if neither what is wanted nor what the branch has now can be planned. */
@@ -134,7 +141,9 @@ async function planUpdate(
     offered,
     neighbours: neighboursOf(sync),
     ended,
+    now: repo.now,
     onDeclined: (release) => sync.declined.push(release),
+    onScheduled: (release) => sync.scheduled.push(release),
   };
   const wanted: BranchPlan = unknown
     ? { base, choices: [], plan: failedPlan([unknown]) }
@@ -222,7 +231,7 @@ async function isDeclined({ managed: { update }, ended }: Sync, subject: string)
 
 /** The limit holds back only a new pull request that nobody has asked for. */
 function lacksRoom({ repo, current, superseded, managed: { update } }: Sync): boolean {
-  if (update.pull || update.state.choices.length > 0) return false;
+  if (update.pull || update.state.choices.length > 0 || update.state.promoted) return false;
   const staying = current().filter((other) => hasOpenPull(other) && !superseded.has(other.branch));
   return staying.length >= repo.config.pullRequests.limit;
 }

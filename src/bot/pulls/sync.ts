@@ -75,5 +75,5 @@ function wantedOn(
 }
 
 function skipped(update: UpdateBranch): UpdateResult {
-  return { ...update, kind: "skipped", findings: [], declined: [] };
+  return { ...update, kind: "skipped", findings: [], declined: [], scheduled: [] };
 }

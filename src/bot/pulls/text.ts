@@ -1,9 +1,11 @@
 import type { PullText } from "../../forge/pulls.ts";
+import { issueLink, Markdown, utcMinute } from "../../messages/markdown.ts";
 import { notesView } from "../../messages/notes-view.ts";
 import { MAX_PLAN_ROWS, planView } from "../../messages/plan-view.ts";
 import { reviewView } from "../../messages/review-view.ts";
-import type { MergeWait, PullRequestView } from "../../messages/views.ts";
+import type { MergeWait, PromotionView, PullRequestView } from "../../messages/views.ts";
 import { isError, needsPerson } from "../../model/finding.ts";
+import { memo } from "../../model/memo.ts";
 import type { Plan } from "../../model/plan.ts";
 import { bySeverity } from "../../review/review.ts";
 import { shorten } from "../../text/lines.ts";
@@ -25,9 +27,29 @@ function carriedView({
   };
 }
 
+function promotionViews(
+  repo: RepoContext,
+  promotions: NonNullable<BranchPlan["promotions"]>,
+): Promise<PromotionView[]> {
+  const linkTo = memo(async (commit) => {
+    const pull = await repo.pulls.mergedBy(commit);
+    return pull ? issueLink(pull.number) : new Markdown(commit);
+  });
+  return Promise.all(
+    promotions.map(async ({ followed, release, after, arrival, isWaived = false }) => ({
+      upstream: followed.name,
+      tag: release.tag,
+      paths: after.paths,
+      since: arrival && utcMinute(arrival.at),
+      follows: arrival?.commit ? await linkTo(arrival.commit) : undefined,
+      isAsked: isWaived,
+    })),
+  );
+}
+
 export async function pullText(
   repo: RepoContext,
-  { base, plan, chore }: BranchPlan,
+  { base, plan, chore, promotions = [] }: BranchPlan,
   { review, findings: planned, mustMend, noted }: PullVerdict,
   waits: MergeWait[] | undefined,
   { branch, state }: Pick<UpdateBranch, "branch" | "state">,
@@ -39,6 +61,7 @@ export async function pullText(
     ...planView(plan),
     ...carriedView(plan),
     ...(await alignedPulls(repo, base, plan, branch)),
+    promotions: await promotionViews(repo, promotions.slice(0, MAX_PLAN_ROWS)),
     base: base.name,
     chore: chore?.view,
     review:

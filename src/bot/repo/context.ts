@@ -12,11 +12,13 @@ import type { Issues } from "../../forge/issues.ts";
 import type { Pull, Pulls } from "../../forge/pulls.ts";
 import type { MarkdownViews } from "../../messages/views.ts";
 import type { Finding } from "../../model/finding.ts";
+import type { Timeline } from "../../model/history.ts";
+import { once } from "../../model/memo.ts";
 import type { FileTree } from "../../model/tree.ts";
 import { PlanContext } from "../../plan/context.ts";
 import { isFollowed } from "../../targets/target.ts";
 import { nameMatcher } from "../../text/glob.ts";
-import { SAID } from "./markers.ts";
+import { SAID, stateOf } from "./markers.ts";
 import { discoveredAt, type ResolvedTip, resolveTip } from "./resolve-tip.ts";
 import type { RepoServices } from "./services.ts";
 
@@ -27,6 +29,7 @@ export interface BaseBranch extends Omit<ResolvedTip, "context"> {
   name: string;
   tip: string;
   planContext: PlanContext;
+  timeline: Timeline;
 }
 
 export interface ConfigProblem {
@@ -38,6 +41,8 @@ export interface ConfigProblem {
 export class RepoContext {
   readonly pulls: Pulls;
   readonly issues: Issues;
+  /** The one time by which a job judges what is due. */
+  readonly now = Date.now();
   /** The default branch's, over the organisation's. */
   config: Config = configSchema.parse({});
   hasOwnConfig = false;
@@ -98,8 +103,15 @@ export class RepoContext {
     const own = isDefault || withoutConfig ? undefined : await loadConfig(tree);
     const config = isDefault ? this.config : onBranch(this.config, own);
     const listAll = this.listAll && this.isConfigured;
-    const { context, ...rest } = await resolveTip(this.services, tip, config, listAll);
-    return { name, tip, planContext: context, ...rest };
+    const ours = this.open.filter((pull) => this.isOurs(pull) && pull.base === name);
+    const timeline: Timeline = {
+      now: this.now,
+      history: once(async () => this.services.clone.history(tip)),
+      waived: new Set(ours.flatMap(({ body }) => stateOf(body).promoted ?? [])),
+    };
+    const options = { listAll, timeline };
+    const { context, ...rest } = await resolveTip(this.services, tip, config, options);
+    return { name, tip, planContext: context, timeline, ...rest };
   }
 
   /** As `base`, but a mistake in its config does not keep a pull request from being checked. */
@@ -112,7 +124,7 @@ export class RepoContext {
 
   /** Another tree, seen through a base's config: a pull request's own copy is never obeyed. */
   planContextLike({ planContext }: BaseBranch, tree: FileTree): PlanContext {
-    return new PlanContext(tree, planContext.config, this.services.upstreamClient);
+    return new PlanContext(tree, planContext.config, this.services.upstreamClient, planContext);
   }
 
   /** For a plan that this branch may hold already, which must then come out the same. */

@@ -85,6 +85,8 @@ const pullState = z.object({
   /** The moves for which a person said `accept`, and `merge`. */
   accepted: z.string().optional(),
   merge: z.string().optional(),
+  /** The promotions whose wait a person has ended. */
+  promoted: z.array(z.string()).optional(),
   /** A digest of what its rehearsal last objected to. */
   refused: z.string().optional(),
   /** Why we made it a draft. A person may undo that, until the cause is a new one. */

@@ -7,6 +7,7 @@ import { once } from "../../model/memo.ts";
 import { originId } from "../../model/origin.ts";
 import { withoutPaths } from "../../model/tree.ts";
 import { formatVersion } from "../../model/version.ts";
+import type { ResolveOptions } from "../../plan/open.ts";
 import { type ResolvedRepository, resolveRepository } from "../../plan/open.ts";
 import type { Discovery } from "../../targets/target.ts";
 import { shortDigest } from "./markers.ts";
@@ -22,7 +23,7 @@ export async function resolveTip(
   services: RepoServices,
   tip: string,
   config: Config,
-  listAll = false,
+  options: Pick<ResolveOptions, "listAll" | "timeline"> = {},
 ): Promise<ResolvedTip> {
   const discovered = once(() => discoveredAt(services, tip, config.ignore));
   const failures = new Map<string, Finding>();
@@ -31,7 +32,7 @@ export async function resolveTip(
     config,
     services.upstreamClient,
     {
-      listAll,
+      ...options,
       discover: discovered,
       confirm: config.discover ? remembering(services, failures) : undefined,
     },

@@ -5,6 +5,8 @@ import { assemble } from "../../plan/assemble.ts";
 import { planEach } from "../../plan/bump.ts";
 import type { Choice } from "../../plan/choose.ts";
 import type { PlanContext } from "../../plan/context.ts";
+import { isHeldBy } from "../../plan/promotion/holdings.ts";
+import type { Standing } from "../../plan/promotion/standing.ts";
 import type { BaseBranch, RepoContext } from "../repo/context.ts";
 import { followedAs } from "../repo/entries.ts";
 import { currentChoices } from "./choices.ts";
@@ -34,6 +36,8 @@ export interface BranchPlan {
   chore?: Chore;
   /** Why some discovered upstreams' choices are not in it. */
   leftOut?: Finding[];
+  /** The choices that follow an earlier environment. */
+  promotions?: (Standing & Pick<Choice, "followed" | "release">)[];
 }
 
 /** Whether a failure may be gone at the next try. */
@@ -62,7 +66,8 @@ export async function planBranch(
         choices: [],
         plan: failedPlan([...leftOut, ...(plan?.findings.filter(isError) ?? [])]),
       };
-    return { base, choices, plan: await withDigests(plan, choices), leftOut };
+    const promotions = await promotionsAmong(choices, plan);
+    return { base, choices, plan: await withDigests(plan, choices), leftOut, promotions };
   } catch (error) {
     return { base, choices: [], plan: failedPlan([findingOf(error)]) };
   }
@@ -123,4 +128,20 @@ async function withDigests(plan: Plan, choices: readonly Choice[]): Promise<Plan
     return { ...move, digest: choice && (await newDigest(choice)) };
   });
   return { ...plan, moves: await Promise.all(moves) };
+}
+
+async function promotionsAmong(
+  choices: readonly Choice[],
+  { moves }: Plan,
+): Promise<BranchPlan["promotions"]> {
+  const each = choices.map(async ({ followed, release }) => {
+    const { promotion, name, upstream } = followed;
+    const standing = await promotion?.standingFor(release.version);
+    const isPromoted =
+      standing?.state === "due" &&
+      isHeldBy(standing.earlier, release.version, upstream) &&
+      moves.some((move) => move.upstream === name);
+    return isPromoted ? [{ ...standing, followed, release }] : [];
+  });
+  return (await Promise.all(each)).flat();
 }

@@ -1,3 +1,5 @@
+import { policyFor } from "../../config/upstream.ts";
+import { nextWindow } from "../../config/windows.ts";
 import type { Pull } from "../../forge/pulls.ts";
 import { unlessRefused } from "../../model/finding.ts";
 import { compareVersions, levelBetween } from "../../model/version.ts";
@@ -6,7 +8,8 @@ import type { PlanContext } from "../../plan/context.ts";
 import { entryFor, followedAs, isAbout, isEntryOf } from "../repo/entries.ts";
 import { entryKey, type KeptChoice, type PullState, stateOf } from "../repo/markers.ts";
 import { newDigest } from "./digest.ts";
-import type { DeclinedRelease } from "./result.ts";
+import type { DeclinedRelease, ScheduledRelease } from "./result.ts";
+import { levelOf } from "./slugs.ts";
 import type { UpdateBranch } from "./update-branch.ts";
 
 /** What people chose, as it reads today. An upstream that has left the config is dropped. */
@@ -55,14 +58,16 @@ export interface Candidates {
   /** The other update branches of the same base. */
   neighbours: readonly UpdateBranch[];
   ended(): Promise<Pull[]>;
+  now: number;
   onDeclined(release: DeclinedRelease): void;
+  onScheduled(release: ScheduledRelease): void;
 }
 
-/** People's choices first; then what is on offer, unless it is carried elsewhere or was declined. */
+/** People's choices first; then what is on offer, unless it is carried elsewhere, declined or not due. */
 export async function branchChoices(
   planContext: PlanContext,
   update: UpdateBranch,
-  { offered, neighbours, ended, onDeclined }: Candidates,
+  { offered, neighbours, ended, now, onDeclined, onScheduled }: Candidates,
 ): Promise<Choice[]> {
   if (update.state.hold) return currentChoices(planContext, update.state);
   const choices = await keptChoices(planContext, update.state.choices);
@@ -70,13 +75,22 @@ export async function branchChoices(
     const { followed, release } = choice;
     const isChosen = choices.some((kept) => kept.followed === followed);
     if (isChosen || (await isCarried(planContext, choice, neighbours))) continue;
+    if ((await followed.promotion?.standingFor(release.version))?.isWaived) {
+      choices.push(choice);
+      continue;
+    }
     const pulls = await ended();
     // A look-up that fails is met again in planning, where it stops no other upstream.
     const digest = pulls.length > 0 ? await newDigest(choice).catch(unlessRefused) : undefined;
     const refused = pulls.find((pull) => declines(pull, choice, digest));
-    const isShown = entryFor(update.state.moves, followed)?.tag === release.tag;
-    if (!refused || isShown) choices.push(choice);
-    else onDeclined({ name: followed.name, tag: release.tag, number: refused.number });
+    const shown = entryFor(update.state.moves, followed);
+    const named = { name: followed.name, tag: release.tag };
+    const { schedule } = policyFor(followed.config, await levelOf(followed, release));
+    // An upstream that is in an open pull request is kept right at any time.
+    const opens = schedule && !shown ? nextWindow([schedule], now) : now;
+    if (refused && shown?.tag !== release.tag) onDeclined({ ...named, number: refused.number });
+    else if (opens > now) onScheduled({ ...named, opens });
+    else choices.push(choice);
   }
   return withPins(planContext, choices);
 }

@@ -6,6 +6,8 @@ import { type Choice, newest, pinChoice, withPins, wouldMove } from "../../plan/
 import type { PlanContext } from "../../plan/context.ts";
 import type { FollowedUpstream } from "../../plan/followed.ts";
 import { heldPin } from "../../plan/pins.ts";
+import { type Environment, environmentsOf } from "../../plan/promotion/environments.ts";
+import { type Offer, offerTo } from "../../plan/promotion/offers.ts";
 import { type LeftBehind, leftBehind, upstreamWarnings } from "../../plan/status.ts";
 import type { BaseBranch } from "../repo/context.ts";
 import { isEntryOf, originIdIn } from "../repo/entries.ts";
@@ -24,6 +26,8 @@ export interface UpstreamStatus {
   heldBack: HeldBack[];
   /** A higher release that is not taken. */
   higher?: LeftBehind;
+  /** What its earlier environment has for it. */
+  offer?: Offer;
   warnings: Finding[];
   problem?: Finding;
 }
@@ -34,6 +38,7 @@ export interface AvailableUpdates {
   /** The slugs whose offer cannot be known, with the cause. */
   unknown: Map<string, Finding>;
   statuses: UpstreamStatus[];
+  environments: Environment[];
 }
 
 const LEVELS = ["patch", "minor", "major"] as const;
@@ -52,7 +57,12 @@ export async function findUpdates(
       warnings: [],
     }),
   );
-  const available: AvailableUpdates = { bySlug: new Map(), unknown: new Map(), statuses };
+  const available: AvailableUpdates = {
+    bySlug: new Map(),
+    unknown: new Map(),
+    statuses,
+    environments: [],
+  };
   // Looked up side by side; a failure is met again below, where it is reported.
   await Promise.allSettled(
     statuses.map(async (status) => {
@@ -74,6 +84,7 @@ export async function findUpdates(
         for (const level of LEVELS) available.unknown.set(slugAt(one, level), status.problem);
     }
   }
+  available.environments = await environmentsOf(all, planContext.config);
   return available;
 }
 
@@ -110,6 +121,7 @@ async function examine(
   const pinned = pinnedBy && (await offerPin(planContext, followed, available, releaseFilter));
   const offers = !pinnedBy || ahead ? await ownOffers(status, pinned, releaseFilter) : [];
   status.higher = await leftBehind(followed, pinned);
+  status.offer = await offerTo(followed);
   status.isCurrent = isAtLatest && !status.higher;
   for (const [slug, choice] of offers) add(available, slug, choice);
 }
@@ -123,7 +135,8 @@ async function ownOffers(
   const top = highest(await followed.held());
   const releases = (await followed.candidates()).filter(
     ({ version }) =>
-      (!top || compareVersions(version, top) >= 0) &&
+      // One place that is ahead of the earlier environment keeps no other from following it.
+      (!top || compareVersions(version, top) >= 0 || followed.promotion) &&
       (!pinned || compareVersions(version, pinned.version) > 0),
   );
   const slugs = await Promise.all(releases.map((release) => slugFor(followed, release)));

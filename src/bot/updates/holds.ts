@@ -99,9 +99,12 @@ function ageHold(
     const policy = policyFor(followed.config, await levelOf(followed, release));
     const minimumAgeMs = policy.minimumReleaseAge ?? defaultAgeMs;
     if (isCurrent || minimumAgeMs === 0) return undefined;
+    const promoted = await followed.promotion?.standingFor(release.version);
+    if (promoted?.isWaived) return undefined;
     const key = `${entryOf(followed).id ?? followed.name}@${tag}`;
     const published = Date.parse(publishedAt ?? "");
-    const since = published || (known[key] ?? (newerCount < MAX_FIRST_SEEN ? now : undefined));
+    const seen = promoted?.arrival?.at ?? known[key];
+    const since = published || (seen ?? (newerCount < MAX_FIRST_SEEN ? now : undefined));
     if (since === undefined) return { tag, reason: "undated" };
     if (!published) needed[key] = since;
     const until = since + minimumAgeMs;

@@ -4,7 +4,7 @@ import type { ChartChange } from "../../model/plan.ts";
 import type { UpdateBranch } from "./update-branch.ts";
 
 export type CloseReason =
-  | { closed: "done" | "held" | "ignored" | "unfollowed" | "withdrawn" | "moved" }
+  | { closed: "done" | "held" | "ignored" | "unfollowed" | "withdrawn" | "moved" | "unpromoted" }
   /** By the pull request with this number, where that is known. */
   | { closed: "carried"; by?: number }
   | { closed: "young"; until: number };
@@ -14,6 +14,13 @@ export interface DeclinedRelease {
   name: string;
   tag: string;
   number: number;
+}
+
+/** A release that is not offered before its schedule's next window. */
+export interface ScheduledRelease {
+  name: string;
+  tag: string;
+  opens: number;
 }
 
 export type UpdateOutcome =
@@ -41,4 +48,5 @@ export type UpdateResult = UpdateBranch &
     /** Why it is not as it should be. */
     findings: Finding[];
     declined: DeclinedRelease[];
+    scheduled: ScheduledRelease[];
   };

@@ -1,4 +1,4 @@
-import { policyFor, type UpstreamConfig } from "../../config/upstream.ts";
+import { aftersOf, policyFor, type UpstreamConfig } from "../../config/upstream.ts";
 import { asName, originDigest } from "../../discover/names.ts";
 import { lastPart } from "../../model/image.ts";
 import { describeOrigin } from "../../model/origin.ts";
@@ -18,8 +18,19 @@ export async function levelOf(followed: FollowedUpstream, { version }: Release):
 /** Whether rules treat its patches otherwise than its minor updates, so that each is offered. */
 export function hasPatchesApart({ config }: FollowedUpstream): boolean {
   const treatment = (level: Level): string => {
-    const { group, labels, reviewers, minimumReleaseAge, autoMerge } = policyFor(config, level);
-    return JSON.stringify([group, labels, reviewers, minimumReleaseAge, autoMerge]);
+    const { group, labels, reviewers, minimumReleaseAge, autoMerge, schedule, after } = policyFor(
+      config,
+      level,
+    );
+    return JSON.stringify([
+      group,
+      labels,
+      reviewers,
+      minimumReleaseAge,
+      autoMerge,
+      schedule,
+      after,
+    ]);
   };
   return treatment("patch") !== treatment("minor");
 }
@@ -36,10 +47,23 @@ export async function slugFor(followed: FollowedUpstream, release: Release): Pro
   return slugAt(followed, await levelOf(followed, release));
 }
 
-function stem({ name, config }: FollowedUpstream, level: Level): string {
+function stem(followed: FollowedUpstream, level: Level): string {
+  const { name, config } = followed;
   const { group = config.isDiscovered ? originStem(config) : name } = policyFor(config, level);
-  const own = group.replace(/\.lock$/, "-lock");
+  const own = group.replace(/\.lock$/, "-lock") + environmentIn(followed, level);
   return config.pinnedBy ? `${own}--ahead` : own;
+}
+
+/** A group that spans environments has a branch in each, or a promotion would merge with the next release. */
+function environmentIn(followed: FollowedUpstream, level: Level): string {
+  const { group, after } = policyFor(followed.config, level);
+  if (!group || !after) return "";
+  const isShared = [...followed.all()].some(
+    ({ config }) =>
+      policyFor(config, level).group === group &&
+      !aftersOf(config).some(({ paths }) => paths.join() === after.paths.join()),
+  );
+  return isShared ? `--after-${asName(after.paths.join(" "), 60)}` : "";
 }
 
 /** No name of an upstream or a group holds two dashes in a row. */

@@ -1,5 +1,7 @@
 import { CONFIG_PATH } from "../../config/load.ts";
+import { afterKey, policyMatcher } from "../../discover/policies.ts";
 import { type Finding, finding } from "../../model/finding.ts";
+import { groupBy } from "../../model/group-by.ts";
 import { formatVersion, highest, isSameVersion, type Version } from "../../model/version.ts";
 import type { FollowedUpstream } from "../../plan/followed.ts";
 import { findReferences, heldVersions } from "../../targets/references.ts";
@@ -13,9 +15,18 @@ interface Holding {
 
 export const versionDrift: Check = async (context) => {
   const findings: Finding[] = [];
+  const policiesOf = policyMatcher(context.config.rules);
   for (const followed of context.planContext.followed.values()) {
-    const found = await drift(context, followed);
-    if (found) findings.push(found);
+    const { name, config } = followed;
+    const subject = { names: [config.partOf ?? name], origins: [config.origin] };
+    // A later environment is meant to lag.
+    const environments = groupBy(await readableReferences(context, followed), ({ file }) =>
+      afterKey(policiesOf({ ...subject, files: [file] }, config)),
+    );
+    for (const references of environments.values()) {
+      const found = drift(context, followed, references);
+      if (found) findings.push(found);
+    }
   }
   return findings;
 };
@@ -35,11 +46,12 @@ export async function readableReferences(
   return references.flat();
 }
 
-async function drift(
+function drift(
   context: CheckContext,
   followed: FollowedUpstream,
-): Promise<Finding | undefined> {
-  const held = holdings(await readableReferences(context, followed));
+  references: readonly Reference[],
+): Finding | undefined {
+  const held = holdings(references);
   const top = highest(held.map(({ version }) => version));
   const leader = held.find(({ version }) => version === top);
   if (!top || !leader) return undefined;

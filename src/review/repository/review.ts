@@ -5,6 +5,7 @@ import type { RuleName } from "../../model/rule-names.ts";
 import { bySeverity, reviewCharts } from "../review.ts";
 import type { Review, ReviewOptions } from "../rule.ts";
 import { chartConsumers } from "./chart-consumers.ts";
+import { environmentValues } from "./environment-values.ts";
 import { ownCharts } from "./own-charts.ts";
 import type { Change, LoadedUnit, PendingUnit, ReviewUnit } from "./unit.ts";
 import { upstreamCharts } from "./upstream-charts.ts";
@@ -31,7 +32,7 @@ export interface ChangeReview extends Review {
 export async function reviewUnits(change: Change): Promise<PendingUnit[]> {
   const consumers = await chartConsumers(change.after);
   return [
-    ...(await ownCharts(change, consumers, change.base.config.review.values)),
+    ...(await ownCharts(change, consumers, await valuesFilesOf(change))),
     ...(await upstreamCharts(change, consumers)),
   ];
 }
@@ -41,7 +42,7 @@ export async function reviewChange(change: Change, helm: string): Promise<Change
   const { review, macros } = change.base.config;
   const units = await reviewUnits(change);
   const reviewedElsewhere = units.flatMap(({ chart }) => chart ?? []);
-  const options = { helm, macros, valuesFiles: review.values, reviewedElsewhere };
+  const options = { helm, macros, valuesFiles: await valuesFilesOf(change), reviewedElsewhere };
   const reviews: NamedReview[] = [];
   const skipped: Finding[] = [];
   let isIncomplete = false;
@@ -66,6 +67,10 @@ export async function reviewChange(change: Change, helm: string): Promise<Change
     images: [...new Set(reviews.flatMap(({ images }) => images))].sort(),
     isIncomplete,
   };
+}
+
+async function valuesFilesOf(change: Change): Promise<string[]> {
+  return [...change.base.config.review.values, ...(await environmentValues(change))];
 }
 
 interface NamedReview extends Review {

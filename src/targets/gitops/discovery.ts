@@ -7,6 +7,7 @@ import { asGlob } from "../../text/glob.ts";
 import { isSopsEncrypted } from "../../text/sops.ts";
 import type { YamlSource } from "../../text/yaml/node.ts";
 import type { Discovery } from "../target.ts";
+import { FLUX_MOVES_IT } from "../target.ts";
 import { automatedPart, readPin, tagPatternOf } from "./pin.ts";
 import { obstacleTo } from "./references.ts";
 import { scopeOf } from "./scope.ts";
@@ -74,7 +75,7 @@ function reasonsOf(use: ChartUse, uses: ChartUses): Reasons {
   const skip = (reason: string): Reasons => ({ skipReason: `${about}: ${reason}` });
   const ignore = (reason: string): Reasons => ({ ignoreReason: `${about}: ${reason}` });
   const reading = readPin(use.pin);
-  if (automatedPart(use.pin)) return ignore("Flux's image automation moves its version");
+  if (automatedPart(use.pin)) return ignore(FLUX_MOVES_IT);
   if (use.pin.git && reading.form === "left") return ignore(reading.reason);
   if (use.skipReason) return skip(`${use.skipReason}; ${BY_HAND}`);
   if (!("node" in reading)) {

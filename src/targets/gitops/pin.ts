@@ -1,6 +1,6 @@
 import { rangeStart } from "../../charts/pin.ts";
 import { Refusal } from "../../model/finding.ts";
-import { fromRegistryTag, toRegistryTag } from "../../model/image.ts";
+import { digestAmong, fromRegistryTag, toRegistryTag } from "../../model/image.ts";
 import { restyleRange, VersionRange } from "../../model/range.ts";
 import type { Release } from "../../model/release.ts";
 import { parseTag, parseVersion, type Version } from "../../model/version.ts";
@@ -77,6 +77,7 @@ export function pinReference(pin: Pin, reading: Movable, upstream: Upstream): Re
     isAdvisory: reading.form === "digest",
     image: pin.isTag && reading.form !== "range" ? upstream.origin.repository : undefined,
     digest: needsDigest && reading.form !== "range" ? "held" : undefined,
+    digestIn: () => digestAmong([pin.digest?.text, node.text]),
     floatsTo:
       reading.form === "range" && !needsDigest ? (next) => reading.range.admits(next) : undefined,
     async rewrite({ release, formatLike }: RewriteInput) {

@@ -1,6 +1,12 @@
 import { isUtf8 } from "node:buffer";
 import { ifReadable, Refusal } from "../../model/finding.ts";
-import { fromRegistryTag, fullRepository, isRepository, toRegistryTag } from "../../model/image.ts";
+import {
+  digestAmong,
+  fromRegistryTag,
+  fullRepository,
+  isRepository,
+  toRegistryTag,
+} from "../../model/image.ts";
 import { oneOrMany, parsedString, repositoryPath, section } from "../../model/schema.ts";
 import type { FileTree } from "../../model/tree.ts";
 import { nameMatcher, pathMatcher } from "../../text/glob.ts";
@@ -149,6 +155,10 @@ export function imageTagReference(
       isAdvisory: use.inComment || tag === undefined,
       image: repository,
       digest: hasDigest ? (use.inComment ? "quoted" : "held") : undefined,
+      digestIn: (text) =>
+        digestAmong(
+          use.edits(named ?? "", "sha256:0").map(({ start, end }) => text.slice(start, end)),
+        ),
       async rewrite({ release, formatLike }) {
         const next = toRegistryTag(formatLike(version));
         const digest = await upstream.confirmImage(release, repository, next, hasDigest);
