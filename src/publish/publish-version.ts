@@ -112,12 +112,11 @@ async function fill(run: PublishRun, result: PublishResult, failures: Failures):
     if (!held && chart.predates && failures.size > 0) return;
     const archive = held ?? packed;
     const isSigned = isDue && branch.config.publish?.sign;
-    const holders = held ? readable : [];
     const artifact = {
       ...chart,
       archive,
       provenance: isSigned
-        ? await agreedProvenance({ sign: services.sign, chart, archive, packed, missing, holders })
+        ? await agreedProvenance({ sign: services.sign, chart, archive, packed, missing, readable })
         : undefined,
       isDefaultBranch: branch.isDefaultBranch,
       committedAt: () => branch.clone.committedAt(chart.commit),

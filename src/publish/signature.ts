@@ -14,15 +14,15 @@ interface Signing {
   packed: Buffer;
   /** The destinations that lack it. */
   missing: Iterable<Destination>;
-  /** Those that may hold a signature of it. */
-  holders: Destination[];
+  /** Those that can be asked for a signature of it. */
+  readable: Destination[];
 }
 
 /** Two signatures of one archive differ, so one that is out is what the other destinations get. */
 export async function agreedProvenance(signing: Signing): Promise<Buffer> {
-  const { sign, chart, archive, packed, missing, holders } = signing;
+  const { sign, chart, archive, packed, missing, readable } = signing;
   const names = [archiveName(chart), ...[...missing].flatMap((to) => to.renamed?.(chart) ?? [])];
-  for (const place of holders) {
+  for (const place of readable) {
     const provenance = await place.provenance(chart);
     const listed = provenance ? await namesListed(provenance, archive) : [];
     if (provenance && names.every((name) => listed.includes(name))) return provenance;
