@@ -260,24 +260,32 @@ test("a chart's values for production wait, while its application moves", async 
   expect((await w.run("bump")).changed["owl/values-prod.yaml"]).toBe(values("1.2.0"));
 });
 
-test("an application of GitHub's is promoted as a whole, and a newer staging starts the wait again", async () => {
-  const chart = (folder: string, version: string) => ({
-    [`${folder}/Chart.yaml`]: `apiVersion: v2\nname: owl\nversion: 0.1.0\nappVersion: ${version}\nsources: [https://github.com/acme/owl]\n`,
-    [`${folder}/values.yaml`]: `image:\n  repository: ${OWL}\n  tag: ${version}\n`,
-  });
-  const w = checkout(
-    { ...discovering({ rules: RULES }), ...chart("staging", "1.1.0"), ...chart("prod", "1.0.0") },
-    { ...MIRROR, "@github/acme/owl": TAGS },
-  );
-  const { json } = await w.dryRun("owl-prod");
-  expect([json.moves[0].to, json.files.map(({ path }) => path)]).toEqual([
-    "1.1.0",
-    ["prod/Chart.yaml", "prod/values.yaml"],
-  ]);
-  expect((await w.json("outdated")).json.environments[1].source).toBe("github:acme/owl");
-  w.commit(1, chart("staging", "1.2.0"));
-  expect(await w.moves()).toEqual([]);
-});
+test.each([
+  [`oci:${OWL}`, [OWL]],
+  ["github:acme/owl", [OWL, `${OWL}-agent`]],
+])(
+  "an application of %s is promoted as a whole, and a newer staging starts the wait again",
+  async (source, images) => {
+    const chart = (folder: string, version: string) => ({
+      [`${folder}/Chart.yaml`]: `apiVersion: v2\nname: owl\nversion: 0.1.0\nappVersion: ${version}\nsources: [https://github.com/acme/owl]\n`,
+      [`${folder}/values.yaml`]: images
+        .map((name, at) => `part${at}:\n  image:\n    repository: ${name}\n    tag: ${version}\n`)
+        .join(""),
+    });
+    const w = checkout(
+      { ...discovering({ rules: RULES }), ...chart("staging", "1.1.0"), ...chart("prod", "1.0.0") },
+      { ...MIRROR, "@github/acme/owl": TAGS },
+    );
+    const { json } = await w.dryRun("owl-prod");
+    expect([json.moves[0].to, json.files.map(({ path }) => path)]).toEqual([
+      "1.1.0",
+      ["prod/Chart.yaml", "prod/values.yaml"],
+    ]);
+    expect((await w.json("outdated")).json.environments[1].source).toBe(source);
+    w.commit(1, chart("staging", "1.2.0"));
+    expect(await w.moves()).toEqual([]);
+  },
+);
 
 test("an `after` for some sizes of update lets the others through", async () => {
   const rules = [{ ...PLAIN[0], match: { paths: "prod", update: ["minor", "major"] } }];
