@@ -1,4 +1,4 @@
-import { CONFIG_PATH, CONFIG_PATHS } from "../config/load.ts";
+import { CONFIG_PATH, CONFIG_PATHS, MAX_CONFIG_LENGTH } from "../config/load.ts";
 import type { Config } from "../config/schema.ts";
 import { configText } from "../discover/config-text.ts";
 import { TRUST } from "../discover/confirm.ts";
@@ -33,6 +33,11 @@ export async function init(
   );
   const { upstreams } = context.config;
   const text = configText({ upstreams, seen }, unread, all);
+  if (text.length > MAX_CONFIG_LENGTH) {
+    const reason =
+      "would be larger than 512 KiB, the most that a config may be. `discover: true`, which `init` writes without --all, follows the same in one line.";
+    throw new Refusal("too-large", reason, { file: CONFIG_PATH });
+  }
   const after = { bytes: Buffer.from(text), executable: false };
   if (!dryRun) writeChanges(cli.cwd, [{ path: CONFIG_PATH, before: undefined, after }]);
   const skipped = seen.filter(isUnfollowed);

@@ -9,7 +9,7 @@ import { BRANCH_KEYS, type Config, configSchema } from "./schema.ts";
 
 export const CONFIG_PATH = ".github/chartwright.yml";
 export const CONFIG_PATHS = [CONFIG_PATH, ".github/chartwright.yaml"];
-const MAX_CONFIG_LENGTH = 512 * 1024;
+export const MAX_CONFIG_LENGTH = 512 * 1024;
 
 export class ConfigError extends Error {
   constructor(readonly findings: Finding[]) {

@@ -173,7 +173,18 @@ it("writes `discover: true` and what it cannot follow, and shows what it will", 
   const { changed, stdout } = await new Workspace(files).run("init");
   expect(parse(changed[CONFIG] ?? "")).toEqual({ version: 1, discover: true, upstreams: null });
   expect(changed[CONFIG]).toContain("#   oci: docker.io/acme/fox");
+  expect(changed[CONFIG]).not.toContain("$schema");
   expect(stdout).toContain(`follows 1 upstream:\n  owl  oci:${OWL}\n`);
+});
+
+it("writes no config that is too large to be read", async () => {
+  const folder = Array(4).fill("x".repeat(200)).join("/");
+  const charts = Array.from({ length: 700 }, (_, index) =>
+    chart("owl", image(`${OWL}${index}`, "1.0.0"), app("1.0.0"), `${folder}/${index}`),
+  );
+  const workspace = new Workspace(Object.assign({}, ...charts));
+  expectRefusal(await workspace.run("init", "--all"), "larger than 512 KiB");
+  expect(parseConfig((await workspace.run("init")).changed[CONFIG]).discover).toBe(true);
 });
 
 it("writes a config that bump can apply at once", async () => {
