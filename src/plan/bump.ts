@@ -2,6 +2,7 @@ import type { LockTime } from "../charts/lock.ts";
 import { distinct, type Finding, findingOf, MAX_MESSAGE, unlessRefused } from "../model/finding.ts";
 import { groupBy } from "../model/group-by.ts";
 import { failedPlan, hasFailed, type Plan } from "../model/plan.ts";
+import { RareForm } from "../text/file-error.ts";
 import { shorten } from "../text/lines.ts";
 import { assemble, orFailure } from "./assemble.ts";
 import { type Choice, choose, type Request } from "./choose.ts";
@@ -14,7 +15,7 @@ const ANSWERED_BY_A_TAG = /^(no-tag-fits|history-missing|after-.*)$/;
 
 /**
  * The plan for these requests. A failure is a plan too, with the cause as its finding. That of a
- * discovered upstream stops no other, unless there is no other.
+ * discovered upstream, or of a rare form of YAML, stops no other, unless there is no other.
  */
 export function planBump(
   context: PlanContext,
@@ -25,16 +26,27 @@ export function planBump(
     const isDiscovered = ([root]: [string, unknown]): boolean =>
       !!context.get(root).config.isDiscovered;
     const families = [...groupBy(requests, ({ name }) => context.rootOf(name))];
-    const written = families.filter((family) => !isDiscovered(family)).flatMap(([, own]) => own);
     const failures = new Map<string, Finding[]>();
+    const leave = (own: readonly Request[], error: unknown): [] => {
+      for (const { name } of own) failures.set(name, [findingOf(error)]);
+      return [];
+    };
+    const readable = await Promise.all(
+      families
+        .filter((family) => !isDiscovered(family))
+        .map(([, own]) =>
+          Promise.all(own.map(({ name }) => context.get(name).references())).then(
+            () => own,
+            (error) => (error instanceof RareForm ? leave(own, error) : own),
+          ),
+        ),
+    );
+    const written = readable.flat();
     const chosen = await Promise.all([
       written.length > 0 ? choose(context, written) : [],
-      ...families.filter(isDiscovered).map(([, own]) =>
-        choose(context, own).catch((error) => {
-          for (const { name } of own) failures.set(name, [findingOf(error)]);
-          return [];
-        }),
-      ),
+      ...families
+        .filter(isDiscovered)
+        .map(([, own]) => choose(context, own).catch((error) => leave(own, error))),
     ]);
     const plan = await planEach(
       chosen.flat(),

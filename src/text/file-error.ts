@@ -8,3 +8,6 @@ export class FileError extends Error {
     super(message);
   }
 }
+
+/** YAML that Helm takes and we cannot read. The file is not broken, so it stops only what is in it. */
+export class RareForm extends FileError {}

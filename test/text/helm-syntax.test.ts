@@ -131,6 +131,21 @@ it.each(RARE)("the rare %j is refused with its line and the mend", (form, line, 
   );
 });
 
+it.each(RARE)("beside the rare %j, the config's other upstreams move", async (form, line, mend) => {
+  const follow = (name) => ({ updates: [{ value: `${name}.yaml`, path: "tag" }] });
+  const files = {
+    ...config({ owl: follow("owl"), elk: follow("elk") }),
+    "owl.yaml": `${form}\ntag: 1.0.0\n`,
+    "elk.yaml": "tag: 1.0.0\n",
+  };
+  const workspace = new Workspace(files, { owl: ["1.1.0"], elk: ["1.1.0"] });
+  const { exit, changed, stderr } = await workspace.run("bump");
+  expect([exit, changed]).toEqual([3, { "elk.yaml": "tag: 1.1.0\n" }]);
+  expect(stderr).toContain(`owl is left as it is: owl.yaml:${line}:`);
+  expect(stderr).toContain(mend);
+  expectRefusal(await workspace.run("bump", "owl"), mend);
+});
+
 it.each(BROKEN)("bump refuses %j", async (form) => {
   expectRefusal(await owlWith(form).run("bump"), /values.yaml:\d: is not valid YAML/);
 });

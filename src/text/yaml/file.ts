@@ -1,5 +1,5 @@
 import type { Document } from "yaml";
-import { FileError } from "../file-error.ts";
+import { FileError, RareForm } from "../file-error.ts";
 import { lineEnd, lineNumbers, lineStart } from "../lines.ts";
 import { maskTemplate } from "../template-mask.ts";
 import { type ComposeOptions, composeDocuments } from "./compose.ts";
@@ -30,7 +30,7 @@ export class YamlFile implements YamlSource {
     const [error] = parsed.flatMap((document) => document.errors);
     if (error) {
       const [at] = error.pos;
-      throw this.fault(`is not valid YAML: ${error.message}.${likelyCause(text, at)}`, at);
+      throw this.#unreadable(`is not valid YAML: ${error.message}.`, at);
     }
     this.nodes = new NodeTable(parsed, this.masked);
     const { roots } = this.nodes;
@@ -78,7 +78,16 @@ export class YamlFile implements YamlSource {
   }
 
   missingAnchor(alias: string, at: number): FileError {
-    return this.fault(`has no anchor for the alias *${alias}.${likelyCause(this.text, at)}`, at);
+    return this.#unreadable(`has no anchor for the alias *${alias}.`, at);
+  }
+
+  #unreadable(message: string, at: number): FileError {
+    const { text, path } = this;
+    const line = text.slice(lineStart(text, at), lineEnd(text, at)).slice(0, 500);
+    const mend = mendOfRareForm(line);
+    return mend
+      ? new RareForm(`${message} ${mend}`, path, this.lineAt(at))
+      : this.fault(message + likelyCause(line), at);
   }
 
   #mask(isMasked: boolean): string {
@@ -86,7 +95,11 @@ export class YamlFile implements YamlSource {
     requireFewValues(text, path);
     const bareReturn = text.search(/\r(?!\n)/);
     if (bareReturn !== -1)
-      throw this.fault("ends a line with CR alone; use LF or CRLF.", bareReturn);
+      throw new RareForm(
+        "ends a line with CR alone; use LF or CRLF.",
+        path,
+        this.lineAt(bareReturn),
+      );
     if (!isMasked) return text;
     return maskTemplate(path, text).replace(/%(?=%?\w+%)/g, "_");
   }
@@ -99,12 +112,15 @@ export class YamlFile implements YamlSource {
 }
 
 /** The parser's own words do not explain what is pasted from a page, or typed without quotes. */
-function likelyCause(text: string, offset: number): string {
-  const line = text.slice(lineStart(text, offset), lineEnd(text, offset)).slice(0, 500);
+function likelyCause(line: string): string {
   if (line.includes("\u00A0")) return " The line has a no-break space; use a plain one.";
   if (line.startsWith("```")) return " Remove the Markdown fence.";
-  if (/^[ -]*\*[\w-]+:(\s|$)/.test(line)) return " Put a space between the alias and its colon.";
-  if (/^ *[|>][-+\d]*\s*(#|$)/.test(line)) return " Move the | or > up to the line of its key.";
   const [, opening] = /[:-] +\[?(\{\{|[*@]|>(?= ?[=\d]))/.exec(line) ?? [];
   return opening ? ` Text that starts with ${opening} needs quotes.` : "";
+}
+
+function mendOfRareForm(line: string): string | undefined {
+  if (/^[ -]*\*[\w-]+:(\s|$)/.test(line)) return "Put a space between the alias and its colon.";
+  if (/^ *[|>][-+\d]*\s*(#|$)/.test(line)) return "Move the | or > up to the line of its key.";
+  return undefined;
 }
