@@ -9,6 +9,7 @@ import { faults } from "./faults.ts";
 import type { Figures } from "./measure.ts";
 import { outdated } from "./outdated.ts";
 import { packages } from "./packages.ts";
+import { probes } from "./probes.ts";
 import { rehearse } from "./rehearse.ts";
 import { release } from "./release.ts";
 import { scale } from "./scale.ts";
@@ -26,6 +27,7 @@ const BENCHMARKS: Record<string, (folder: string) => Promise<Figures[]>> = {
   scale,
   packages,
   webhooks,
+  probes,
   release,
   "fan-out": fanOut,
   faults,
