@@ -73,9 +73,14 @@ export class Store {
 
   close(): void {
     // The driver keeps the file open while statements live, so the lock is let go by hand.
-    this.#database.exec(
-      "PRAGMA journal_mode = DELETE; PRAGMA locking_mode = NORMAL; SELECT count(*) FROM sqlite_master",
-    );
+    try {
+      this.#database.exec(
+        "PRAGMA journal_mode = DELETE; PRAGMA locking_mode = NORMAL; SELECT count(*) FROM sqlite_master",
+      );
+    } catch (error) {
+      // The write-ahead log then stays, and the next start reads it.
+      if (!/disk is full/.test(messageOf(error))) throw error;
+    }
     this.#database.close();
   }
 

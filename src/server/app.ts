@@ -38,7 +38,7 @@ export interface RunningApp {
 
 /**
  * `processes` is where the settings came from, for the processes that do the repositories' work.
- * Without it, as in most tests, all work is done in this process and under no limit.
+ * Without it, as in most tests, all work is done in this process with no limit on memory or time.
  */
 export async function startApp(
   settings: Settings,

@@ -54,6 +54,7 @@ export class Clones {
   }
 
   discard(name: string): Promise<void> {
+    this.#sizes.delete(name);
     return rm(join(this.root, name), { recursive: true, force: true, maxRetries: 3 });
   }
 

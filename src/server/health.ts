@@ -13,7 +13,7 @@ const TRIAL = Buffer.alloc(256 * 1024);
 /** A fact that only a loss of the queue's data removes. */
 const STARTED = "started";
 
-export function isDiskFull(error: unknown): boolean {
+function namesFullDisk(error: unknown): boolean {
   return /ENOSPC|EDQUOT|No space left on device|Disk quota exceeded|disk is full/i.test(
     messageOf(error),
   );
@@ -64,6 +64,11 @@ export class Health {
     this.#mustStart = true;
   }
 
+  /** The words alone prove nothing: a registry or a git server may be speaking of its own disk. */
+  async isFromFullDisk(error: unknown): Promise<boolean> {
+    return namesFullDisk(error) && this.#tryDisk().then(() => false, namesFullDisk);
+  }
+
   async close(): Promise<void> {
     clearInterval(this.#timer);
     await this.#checking;
@@ -71,11 +76,10 @@ export class Health {
 
   async #find(): Promise<string | undefined> {
     const { folder } = this.watched;
-    const path = join(folder, "write-test");
     try {
-      await writeFile(path, TRIAL).finally(() => rm(path, { force: true }));
+      await this.#tryDisk();
     } catch (error) {
-      return isDiskFull(error)
+      return namesFullDisk(error)
         ? `The disk of ${folder} is full; make room there.`
         : `${folder} cannot be written (${messageOf(error)}).`;
     }
@@ -83,6 +87,11 @@ export class Health {
       this.#tryQueue().catch((error) => `The queue cannot be written (${messageOf(error)}).`),
       sleep(QUEUE_PATIENCE_MS, "The queue does not answer.", { ref: false }),
     ]);
+  }
+
+  #tryDisk(): Promise<void> {
+    const path = join(this.watched.folder, "write-test");
+    return writeFile(path, TRIAL).finally(() => rm(path, { force: true }));
   }
 
   async #tryQueue(): Promise<undefined> {

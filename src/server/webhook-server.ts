@@ -55,7 +55,9 @@ async function receive(
   const length = Number(request.headers["content-length"]);
   if (!length) return 411;
   if (length > MAX_BODY_BYTES) return 413;
-  const payload = await text(request);
+  // Anyone can break a request off, so that is no sign of lost work.
+  const payload = await text(request).catch(() => "");
+  if (!payload) return 400;
   if (!(await probot.webhooks.verify(payload, signature))) return 401;
   const jobs = await trace.follow(id, () =>
     probot.webhooks.verifyAndReceive({ id, name, payload, signature }),

@@ -6,9 +6,10 @@ import { LimitExceeded, RetryLater } from "../model/retry-later.ts";
 import { signerFor } from "../signing/sign.ts";
 import { type Clones, cloneName } from "./clones.ts";
 import type { DeliveryTrace } from "./delivery-trace.ts";
-import { type Health, isDiskFull } from "./health.ts";
+import type { Health } from "./health.ts";
 import type { JobHost, JobRunner, SharedHost } from "./job-host.ts";
 import { type Job, parseJob } from "./jobs.ts";
+import { cloneExcess } from "./processes/limits.ts";
 import type { Settings } from "./settings.ts";
 
 /** A job that has filled the disk waits this many retry delays. */
@@ -45,8 +46,9 @@ export class Worker {
     } catch (error) {
       // Only the message: a failed request carries its headers.
       log.warn({ attempt, cause: messageOf(error) }, "The job failed");
-      if (!isDiskFull(error)) throw error;
+      if (!(await health.isFromFullDisk(error))) throw error;
       log.error({ cause: messageOf(error) }, "The disk is full");
+      await this.#discardClone(parseJob(name));
       throw new RetryLater("The disk is full", delayMs * FULL_DISK_DELAYS);
     }
   }
@@ -61,17 +63,24 @@ export class Worker {
       return Promise.race([run(), due]).finally(() => timer.abort());
     }
     if (!("id" in job)) return run();
-    const name = cloneName(job);
-    await clones.using(name, async () => {
+    await clones.using(cloneName(job), async () => {
       try {
         await run();
+        // A job may end between two of the pool's checks.
+        const excess = await cloneExcess(settings, job);
+        if (excess) throw excess;
       } catch (error) {
-        // A fetch that was cut short leaves what it had received.
-        if (error instanceof LimitExceeded || isDiskFull(error)) await clones.discard(name);
-        if (error instanceof LimitExceeded) await run(error.message);
+        if (!(error instanceof LimitExceeded)) throw error;
+        await this.#discardClone(job);
+        await run(error.message);
         throw error;
       }
     });
+  }
+
+  /** A fetch that was cut short leaves what it had received. */
+  async #discardClone(job: Job): Promise<void> {
+    if ("id" in job) await this.services.clones.discard(cloneName(job));
   }
 
   #hostFor(name: string, log: Logger): JobHost {

@@ -1,3 +1,4 @@
+import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { createServer } from "node:net";
 import { join } from "node:path";
@@ -39,9 +40,33 @@ test("a full disk ends a start, shows in /readyz and the log, and loses nothing"
   await until(() => expect([w.open().length, botComments(w.dashboard()).length]).toEqual([1, 1]));
   expect(await replica.status("/readyz")).toBe(200);
 
-  await replica.stop("SIGKILL");
+  await rest();
   await replica.volume?.fill();
+  expect(await replica.stop("SIGTERM")).toBe(0);
   await expect(replica.start()).rejects.toThrow(/The server ended: .*is full/);
+});
+
+test("a job that fills the disk loses its clone, and the server goes on", async (context) => {
+  await needProgram(context, "unshare");
+  const { replica, rest, ...w } = await served(context, { CHARTWRIGHT_RETRY_DELAY: "10s" }, true);
+  await replica.start();
+  await rest();
+  await replica.volume?.fill(1_000_000);
+  await w.charts.commit("main", { noise: randomBytes(2_000_000).toString("base64") });
+  await until(() => expect(replica.log.join()).toMatch(/git fetch failed[^}]*"The disk is full"/));
+  await until(async () => expect(await replica.status("/readyz")).toBe(200));
+});
+
+test("SIGTERM ends a server whose own requests GitHub does not answer", async (context) => {
+  const { replica, github } = await served(context);
+  let heard = 0;
+  github.intercept(() => {
+    heard += 1;
+    return "hang";
+  });
+  await replica.start();
+  await until(() => expect(heard).toBeGreaterThan(0));
+  expect(await replica.stop("SIGTERM")).toBe(0);
 });
 
 test("a Redis that comes back empty is noticed, and polling goes on", async (context) => {

@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync } from "node:fs";
-import { rm, writeFile } from "node:fs/promises";
+import { rm, stat, truncate, writeFile } from "node:fs/promises";
 
 const MEGABYTES = 24;
 
@@ -16,10 +16,12 @@ export async function mountVolume(folder: string) {
   const ballast = `/proc/${holder.pid}/root${folder}/ballast`;
   return {
     prefix: ["nsenter", `--target=${holder.pid}`, "--user", "--mount", "--preserve-credentials"],
-    fill: () =>
-      writeFile(ballast, Buffer.alloc(MEGABYTES * 2 ** 20 + 1)).catch((error) => {
+    async fill(bytesLeft = 0) {
+      await writeFile(ballast, Buffer.alloc(MEGABYTES * 2 ** 20 + 1)).catch((error) => {
         if (error.code !== "ENOSPC") throw error;
-      }),
+      });
+      if (bytesLeft > 0) await truncate(ballast, (await stat(ballast)).size - bytesLeft);
+    },
     free: () => rm(ballast),
     async close() {
       holder.kill();

@@ -46,6 +46,25 @@ test("a clone that outgrows its limit is deleted, and a job is given only so lon
   expect(readdirSync(join(w.data, "clones"))).toEqual([]);
 });
 
+test("a clone that is over its limit is refused, however soon its job ends", async () => {
+  // With no limit on memory the job has no process, and so nothing watches it as it runs.
+  const w = await world(chartFiles(), { CHARTWRIGHT_JOB_CLONE_MB: "1" });
+  await w.after(w.charts.commit("main", { noise: randomBytes(2_000_000).toString("base64") }));
+  expect(w.dashboard().body).toContain("limit of 1 MB for the repository");
+  expect(readdirSync(join(w.data, "clones"))).toEqual([]);
+});
+
+test("another host's full disk is an ordinary failure, which reaches the dashboard", async () => {
+  const w = await world(chartFiles(), { CHARTWRIGHT_RETRY_DELAY: "0.005s" });
+  const body = { message: "write /data: No space left on device" };
+  w.github.intercept(({ method, path }) =>
+    method === "POST" && path.endsWith("/pulls") ? { status: 400, body } : undefined,
+  );
+  await w.release(w.owl, "v1.1.0");
+  expect(w.dashboard().body).toContain("No space left on device");
+  expect(readdirSync(join(w.data, "clones"))).not.toEqual([]);
+});
+
 test.skipIf(process.platform !== "linux")(
   "helm counts towards its job's memory, and is ended with it",
   async () => {

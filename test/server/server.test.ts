@@ -1,6 +1,8 @@
 import { createHmac } from "node:crypto";
+import { once } from "node:events";
 import { readFileSync, statSync } from "node:fs";
 import { request } from "node:http";
+import { connect } from "node:net";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { withDotEnv } from "../../src/cli/dot-env.ts";
@@ -28,7 +30,7 @@ test.each([
   expectRefusal(await workspace.runWithoutMirror("serve"), cause, 2);
 });
 
-test("a delivery that is forged or too large is turned away", async () => {
+test("a delivery that is forged, too large or broken off is turned away, and starts no work", async () => {
   const w = await world();
   const body = JSON.stringify({ action: "published", repository: { full_name: "acme/owl" } });
   const post = (secret: string, length = body.length) =>
@@ -48,6 +50,15 @@ test("a delivery that is forged or too large is turned away", async () => {
   expect([await post("development"), await post(secret, 30e6), await post(secret)]).toEqual([
     401, 413, 202,
   ]);
+
+  await w.rest();
+  const asked = w.github.requests.length;
+  const { port, pathname } = new URL(w.github.webhookUrl);
+  const head = `POST ${pathname} HTTP/1.1\r\nhost: x\r\nx-github-event: push\r\nx-github-delivery: 2\r\nx-hub-signature-256: x\r\ncontent-length: 9\r\n\r\n`;
+  await once(connect(Number(port), "127.0.0.1").end(`${head}{`).resume(), "close");
+  await fetch(new URL("/readyz", w.github.webhookUrl));
+  await w.rest();
+  expect(w.github.requests.slice(asked)).toEqual([]);
 });
 
 test("`register` offers the manifest, and keeps the keys where only the owner reads them", async () => {

@@ -1,11 +1,10 @@
-import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { LimitExceeded, RetryLater } from "../../model/retry-later.ts";
-import { cloneName, clonesFolder, sizeOnDisk } from "../clones.ts";
+import { type LimitExceeded, RetryLater } from "../../model/retry-later.ts";
 import type { JobRunner } from "../job-host.ts";
 import type { Job } from "../jobs.ts";
 import type { JobSettings } from "../settings.ts";
 import { JobProcess, type ProcessSetup } from "./job-process.ts";
+import { cloneExcess, exceeded } from "./limits.ts";
 
 const WATCH_MS = 200;
 const IDLE_MS = 60_000;
@@ -85,7 +84,7 @@ export class ProcessPool {
 
   async #excess(job: Job, process: JobProcess, ms: number): Promise<LimitExceeded | undefined> {
     const { settings } = this;
-    const { CHARTWRIGHT_JOB_MB, CHARTWRIGHT_JOB_TIMEOUT, CHARTWRIGHT_JOB_CLONE_MB } = settings;
+    const { CHARTWRIGHT_JOB_MB, CHARTWRIGHT_JOB_TIMEOUT } = settings;
     // A rehearsal's servers have limits of their own.
     const [moreMegabytes, moreMs] =
       job.kind === "rehearse"
@@ -96,18 +95,8 @@ export class ProcessPool {
     if (!("id" in job)) return undefined;
     if (ms > CHARTWRIGHT_JOB_TIMEOUT + moreMs)
       return exceeded(`${CHARTWRIGHT_JOB_TIMEOUT / 1000} seconds`, "TIMEOUT");
-    const bytes = await sizeOnDisk(join(clonesFolder(settings), cloneName(job)));
-    return bytes > CHARTWRIGHT_JOB_CLONE_MB * 1e6
-      ? exceeded(`${CHARTWRIGHT_JOB_CLONE_MB} MB for the repository's clone`, "CLONE_MB")
-      : undefined;
+    return cloneExcess(settings, job);
   }
-}
-
-function exceeded(limit: string, setting: "MB" | "TIMEOUT" | "CLONE_MB"): LimitExceeded {
-  const remedy = setting === "MB" ? "Look for a very large YAML file or chart, or ask" : "Ask";
-  return new LimitExceeded(
-    `The work was stopped at its limit of ${limit}. ${remedy} the App's operator to raise CHARTWRIGHT_JOB_${setting}.`,
-  );
 }
 
 function stopping(): RetryLater {
