@@ -1,14 +1,15 @@
 import assert from "node:assert";
 import { createHmac, randomUUID } from "node:crypto";
+import { once } from "node:events";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { Worker } from "node:worker_threads";
 import { type GitHub, startGitHub } from "../test/stand-in/github.ts";
 import type { Figures } from "./measure.ts";
 import { serve } from "./served.ts";
 import { percentile, show } from "./verdict.ts";
 
 const GOAL_MS = 500;
-const PAUSE_MS = 20;
 const CONFIG = `upstreams:
   owl:
     github: acme/owl
@@ -38,16 +39,17 @@ export async function probes(folder: string): Promise<Figures[]> {
       const tag = `v1.${index + 1}.0`;
       await server.rest();
       const waits: number[] = [];
+      const workerData = { url: server.webhookUrl, delivery: pushToOwl(github) };
+      const prober = new Worker(new URL("prober.mjs", import.meta.url), { workerData });
+      prober.on("message", (wait) => waits.push(wait)).unref();
+      await once(prober, "message");
       await charts.commit("main", { "values.yaml": `tag: v1.0.0\n${text}` });
       await owl.release(tag);
       for (let round = 0; !charts.pulls.some(({ title }) => title.endsWith(tag)); round += 1) {
-        assert(round < 5000, `No pull request came for ${tag}`);
-        waits.push(
-          await timed(new URL("/readyz", server.webhookUrl)),
-          await timed(server.webhookUrl, pushToOwl(github)),
-        );
-        await sleep(PAUSE_MS);
+        assert(round < 3000, `No pull request came for ${tag}`);
+        await sleep(100);
       }
+      await prober.terminate();
       const longest = percentile(waits, 100);
       show(`${name}, longest of ${waits.length} waits`, `${longest.toFixed(0)} ms`, {
         text: `${GOAL_MS} ms`,
@@ -71,12 +73,4 @@ function pushToOwl(github: GitHub): RequestInit {
     "x-hub-signature-256": `sha256=${signature}`,
   };
   return { method: "POST", headers, body };
-}
-
-async function timed(url: URL | string, request?: RequestInit): Promise<number> {
-  const start = performance.now();
-  const response = await fetch(url, request);
-  await response.arrayBuffer();
-  assert(response.ok, `${url} answered ${response.status}`);
-  return performance.now() - start;
 }
