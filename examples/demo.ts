@@ -7,6 +7,9 @@ import { connectApp } from "../test/stand-in/connect.ts";
 import { type Pull, type Repository, startGitHub } from "../test/stand-in/github.ts";
 import { example, exampleBytes, visible } from "./read.ts";
 
+// It ends the process itself.
+if (process.argv.includes("--gitea")) await import("./demo-gitea.ts");
+
 const paint = painter(process.stdout, process.env);
 
 function heading(text: string): void {

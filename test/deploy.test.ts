@@ -4,7 +4,8 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { describe, expect, type TestContext, test } from "vitest";
 import { parse, parseAllDocuments } from "yaml";
-import { WEBHOOK_PATH } from "../src/server/webhook-server.ts";
+import { GITEA_WEBHOOK_PATH } from "../src/server/gitea/front.ts";
+import { WEBHOOK_PATH } from "../src/server/github/front.ts";
 import { needProgram } from "./support/programs.ts";
 import { Workspace } from "./support/workspace.ts";
 
@@ -65,6 +66,7 @@ describe.each(["helm3", "helm4"] as const)("the chart, under %s,", (program) => 
     ]);
     expect(Ingress.spec.rules[0].http.paths).toMatchObject([
       { path: WEBHOOK_PATH, pathType: "Exact" },
+      { path: GITEA_WEBHOOK_PATH, pathType: "Exact" },
     ]);
   });
 

@@ -6,7 +6,8 @@ image:
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
-# A Secret of yours with APP_ID, PRIVATE_KEY and WEBHOOK_SECRET. Each of its keys becomes a variable.
+# A Secret of yours with APP_ID, PRIVATE_KEY and WEBHOOK_SECRET; for Gitea, with GITEA_URL, GITEA_TOKEN
+# and WEBHOOK_SECRET. Each of its keys becomes a variable.
 existingSecret: chartwright
 
 # Settings that are no secret, such as LOG_LEVEL or GHE_HOST.

@@ -28,7 +28,7 @@ export async function checkPull(
   if (
     !(await mayConcernUs(services, await forge.pulls.changedPaths(number), await forge.files()))
   ) {
-    await reportCheck(services, pull.head, UNRELATED);
+    await reportCheck(services, pull.head, { ...UNRELATED, pull });
     return factStore.replace(job, []);
   }
   try {
@@ -43,7 +43,7 @@ export async function checkPull(
     const isUnrelated =
       findings.length === 0 && !touchesConfig(change) && (await touchedCharts(change)).length === 0;
     const report = { review: { ...review, findings }, mayFix: !pull.isFromFork, isUnrelated };
-    await reportCheck(services, pull.head, report);
+    await reportCheck(services, pull.head, { ...report, pull });
     // A push to the base may take the chart version that this one counts on.
     const checked = CHECKED.fact(services.job, { base: base.name, tip: base.tip });
     await factStore.replace(job, isUnrelated ? [] : [checked]);

@@ -13,7 +13,7 @@ import { hasOpenPull } from "./updates/update-branch.ts";
 const NOTHING_FOUND_LIFE_MS = 7 * 24 * 3_600_000;
 const MANIFEST = /\.ya?ml$|(^|\/)(k8s|kubernetes|manifests|deploy)\/.*\.json$/i;
 const OTHER_TOOLS =
-  /^\.(github|circleci)\/|(^|\/)(\.[^/]*|(pnpm-[a-z]+|mkdocs|codecov|openapi|swagger)\.\w+)$/i;
+  /^\.(github|gitea|forgejo|circleci)\/|(^|\/)(\.[^/]*|(pnpm-[a-z]+|mkdocs|codecov|openapi|swagger)\.\w+)$/i;
 
 /** Most repositories of an organisation are none of our business, and are never cloned. */
 export async function skipIfIdle(

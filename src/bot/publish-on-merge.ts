@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import { distinct, type Finding, messageOf } from "../model/finding.ts";
+import { isOnForge } from "../model/origin.ts";
 import { RetryLater } from "../model/retry-later.ts";
 import type { ReleaseBranch } from "../publish/history.ts";
 import { type LaterEdit, needsVersion } from "../publish/later-edits.ts";
@@ -167,8 +168,8 @@ export class Publisher {
           private: forge.repo.isPrivate,
           number: pull.number,
         };
-        // A GitHub release's tag leads to its pull request by itself.
-        for (const origin of origins.filter(({ kind }) => kind !== "github"))
+        // A release's tag leads to its pull request by itself.
+        for (const origin of origins.filter((one) => !isOnForge(one)))
           this.#produced.push(
             PRODUCED.fact(`${factKey(origin)}@${chart.version.replace(/^v/, "")}`, producer),
           );

@@ -1,14 +1,12 @@
 import { resolve } from "node:path";
 import type { Forge } from "../forge/forge.ts";
-import { connectWithToken } from "../forge/github/forge.ts";
 import type { Identity, TokenSource } from "../git/credentials.ts";
 import { git } from "../git/git.ts";
 import type { Http } from "../net/http.ts";
-import { githubApiUrl } from "../upstreams/network.ts";
 import { type CliContext, UsageError } from "./context.ts";
-import { writeInterval } from "./workspace.ts";
+import { tokenForges } from "./forge.ts";
 
-/** The git checkout at the working folder, and the GitHub repository that it is of, if any. */
+/** The git checkout at the working folder, and the repository on a forge that it is of, if any. */
 export interface Checkout {
   head: string;
   /** Empty on a detached head. */
@@ -20,7 +18,7 @@ export interface Checkout {
   isPushed: boolean;
   forge: Forge | undefined;
   botUser: Identity;
-  /** Gives an empty token where the remote is not GitHub's. */
+  /** Gives an empty token where there is no forge. */
   token: TokenSource;
 }
 
@@ -57,18 +55,15 @@ export async function readCheckout(cli: CliContext, http: Http): Promise<Checkou
   };
 }
 
-/** Nothing, with no token or where the remote is not GitHub's. */
+/** Nothing, unless the remote is on a forge for which there is a token. */
 async function forgeOf(remote: string, cli: CliContext, http: Http): Promise<Forge | undefined> {
-  const apiUrl = githubApiUrl(cli.env);
-  const token = (cli.env.GITHUB_TOKEN || cli.env.GH_TOKEN)?.trim();
-  const writeIntervalMs = writeInterval(cli);
   const [, host, owner, repo] =
-    /^(?:\w+:\/\/)?(?:[^@/]+@)?([^/:]+)(?::\d+)?[:/]([\w-]+)\/([\w.-]+?)(?:\.git)?\/?$/.exec(
+    /^(?:\w+:\/\/)?(?:[^@/]+@)?([^/:]+)(?::\d+)?[:/](?:[\w.-]+\/)*(\w[\w.-]*)\/([\w.-]+?)(?:\.git)?\/?$/.exec(
       remote,
     ) ?? [];
-  if (!token || !owner || !repo || host !== new URL(apiUrl).hostname.replace(/^api\./, ""))
-    return undefined;
-  const forge = await connectWithToken({ apiUrl, http, token, writeIntervalMs }, { owner, repo });
-  if (forge) return forge;
+  const own = tokenForges(cli, http).find(({ site }) => site.hostname === host);
+  if (!own || !owner || !repo) return undefined;
+  const connection = await own.connect(owner, repo);
+  if (connection) return connection.forge;
   throw new UsageError(`${owner}/${repo} does not exist, or the token is not valid for it.`);
 }

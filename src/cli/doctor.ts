@@ -2,6 +2,7 @@ import { ConfigError } from "../config/load.ts";
 import { Templates } from "../messages/templates.ts";
 import { findingOf, isError } from "../model/finding.ts";
 import type { Diagnosis } from "../server/doctor/diagnosis.ts";
+import { checkGitea } from "../server/doctor/gitea.ts";
 import { checkApp } from "../server/doctor/github-app.ts";
 import { checkGit, checkHelm, checkRehearsal } from "../server/doctor/programs.ts";
 import { checkSigningKeys } from "../server/doctor/signing-keys.ts";
@@ -39,12 +40,14 @@ async function checkServer(env: NodeJS.ProcessEnv, cwd: string): Promise<Diagnos
     new Templates(settings.CHARTWRIGHT_TEMPLATES);
   } catch (error) {
     const findings = error instanceof ConfigError ? error.findings : [findingOf(error)];
-    return [{ name: "settings", found: "wrong, so GitHub and the queue are unchecked", findings }];
+    return [
+      { name: "settings", found: "wrong, so the forge and the queue are unchecked", findings },
+    ];
   }
   const { CHARTWRIGHT_DATA: folder, REDIS_URL: redis } = settings;
   return [
     { name: "settings", found: "complete", findings: [] },
-    ...(await checkApp(settings)),
+    ...(await (settings.forge === "gitea" ? checkGitea(settings) : checkApp(settings))),
     checkFolder(folder),
     redis ? await checkRedis(redis) : checkEmbeddedQueue(folder),
   ];

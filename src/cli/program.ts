@@ -120,20 +120,20 @@ function defineCommands({ stdout, stderr }: ProcessIO, perform: Perform): Comman
     );
   program
     .command("run")
-    .description("make one repository's pull requests right, with GITHUB_TOKEN and no server")
+    .description("make one repository's pull requests right, with a token and no server")
     .argument("OWNER/REPO")
     .action((name, _options, command) =>
       perform(command, async (cli) => (await import("./run.ts")).run(cli, name)),
     );
   program
     .command("serve")
-    .description("run the GitHub App")
+    .description("run the GitHub App, or the bot on Gitea")
     .action((_options, command) =>
       perform(command, async (cli) => (await import("./serve.ts")).serve(cli)),
     );
   program
     .command("doctor")
-    .description("check the App's key and permissions, git, helm and the queue")
+    .description("check the App's key or the bot's token, their rights, git, helm and the queue")
     .action((_options, command) =>
       perform(command, async (cli) => (await import("./doctor.ts")).doctor(cli)),
     );

@@ -46,6 +46,7 @@ export async function publish(cli: CliContext, { dryRun = false }): Promise<Comm
       upstreamClient: await openUpstreams(cli),
       templates: new Templates(
         env.CHARTWRIGHT_TEMPLATES && resolve(cwd, env.CHARTWRIGHT_TEMPLATES),
+        forge,
       ),
       helm: env.CHARTWRIGHT_HELM || "helm",
     };

@@ -1,28 +1,37 @@
 import { resolve } from "node:path";
 import { Templates } from "../messages/templates.ts";
-import { finding, isError, isWaiting, messageOf } from "../model/finding.ts";
+import { finding, isError, isWaiting, messageOf, Refusal } from "../model/finding.ts";
+import { Http } from "../net/http.ts";
 import { runOnce } from "../server/run-once.ts";
-import { githubApiUrl } from "../upstreams/network.ts";
 import { type CliContext, type CommandResult, EXIT, printable, UsageError } from "./context.ts";
-import { openUpstreams, operatorKeys, operatorLogins, writeInterval } from "./workspace.ts";
+import { missingToken, tokenForges } from "./forge.ts";
+import { openUpstreams, operatorKeys, operatorLogins } from "./workspace.ts";
 
 export async function run(cli: CliContext, fullName: string): Promise<CommandResult> {
   const { env, cwd } = cli;
-  const [, owner, repo] = /^([\w-]+)\/([\w.-]+)$/.exec(fullName) ?? [];
-  const token = env.GITHUB_TOKEN || env.GH_TOKEN;
+  const [, owner, repo] = /^([\w-][\w.-]*)\/([\w.-]+)$/.exec(fullName) ?? [];
   if (!owner || !repo) throw new UsageError(`${fullName} is not of the form OWNER/REPO.`);
-  if (!token) throw new UsageError("Set GITHUB_TOKEN to a token that may write to the repository.");
+  const http = new Http();
+  const [chosen] = tokenForges(cli, http);
+  if (!chosen) throw missingToken(cli);
+  const [logins, signingKeys] = [await operatorLogins(cli), await operatorKeys(cli)];
+  const { forge, reach } = (await chosen.connect(owner, repo)) ?? {};
+  if (!forge) {
+    const reason = `${owner}/${repo} does not exist, or the token is not valid for it.`;
+    throw new Refusal("repository-missing", reason);
+  }
   const report = await runOnce({
-    owner,
-    repo,
-    token,
+    forge,
+    http,
+    mayShow: (other) => reach?.mayShow(other) ?? forge.repo.isPrivate,
     helm: env.CHARTWRIGHT_HELM || "helm",
-    apiUrl: githubApiUrl(env),
-    writeIntervalMs: writeInterval(cli),
-    logins: await operatorLogins(cli),
-    signingKeys: await operatorKeys(cli),
-    upstreamClient: await openUpstreams(cli),
-    templates: new Templates(env.CHARTWRIGHT_TEMPLATES && resolve(cwd, env.CHARTWRIGHT_TEMPLATES)),
+    logins,
+    signingKeys,
+    upstreamClient: await openUpstreams(cli, reach),
+    templates: new Templates(
+      env.CHARTWRIGHT_TEMPLATES && resolve(cwd, env.CHARTWRIGHT_TEMPLATES),
+      forge,
+    ),
   });
   const findings = [
     // A release that is not all there yet is the next run's work, and no failure of this one.

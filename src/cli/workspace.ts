@@ -4,8 +4,10 @@ import type { ZodType } from "zod";
 import { CONFIG_PATH, ConfigError, loadConfig } from "../config/load.ts";
 import { duration, timeout } from "../config/pull-requests.ts";
 import type { Config } from "../config/schema.ts";
+import type { Reach } from "../forge/gitea/reach.ts";
 import { type Finding, finding } from "../model/finding.ts";
 import { sourceOf } from "../model/origin.ts";
+import { siteUrl } from "../model/schema.ts";
 import type { FileTree } from "../model/tree.ts";
 import type { Login } from "../net/credentials.ts";
 import type { FollowedUpstream } from "../plan/followed.ts";
@@ -27,26 +29,41 @@ export async function requireConfig(tree: FileTree): Promise<Config> {
   throw new ConfigError([finding("config-invalid", "error", advice, { file: CONFIG_PATH })]);
 }
 
-/** The mirror if one is named, and else the network. */
-export async function openUpstreams({ cwd, env, options }: CliContext): Promise<UpstreamClient> {
+/** The mirror if one is named, and else the network. `reach` holds Gitea's token back. */
+export async function openUpstreams(
+  { cwd, env, options }: CliContext,
+  reach?: Reach,
+): Promise<UpstreamClient> {
   if (options.mirror !== undefined) {
     const folder = resolve(cwd, options.mirror);
     if (statSync(folder, { throwIfNoEntry: false })?.isDirectory()) return mirror(folder);
     throw new UsageError(`--mirror ${options.mirror} is not a folder.`);
   }
-  const [{ Http }, { githubApiUrl, network }] = await Promise.all([
+  const [{ Http }, { githubApiUrl, githubComAccess, githubToken, network }] = await Promise.all([
     import("../net/http.ts"),
     import("../upstreams/network.ts"),
   ]);
+  const [apiUrl, token, githubComToken] = [
+    githubApiUrl(env),
+    githubToken(env),
+    env.GITHUB_COM_TOKEN?.trim(),
+  ];
+  const { url, token: giteaToken } = giteaOf({ env });
+  const authorization = async (repository: string): Promise<string | undefined> =>
+    reach ? reach.authorizationFor(repository) : `token ${giteaToken}`;
   return network({
     http: new Http({ timeoutMs: httpTimeout({ env }) }),
-    github: {
-      apiUrl: githubApiUrl(env),
-      token: async () => (env.GITHUB_TOKEN || env.GH_TOKEN)?.trim(),
-    },
+    github: token ? { apiUrl, token: async () => token } : githubComAccess(apiUrl, githubComToken),
+    gitea: url ? { url, authorization: giteaToken ? authorization : undefined } : undefined,
     logins: await operatorLogins({ env }),
-    githubComToken: env.GITHUB_COM_TOKEN?.trim(),
+    githubComToken,
   });
+}
+
+export function giteaOf({ env }: Pick<CliContext, "env">): { url?: string; token?: string } {
+  const { data: url, error } = siteUrl.optional().safeParse(env.GITEA_URL?.trim() || undefined);
+  if (error) throw new UsageError(`GITEA_URL ${error.issues[0]?.message}`);
+  return { url, token: env.GITEA_TOKEN?.trim() };
 }
 
 export async function operatorLogins({ env }: Pick<CliContext, "env">): Promise<Login[]> {

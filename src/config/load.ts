@@ -8,8 +8,15 @@ import { explain } from "./explain.ts";
 import { BRANCH_KEYS, type Config, configSchema } from "./schema.ts";
 
 export const CONFIG_PATH = ".github/chartwright.yml";
-export const CONFIG_PATHS = [CONFIG_PATH, ".github/chartwright.yaml"];
+export const CONFIG_PATHS = [".github", ".gitea"].flatMap((folder) => [
+  configPathIn(folder),
+  `${folder}/chartwright.yaml`,
+]);
 export const MAX_CONFIG_LENGTH = 512 * 1024;
+
+export function configPathIn(folder: string): string {
+  return `${folder}/chartwright.yml`;
+}
 
 export class ConfigError extends Error {
   constructor(readonly findings: Finding[]) {

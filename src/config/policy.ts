@@ -46,7 +46,7 @@ export type Policy = z.infer<z.ZodObject<typeof policyKeys>>;
 export type Policies = Record<Level, Policy>;
 
 const sourceGlob = parsedString(
-  (glob) => (/^(github:|helm:|oci:|\*)/.test(glob) ? glob : undefined),
+  (glob) => (/^(github:|gitea:|helm:|oci:|\*)/.test(glob) ? glob : undefined),
   "an origin or a glob of origins, such as github:acme/owl, helm:https://charts.example.org/* or oci:ghcr.io/acme/**",
 );
 

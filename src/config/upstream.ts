@@ -1,7 +1,7 @@
 import * as z from "zod";
 import type { Refusal } from "../model/finding.ts";
 import { fullRepository, isRepository } from "../model/image.ts";
-import { helmRepository, type Origin } from "../model/origin.ts";
+import { type ForgeOrigin, helmRepository, type Origin } from "../model/origin.ts";
 import {
   oneOrMany,
   parsedString,
@@ -16,12 +16,19 @@ import type { Target } from "../targets/target.ts";
 import { placeholdersIn } from "../text/pattern.ts";
 import { type After, name, type Policies, type Policy, policyKeys } from "./policy.ts";
 
-const github = parsedString((text): Origin | undefined => {
-  const form =
-    /^(?:https:\/\/)?(?:([\w-]+(?:\.[\w-]+)+(?::\d+)?)\/)?([\w-]+\/(?!\.\.?(?:\.git|\/)?$)[\w.-]+?)(?:\.git|\/)?$/;
-  const [, host, repository] = form.exec(text) ?? [];
-  return repository ? { kind: "github", host, repository } : undefined;
-}, "owner/repo");
+/** `name` is the pattern of an owner's name. */
+function onForge(kind: ForgeOrigin["kind"], name: string): z.ZodType<ForgeOrigin, string> {
+  const form = new RegExp(
+    String.raw`^(?:https://)?(?:([\w-]+(?:\.[\w-]+)+(?::\d+)?)/)?(${name}/(?!\.\.?(?:\.git|/)?$)[\w.-]+?)(?:\.git|/)?$`,
+  );
+  return parsedString((text): ForgeOrigin | undefined => {
+    const [, host, repository] = form.exec(text) ?? [];
+    return repository ? { kind, host, repository } : undefined;
+  }, "owner/repo");
+}
+
+const github = onForge("github", String.raw`[\w-]+`);
+const gitea = onForge("gitea", String.raw`\w[\w.-]*`);
 
 const oci = parsedString((text): Origin | undefined => {
   const repository = text.replace(/^oci:\/\/|\/$/g, "");
@@ -42,6 +49,7 @@ const helm = parsedString(
 
 const keys = section({
   github: github.optional(),
+  gitea: gitea.optional(),
   helm: helm.optional(),
   chart: z.string().regex(/^\S+$/, "expected a chart's name.").optional(),
   oci: oci.optional(),
@@ -67,7 +75,7 @@ const keys = section({
     .min(1, "expected at least one target."),
 });
 
-export const upstream = keys.transform(({ github, helm, chart, oci, ...rest }, context) => {
+export const upstream = keys.transform(({ github, gitea, helm, chart, oci, ...rest }, context) => {
   const fail = (message: string, ...path: string[]): never => {
     context.addIssue({ code: "custom", message, path });
     return z.NEVER;
@@ -76,9 +84,10 @@ export const upstream = keys.transform(({ github, helm, chart, oci, ...rest }, c
   if (chart && !helm) return fail("expected only beside helm.", "chart");
   const indexed: Origin | undefined =
     helm && chart ? { kind: "helm", repository: helm, chart } : undefined;
-  const [origin, another] = [github, indexed, oci].filter((given) => given !== undefined);
-  if (!origin || another) return fail("expected exactly one of github, helm and oci.");
-  if (rest.keyring && github) return fail("expected only beside helm or oci.", "keyring");
+  const [origin, another] = [github, gitea, indexed, oci].filter((given) => given !== undefined);
+  if (!origin || another) return fail("expected exactly one of github, gitea, helm and oci.");
+  if (rest.keyring && (github || gitea))
+    return fail("expected only beside helm or oci.", "keyring");
   if (rest.ahead && !rest.pinnedBy) return fail("expected only beside pinnedBy.", "ahead");
   if (
     rest.pinnedBy &&

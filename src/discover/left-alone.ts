@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import type { Chart } from "../charts/chart.ts";
 import { ifReadable } from "../model/finding.ts";
-import { type FileTree, foldersAbove } from "../model/tree.ts";
+import { type FileTree, foldersAbove, isForgeFile } from "../model/tree.ts";
 import { isTemplatePath } from "../text/go-template.ts";
 import { type ListedChart, listedCharts } from "./charts.ts";
 import { whyNotPackagers } from "./package-files.ts";
@@ -43,7 +43,7 @@ function isGenerated(file: string, start: string): boolean {
 
 /** No target edits these files: the App may not write workflows. */
 export function isAutomation(file: string): boolean {
-  return file.startsWith(".github/");
+  return isForgeFile(file);
 }
 
 export function isSample(file: string, chart: Chart | undefined): boolean {

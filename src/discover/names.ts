@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import type { UpstreamConfig } from "../config/upstream.ts";
 import { groupBy } from "../model/group-by.ts";
-import { type Origin, originId } from "../model/origin.ts";
+import { isOnForge, type Origin, originId } from "../model/origin.ts";
 
 /** Text as a name that a config, a branch and a command can all hold. */
 export function asName(text: string, limit = 40): string {
@@ -58,14 +58,19 @@ function withOwner(named: Named): string {
 }
 
 function withKind({ name, origin, isChart }: Named): string {
-  const kind = { github: "github", helm: "chart", oci: isChart ? "chart" : "image" }[origin.kind];
+  const kind = {
+    github: "github",
+    gitea: "gitea",
+    helm: "chart",
+    oci: isChart ? "chart" : "image",
+  }[origin.kind];
   return `${asName(name)}-${kind}`;
 }
 
 /** `ghcr` for ghcr.io, and `acme` for charts.acme.org or acme.github.io. */
 function withHost(named: Named): string {
   const { name, origin, isChart } = named;
-  if (origin.kind === "github") return withKind(named);
+  if (isOnForge(origin)) return withKind(named);
   const [host = ""] = origin.repository.replace(/^https?:\/\//, "").split("/", 1);
   const word = host.replace(/(\.github)?\.[a-z]+(:\d+)?$/, "").replace(/.*\.(?=[a-z])/, "");
   return `${isChart || origin.kind === "helm" ? withKind(named) : asName(name)}-${asName(word)}`;

@@ -1,4 +1,8 @@
 import type { Severity } from "../model/finding.ts";
+import type { Pull } from "./pulls.ts";
+
+/** The name of our own check. */
+export const CHECK_NAME = "Chartwright";
 
 export interface Annotation {
   path: string;
@@ -15,6 +19,9 @@ export interface CheckResult {
   title: string;
   summary: string;
   annotations: Annotation[];
+  hasFindings: boolean;
+  /** Where a check has no page of its own, it is shown on this. */
+  pull?: Pick<Pull, "number" | "url" | "author">;
 }
 
 /** Other people's checks of a commit, by name. */

@@ -16,7 +16,7 @@ export interface RepoInfo {
   pagesUrl: string | undefined;
   isPrivate: boolean;
   isFork: boolean;
-  /** Archived or disabled. */
+  /** Archived, disabled, or closed to pull requests. */
   isReadOnly: boolean;
   hasIssues: boolean;
 }
@@ -32,8 +32,20 @@ export interface RepoReader {
   pullOfTag(tag: string): Promise<{ repository: string; number: number } | undefined>;
 }
 
+/** What differs from one kind of forge to another in what people read and write. */
+export interface ForgeKind {
+  name: string;
+  /** Where a config may be, the usual one first. An owner's defaults are in a repository so named. */
+  configFolders: readonly [string, ...string[]];
+}
+
+export const FORGE_KINDS = {
+  github: { name: "GitHub", configFolders: [".github"] },
+  gitea: { name: "Gitea", configFolders: [".gitea", ".github"] },
+} as const satisfies Record<string, ForgeKind>;
+
 /** One repository on its host. What git can do is left to `Clone`. */
-export interface Forge {
+export interface Forge extends ForgeKind {
   repo: RepoInfo;
   botUser: Identity;
   gitToken: TokenSource;
@@ -45,6 +57,7 @@ export interface Forge {
   files(commit?: string): Promise<Map<string, string> | undefined>;
   /** Where a branch is at this moment. */
   tip(branch: string): Promise<string>;
+  /** Throws a `Refusal` where the forge does not show it. */
   mayWrite(login: string): Promise<boolean>;
   other(fullName: string): Promise<RepoReader>;
   /** Has the forge make and sign a commit of a tree that it has been sent, and gives its id. */

@@ -10,6 +10,8 @@ export interface Pull {
   branch: string;
   head: string;
   isFromFork: boolean;
+  /** From a forge that may close one unasked, in our name. Nobody has declined such a one. */
+  isClosedByUs?: boolean;
 }
 
 export interface PullText {
@@ -38,7 +40,7 @@ export interface MergeResult {
 export interface Pulls {
   /** Oldest first. The list may lag behind `get`. */
   open(): Promise<Pull[]>;
-  /** The latest that were merged or closed from a branch, newest first. */
+  /** The latest that were merged or closed from a branch, newest first. Others' may be left out. */
   endedFrom(branch: string): Promise<Pull[]>;
   get(number: number): Promise<Pull>;
   changedPaths(number: number): Promise<string[]>;

@@ -9,13 +9,13 @@ export class Markdown {
 
 export const ZERO_WIDTH = "&#8203;";
 
-/** One line of text that GitHub shows as it is: no markup, no mention, no reference, no link. */
+/** One line of text that a forge shows as it is: no markup, no mention, no reference, no link. */
 export function escapeMarkdown(text: string): string {
   return oneLine(text).replace(
-    /[&<>]|[\\`*_[\]|~$]|[@#]|\bGH-|:\/\/|\bwww\.|^[-+=]|^\d+[.)](?= )/gi,
+    /[&<>]|[\\`*_[\]|~$]|[@#]|!(?=\d)|\bGH-|:\/\/|\bwww\.|^[-+=]|^\d+[.)](?= )/gi,
     (found) => {
       if ("&<>".includes(found)) return { "&": "&amp;", "<": "&lt;" }[found] ?? "&gt;";
-      if (/^(@|GH-|www\.)$/i.test(found)) return found + ZERO_WIDTH;
+      if (/^([@!]|GH-|www\.)$/i.test(found)) return found + ZERO_WIDTH;
       if (found === "#") return `\\#${ZERO_WIDTH}`;
       return found === "://" ? `:${ZERO_WIDTH}//` : `${found.slice(0, -1)}\\${found.slice(-1)}`;
     },

@@ -121,12 +121,12 @@ function wordsOf(tokens: Token[] | undefined): string {
 
 function harmlessLink(text: string, href: string): string {
   const url = URL.parse(href);
-  const [, number] = /\/(?:pull|issues)\/(\d+)$/.exec(href) ?? [];
+  const [, number] = /\/(?:pulls?|issues)\/(\d+)$/.exec(href) ?? [];
   const label = escapeMarkdown(
     text === href && number ? `#${number}` : text.replace(/^https?:\/\//, ""),
   );
   if (url && /^(www\.)?github\.com$/.test(url.hostname)) url.hostname = "redirect.github.com";
   // An Enterprise server has no redirecting host, and a link to one of its issues is a backlink.
-  else if (/\/(pull|issues|discussions)\/\d/.test(href)) return label;
+  else if (/\/(pulls?|issues|discussions)\/\d/.test(href)) return label;
   return link(label, url?.href);
 }

@@ -19,6 +19,7 @@ import type { MarkdownViews, PlainViews } from "./views.ts";
 const SHIPPED = fileURLToPath(new URL("../../templates", import.meta.url));
 /** GitHub takes 65,536 characters; the rest is room for our marker. */
 const MAX_BODY = 56_000;
+const GITHUB = { name: "GitHub", configFolders: [".github"] };
 
 /** A string in a Markdown template. Inserted, it is escaped; helpers can still get at the original. */
 class Text {
@@ -29,11 +30,15 @@ class Text {
   }
 }
 
-/** All that a person reads on GitHub. Files of an operator's folder replace those of their name. */
+/** All that a person reads on the forge. Files of an operator's folder replace those of their name. */
 export class Templates {
   readonly #compiled = new Map<string, Handlebars.TemplateDelegate>();
 
-  constructor(overrides?: string) {
+  /** Templates have the forge's name as `@forge`, and the usual path of a config there as `@config`. */
+  constructor(
+    overrides?: string,
+    private readonly forge: { name: string; configFolders: readonly string[] } = GITHUB,
+  ) {
     const handlebars = Handlebars.create();
     handlebars.registerHelper({
       code: (value: unknown) => codeSpan(raw(value)),
@@ -76,7 +81,8 @@ export class Templates {
   #fill(name: string, view: unknown): string {
     const template = this.#compiled.get(name);
     if (!template) throw new Error(`There is no template ${name}`);
-    return template(view);
+    const { name: forge, configFolders } = this.forge;
+    return template(view, { data: { forge, config: `${configFolders[0]}/chartwright.yml` } });
   }
 }
 

@@ -1,15 +1,26 @@
 import { fullRepository, isRepository } from "./image.ts";
 
+/** A repository on a forge. With no `host`, on the GitHub or the Gitea that the operator has named. */
+export interface ForgeOrigin {
+  kind: "github" | "gitea";
+  host?: string;
+  repository: string;
+}
+
 /** Where an upstream releases. */
 export type Origin =
-  | { kind: "github"; host?: string; repository: string }
+  | ForgeOrigin
   | { kind: "oci"; repository: string }
   /** `repository` is a URL with no trailing slash. */
   | { kind: "helm"; repository: string; chart: string };
 
-/** An origin's one key, such as `github:acme/owl`. GitHub's names ignore letter case. */
+export function isOnForge(origin: Origin): origin is ForgeOrigin {
+  return origin.kind === "github" || origin.kind === "gitea";
+}
+
+/** An origin's one key, such as `github:acme/owl`. A forge's names ignore letter case. */
 export function originId(origin: Origin): string {
-  return origin.kind === "github" ? sourceOf(origin).toLowerCase() : sourceOf(origin);
+  return isOnForge(origin) ? sourceOf(origin).toLowerCase() : sourceOf(origin);
 }
 
 /** An origin as rules and `outdated` spell it: `oci:docker.io/library/redis`. */
@@ -19,7 +30,7 @@ export function sourceOf(origin: Origin): string {
 
 export function describeOrigin(origin: Origin): string {
   if (origin.kind === "helm") return `${origin.repository}/${origin.chart}`;
-  return origin.kind === "github" && origin.host
+  return isOnForge(origin) && origin.host
     ? `${origin.host}/${origin.repository}`
     : origin.repository;
 }

@@ -121,6 +121,8 @@ export const RULE_TRAITS = {
   "branch-taken": {},
   "version-taken": {},
   "command-refused": {},
+  "permission-unknown": {},
+  "commits-unsigned": {},
   "repository-missing": {},
 
   // Publishing
@@ -138,6 +140,8 @@ export const RULE_TRAITS = {
   "queue-at-risk": {},
   "key-unusable": {},
   "signing-key-at-risk": {},
+  "token-unusable": {},
+  "bot-lacks": {},
   "git-unusable": {},
   "helm-unusable": {},
   "app-lacks": {},

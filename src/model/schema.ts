@@ -58,3 +58,14 @@ export function pattern(names: readonly string[], need: "some" | "any"): z.ZodTy
 
 export const releaseName = pattern(["tag", "version"], "any");
 export const releaseMatch = pattern(["tag", "version"], "some");
+
+/** A server's address, without a trailing slash or the path of Gitea's API. */
+export const siteUrl = z
+  .string()
+  .trim()
+  .regex(
+    /^https?:\/\/[^\s@?#]+$/i,
+    "must be an address such as https://gitea.example.org, with no login.",
+  )
+  .pipe(z.url("must be an address such as https://gitea.example.org."))
+  .transform((text) => new URL(text).href.replace(/\/*(\/api\/v1)?\/*$/, ""));

@@ -94,3 +94,8 @@ export function perTree<Value>(work: (tree: FileTree) => Value): (tree: FileTree
     return value;
   };
 }
+
+/** Workflows, and our own config: what a forge reads, and no target edits unasked. */
+export function isForgeFile(path: string): boolean {
+  return /^\.(github|gitea|forgejo)\//.test(path);
+}

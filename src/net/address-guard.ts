@@ -30,7 +30,7 @@ export const allowedHost = z.string().transform((text, context): AllowedHost => 
 });
 
 /** An Enterprise server hands out release assets from its subdomains. */
-export function hostsOfGitHub(apiUrl: string): AllowedHost[] {
+export function hostsOfForge(apiUrl: string): AllowedHost[] {
   const url = new URL(apiUrl);
   return [url.hostname, `*.${url.hostname}`].map((hostname) => ({ hostname, port: portOf(url) }));
 }

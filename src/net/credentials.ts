@@ -7,7 +7,9 @@ const place = z
   .transform((text) => parsePlace(text.trim()))
   .pipe(z.instanceof(URL, { error: "must be a host or a URL, with no login or query." }));
 const WHOM = 'must list who may use it, as "owner" or "owner/repo".';
-export const users = z.array(z.string(WHOM).regex(/^[\w-]+(\/[\w.-]+)?$/, WHOM), WHOM).min(1, WHOM);
+export const users = z
+  .array(z.string(WHOM).regex(/^[\w-][\w.-]*(\/[\w.-]+)?$/, WHOM), WHOM)
+  .min(1, WHOM);
 const login = z.strictObject(
   {
     url: place,

@@ -1,6 +1,7 @@
 import { policyFor, type UpstreamConfig } from "../config/upstream.ts";
 import { unlessRefused } from "../model/finding.ts";
 import { once } from "../model/memo.ts";
+import { isOnForge } from "../model/origin.ts";
 import type { Release } from "../model/release.ts";
 import type { FileTree } from "../model/tree.ts";
 import {
@@ -178,9 +179,8 @@ export class FollowedUpstream {
 
 /** On GitHub, only a copy is surely of a chart; and a range that names a prerelease asks for SemVer. */
 export function versioningFor({ origin, updates, versions }: UpstreamConfig): Versioning {
-  const isSemver =
-    origin.kind === "github"
-      ? versions?.namesPrerelease || updates.some(({ isChart, isCopy }) => isChart && isCopy)
-      : updates.some(({ isChart }) => isChart);
+  const isSemver = isOnForge(origin)
+    ? versions?.namesPrerelease || updates.some(({ isChart, isCopy }) => isChart && isCopy)
+    : updates.some(({ isChart }) => isChart);
   return versioningOf(origin, isSemver);
 }

@@ -1,5 +1,6 @@
 import { type Finding, finding, Refusal, unlessRefused } from "../model/finding.ts";
 import { toRegistryTag } from "../model/image.ts";
+import { isOnForge } from "../model/origin.ts";
 import type { Release } from "../model/release.ts";
 import { bareVersion, lowest, type Version } from "../model/version.ts";
 import type { Reference } from "../targets/target.ts";
@@ -10,7 +11,7 @@ import type { FollowedUpstream } from "./followed.ts";
 /** Refuses a GitHub release while an image that takes its tag, and had the held one, lacks it. */
 export async function requireImages(followed: FollowedUpstream, release: Release): Promise<void> {
   const { config, upstream } = followed;
-  if (config.origin.kind !== "github" || !config.alsoIn) return;
+  if (!isOnForge(config.origin) || !config.alsoIn) return;
   const held = lowest(await followed.held());
   if (!held) return;
   const [olds, news] = [

@@ -1,5 +1,5 @@
 import { type Finding, finding, unlessRefused } from "../model/finding.ts";
-import { describeOrigin } from "../model/origin.ts";
+import { describeOrigin, isOnForge } from "../model/origin.ts";
 import type { Release } from "../model/release.ts";
 import {
   compareNaturally,
@@ -163,7 +163,7 @@ async function noTagFits(followed: FollowedUpstream): Promise<Finding | undefine
 
 async function deprecated({ name, upstream }: FollowedUpstream): Promise<Finding | undefined> {
   const { origin, source, versioning } = upstream;
-  if (origin.kind === "github" || !versioning.isSemver) return undefined;
+  if (isOnForge(origin) || !versioning.isSemver) return undefined;
   const releases = await upstream.releases();
   const last =
     releases.findLast(({ version }) => !version.prerelease && !version.variant) ?? releases.at(-1);
@@ -174,7 +174,7 @@ async function deprecated({ name, upstream }: FollowedUpstream): Promise<Finding
 
 async function archived({ name, upstream }: FollowedUpstream): Promise<Finding | undefined> {
   const { origin, source } = upstream;
-  if (origin.kind !== "github" || !(await source.isArchived())) return undefined;
+  if (!isOnForge(origin) || !(await source.isArchived())) return undefined;
   const message = `${name} follows ${describeOrigin(origin)}, which is archived and will have no more releases; look for where it has moved.`;
   return finding("upstream-archived", "warning", message);
 }

@@ -1,6 +1,5 @@
 import { once } from "node:events";
 import type { Server } from "node:http";
-import { Probot } from "probot";
 import { memoryDiscoveryCache } from "../bot/repo/discovery-cache.ts";
 import { memoryReviewCache } from "../bot/repo/review-cache.ts";
 import type { CommentId } from "../forge/issues.ts";
@@ -8,12 +7,12 @@ import { messageOf, Refusal } from "../model/finding.ts";
 import { Caches } from "./cache-store.ts";
 import { Clones, clonesFolder } from "./clones.ts";
 import { DeliveryTrace } from "./delivery-trace.ts";
-import { AppClients } from "./github/clients.ts";
-import { listen } from "./github/events.ts";
-import { Installations } from "./github/installations.ts";
-import { AppTokens } from "./github/tokens.ts";
+import { forgeServices } from "./forge-services.ts";
+import { giteaFront } from "./gitea/front.ts";
+import { githubFront } from "./github/front.ts";
 import { Health } from "./health.ts";
 import type { JobRunner, SharedHost } from "./job-host.ts";
+import type { Installations } from "./job-services.ts";
 import { jobName, type RepositoryJob } from "./jobs.ts";
 import { Metrics } from "./metrics.ts";
 import type { ProcessSetup } from "./processes/job-process.ts";
@@ -47,14 +46,14 @@ export async function startApp(
   // Missing programs are told now, and not on each pull request.
   if (settings.CHARTWRIGHT_REHEARSE) rehearsalSetup(settings);
   const caches = new Caches();
-  const clients = new AppClients(settings, caches.open());
-  const local = localRunner(clients);
-  const probot = await startProbot(settings);
-  const { log } = probot;
+  const local = localRunner(settings, caches.open());
+  const front = await (settings.forge === "gitea"
+    ? giteaFront(settings, caches.open())
+    : githubFront(settings, caches.open()));
+  const { log, tokens } = front;
   const { queue, factStore } = await openStorage(settings, (error) =>
     log.error({ cause: messageOf(error) }, "The queue failed"),
   );
-  const tokens = new AppTokens(probot, clients);
   const shared: SharedHost = {
     queue,
     factStore,
@@ -78,18 +77,19 @@ export async function startApp(
   const [trace, metrics] = [new DeliveryTrace(), new Metrics()];
   const clones = new Clones(clonesFolder(settings), settings.CHARTWRIGHT_CLONES_MB * 1e6);
   const worker = new Worker(runner, { shared, settings, clones, health, trace, log });
-  const installations = new Installations(clients, { tokens, factStore });
+  const servicesFor = forgeServices(settings, caches.open());
   const reactions = new Set<Promise<unknown>>();
-  listen(probot, trace.intake(queue), Number(settings.APP_ID), {
+  const webhooks = front.webhooks(trace.intake(queue), {
     login: async ({ installation, id }) => (await tokens.botUser(installation, id)).login,
     acknowledge(job, comment): void {
+      const { installations } = servicesFor(shared);
       // If this fails, the job reacts in its turn.
       const reaction = Promise.allSettled([acknowledge(installations, job, comment)]);
       reactions.add(reaction);
       void reaction.then(() => reactions.delete(reaction));
     },
   });
-  const server = webhookServer(probot, trace, { queue, health, metrics });
+  const server = webhookServer({ webhooks, trace, log }, { queue, health, metrics });
   let port: number;
   try {
     await health.start();
@@ -113,18 +113,6 @@ export async function startApp(
       });
     },
   };
-}
-
-function startProbot(settings: Settings): Promise<Probot> {
-  return new Probot({
-    appId: settings.APP_ID,
-    privateKey: settings.PRIVATE_KEY,
-    secret: settings.WEBHOOK_SECRET,
-    baseUrl: settings.apiUrl,
-    logLevel: settings.LOG_LEVEL,
-    logFormat: "json",
-    logLevelInString: true,
-  }).ready();
 }
 
 /** Reacts to a comment without waiting for its job's turn. */

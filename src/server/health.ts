@@ -1,7 +1,7 @@
 import { rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Logger } from "probot";
+import type { Logger } from "pino";
 import { messageOf, Refusal } from "../model/finding.ts";
 import type { FactStore } from "../queue/fact-store.ts";
 

@@ -50,7 +50,7 @@ export type CacheUse = "cached" | "fresh" | "direct";
 
 /** What must outlive a job. Its calls are async and take plain data, so they can cross processes. */
 export interface SharedHost {
-  queue: Pick<Queue, "add" | "messages" | "ack">;
+  queue: Pick<Queue, "add" | "addMessage" | "messages" | "ack">;
   factStore: FactStore;
   reviews: ReviewCache;
   discoveries: DiscoveryCache;

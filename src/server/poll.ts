@@ -4,7 +4,7 @@ import { forgetEpochs, invalidate } from "../bot/repo/cache-epochs.ts";
 import { FOLLOWS, factKey, fingerprint, INSTALLED } from "../bot/repo/facts.ts";
 import { messageOf } from "../model/finding.ts";
 import { groupBy } from "../model/group-by.ts";
-import type { Origin } from "../model/origin.ts";
+import { isOnForge, type Origin } from "../model/origin.ts";
 import type { FactStore } from "../queue/fact-store.ts";
 import type { UpstreamClient } from "../upstreams/source.ts";
 import type { JobServices } from "./job-services.ts";
@@ -49,7 +49,7 @@ function batchOf(followers: Subscriber[]): string {
   if (!asker) return "";
   const { origin, job } = asker;
   const [host] = origin.repository.replace(/^\w+:\/\//, "").split("/");
-  return `${job.installation} ${origin.kind === "github" ? origin.host : host}`;
+  return `${job.installation} ${isOnForge(origin) ? (origin.host ?? origin.kind) : host}`;
 }
 
 async function pollBatch(services: JobServices, batch: Subscriber[][]): Promise<void> {

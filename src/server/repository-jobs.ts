@@ -29,6 +29,8 @@ export async function reconcileJob(services: JobServices, job: RepositoryJob): P
   const { attempt, host } = services;
   const { queue } = host;
   const name = jobName(job);
+  // First, since a `hold` that was missed must be known before anything is merged.
+  if (!services.exceeded) await services.installations.collectCommands?.(job);
   const messages = await queue.messages(name);
   const use = messages.length > 0 || attempt > 1 ? "fresh" : "cached";
   const report = await inRepository(services, job, use, (repoServices) =>

@@ -6,13 +6,11 @@ import { memoryDiscoveryCache } from "../bot/repo/discovery-cache.ts";
 import { memoryReviewCache } from "../bot/repo/review-cache.ts";
 import type { RepoServices } from "../bot/repo/services.ts";
 import type { Forge } from "../forge/forge.ts";
-import { connectWithToken } from "../forge/github/forge.ts";
 import type { Pull } from "../forge/pulls.ts";
 import { Clone } from "../git/clone.ts";
 import type { Templates } from "../messages/templates.ts";
-import { Refusal } from "../model/finding.ts";
 import type { Login } from "../net/credentials.ts";
-import { Http } from "../net/http.ts";
+import type { Http } from "../net/http.ts";
 import { Registry } from "../net/registry.ts";
 import { memoryFactStore } from "../queue/fact-store.ts";
 import type { SigningKey } from "../signing/keys.ts";
@@ -23,11 +21,9 @@ import type { UpstreamClient } from "../upstreams/source.ts";
 const MAX_ROUNDS = 10;
 
 interface Run {
-  owner: string;
-  repo: string;
-  apiUrl: string;
-  token: string;
-  writeIntervalMs: number;
+  forge: Forge;
+  http: Http;
+  mayShow(fullName: string): boolean;
   upstreamClient: UpstreamClient;
   templates: Templates;
   helm: string;
@@ -37,25 +33,16 @@ interface Run {
 
 /** Reconciles one repository with a token, and keeps nothing. */
 export async function runOnce(run: Run): Promise<Report> {
-  const { owner, repo, apiUrl, token, writeIntervalMs } = run;
-  const http = new Http();
-  const forge = await connectWithToken({ apiUrl, http, token, writeIntervalMs }, { owner, repo });
-  if (!forge) {
-    const reason = `${owner}/${repo} does not exist, or the token is not valid for it.`;
-    throw new Refusal("repository-missing", reason);
-  }
   const folder = await mkdtemp(join(tmpdir(), "chartwright-"));
   try {
-    return await reconcileUntilIdle(servicesFor(run, forge, http, folder));
+    return await reconcileUntilIdle(servicesFor(run, folder));
   } finally {
     await rm(folder, { recursive: true, force: true });
   }
 }
 
 function servicesFor(
-  { logins, signingKeys, upstreamClient, templates, helm }: Run,
-  forge: Forge,
-  http: Http,
+  { forge, http, mayShow, logins, signingKeys, upstreamClient, templates, helm }: Run,
   folder: string,
 ): RepoServices {
   return {
@@ -67,7 +54,7 @@ function servicesFor(
     registry: new Registry(http, logins),
     sign: signerFor(signingKeys, forge.repo.fullName),
     reportsChecks: false,
-    mayShow: () => forge.repo.isPrivate,
+    mayShow,
     reviews: memoryReviewCache(),
     discoveries: memoryDiscoveryCache(),
     upstreamClient,

@@ -1,16 +1,16 @@
 import { invalidate } from "../bot/repo/cache-epochs.ts";
 import { FOLLOWS, factKey, INSTALLED } from "../bot/repo/facts.ts";
+import { FORGE_KINDS } from "../forge/forge.ts";
 import { Templates } from "../messages/templates.ts";
-import type { AppClients } from "./github/clients.ts";
-import { Installations } from "./github/installations.ts";
-import { recoverDeliveries } from "./github/recovery.ts";
-import { UpstreamClients } from "./github/upstream-clients.ts";
+import type { CacheStore } from "./cache-store.ts";
+import { forgeServices } from "./forge-services.ts";
 import type { JobRunner } from "./job-host.ts";
 import type { JobServices } from "./job-services.ts";
 import { type Job, type JobOf, jobName } from "./jobs.ts";
 import { poll } from "./poll.ts";
 import { rehearsalJob } from "./rehearsal-job.ts";
 import { checkJob, mergeGroupJob, reconcileJob } from "./repository-jobs.ts";
+import type { JobSettings } from "./settings.ts";
 
 const SWEEP_INTERVAL_MS = 24 * 3_600_000;
 
@@ -21,7 +21,7 @@ type JobHandlers = {
 const JOB_HANDLERS: JobHandlers = {
   sweep,
   poll,
-  recover: recoverDeliveries,
+  recover: (services, job) => services.installations.recover(services, job),
   release: wakeFollowers,
   installation: listRepositories,
   repository: reconcileJob,
@@ -31,9 +31,9 @@ const JOB_HANDLERS: JobHandlers = {
 };
 
 /** Runs jobs in this process. */
-export function localRunner(clients: AppClients): JobRunner {
-  const { settings } = clients;
-  const templates = new Templates(settings.CHARTWRIGHT_TEMPLATES);
+export function localRunner(settings: JobSettings, caches: CacheStore): JobRunner {
+  const templates = new Templates(settings.CHARTWRIGHT_TEMPLATES, FORGE_KINDS[settings.forge]);
+  const servicesFor = forgeServices(settings, caches);
   const polling = new Set<string>();
   return (job, turn, host) =>
     dispatch(job.kind, job, {
@@ -41,8 +41,7 @@ export function localRunner(clients: AppClients): JobRunner {
       host,
       settings,
       templates,
-      installations: new Installations(clients, host),
-      upstreams: new UpstreamClients(clients, host),
+      ...servicesFor(host),
       polling,
     });
 }
@@ -78,12 +77,15 @@ async function listRepositories(
   await host.own.passOn([...ids].map((id) => jobName({ kind: "repository", installation, id })));
 }
 
-async function wakeFollowers({ host }: JobServices, { fullName }: JobOf<"release">): Promise<void> {
+async function wakeFollowers(
+  { host, settings }: JobServices,
+  { fullName }: JobOf<"release">,
+): Promise<void> {
   const followers = (await FOLLOWS.byTopic(host.factStore, "")).filter(
-    ({ origin }) => origin.kind === "github" && origin.repository.toLowerCase() === fullName,
+    ({ origin }) => origin.kind === settings.forge && origin.repository.toLowerCase() === fullName,
   );
   // Even with no follower yet: one may be on its first look.
-  const own = factKey({ kind: "github", repository: fullName });
+  const own = factKey({ kind: settings.forge, repository: fullName });
   await invalidate(host.factStore, [own, ...followers.map(({ origin }) => factKey(origin))]);
   await host.own.passOn(followers.map(({ job }) => job).sort());
 }

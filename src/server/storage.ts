@@ -1,5 +1,6 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
+import { shortDigest } from "../bot/repo/markers.ts";
 import type { FactStore } from "../queue/fact-store.ts";
 import type { Queue } from "../queue/queue.ts";
 import type { Settings } from "./settings.ts";
@@ -14,7 +15,9 @@ export async function openStorage(
   if (REDIS_URL) {
     const { openRedis } = await import("../queue/redis.ts");
     const takeoverMs = settings.CHARTWRIGHT_TAKEOVER_DELAY;
-    return openRedis(REDIS_URL, { name: settings.APP_ID, firstRetryMs, takeoverMs, onError });
+    const name =
+      settings.forge === "gitea" ? `gitea-${shortDigest(settings.GITEA_URL)}` : settings.APP_ID;
+    return openRedis(REDIS_URL, { name, firstRetryMs, takeoverMs, onError });
   }
   const { EmbeddedQueue } = await import("../queue/embedded.ts");
   const queue = new EmbeddedQueue(join(folder, "queue.db"), firstRetryMs, onError);

@@ -3,10 +3,13 @@ import { factKey, fingerprint } from "../bot/repo/facts.ts";
 import { memo, once } from "../model/memo.ts";
 import { type Origin, originId } from "../model/origin.ts";
 import type { ListedRelease } from "../model/release.ts";
+import { loginsFor } from "../net/credentials.ts";
 import type { FactStore } from "../queue/fact-store.ts";
 import type { ReleaseMetadata } from "../upstreams/metadata.ts";
 import type { Source, UpstreamClient } from "../upstreams/source.ts";
 import type { CacheName, CacheStore } from "./cache-store.ts";
+import type { Follower } from "./job-host.ts";
+import type { JobSettings } from "./settings.ts";
 import { SharedCache } from "./shared-cache.ts";
 
 /** One job's claim on the shared answers. */
@@ -28,6 +31,7 @@ export class UpstreamCache {
   over(own: UpstreamClient, reader: CacheReader): UpstreamClient {
     const sources = new Map<string, Source>();
     return {
+      sites: own.sites,
       source: (name, origin): Source => {
         const key = originId(origin);
         const source = sources.get(key) ?? this.#source(own.source(name, origin), origin, reader);
@@ -121,4 +125,12 @@ export class UpstreamCache {
   #cache<Value>(name: CacheName, prefix?: string): SharedCache<Value> {
     return new SharedCache(this.store, name, prefix);
   }
+}
+
+/** Equal for two repositories that have the same of the operator's logins. */
+export function loginsKey(
+  { CHARTWRIGHT_CREDENTIALS: all }: JobSettings,
+  { fullName }: Follower,
+): string {
+  return `logins ${loginsFor(all, fullName).map((login) => all.indexOf(login))}`;
 }

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
-import type { Logger } from "probot";
+import type { Logger } from "pino";
 import { messageOf } from "../model/finding.ts";
 import { LimitExceeded, RetryLater } from "../model/retry-later.ts";
 import { signerFor } from "../signing/sign.ts";

@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import * as z from "zod";
 import { repositoryPath, section } from "../model/schema.ts";
-import { type FileTree, readYaml } from "../model/tree.ts";
+import { type FileTree, isForgeFile, readYaml } from "../model/tree.ts";
 import type { Edit } from "../text/edits.ts";
 import { pathMatcher } from "../text/glob.ts";
 import { isSelfContained } from "../text/go-template.ts";
@@ -64,7 +64,7 @@ export async function ensuredFiles(
   const scoped = rules.map(({ kind, in: glob }) => ({ kind, covers: pathMatcher(glob ?? ".") }));
   const files: string[] = [];
   for (const path of tree.paths()) {
-    if (!/\.ya?ml$/.test(path) || path.startsWith(".github/") || patches.has(path)) continue;
+    if (!/\.ya?ml$/.test(path) || isForgeFile(path) || patches.has(path)) continue;
     const kinds = scoped.filter(({ covers }) => covers(path)).map(({ kind }) => kind);
     const text = kinds.length > 0 ? ((await tree.read(path))?.bytes.toString() ?? "") : "";
     const named = Array.from(text.matchAll(/\bkind["']?: *["']?(\w+)/g), ([, kind]) => kind);

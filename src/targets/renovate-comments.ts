@@ -1,5 +1,6 @@
 import { chartOrigin, type Origin } from "../model/origin.ts";
 import { readTag } from "../model/read-tag.ts";
+import { isForgeFile } from "../model/tree.ts";
 import { VERSION_IN_TEXT } from "../model/version.ts";
 import { shorten } from "../text/lines.ts";
 
@@ -23,7 +24,7 @@ const SOURCES = [...GITHUB, "docker", "helm", "image"];
 export function mayHaveComments(path: string): boolean {
   const isText =
     /\.(ya?ml|j2|tpl|gotmpl|sh|env|tf|tfvars|toml|mk)$|(^|\/|\.)(Makefile|(Docker|Container)file(\.[\w-]+)?)$/;
-  return isText.test(path) && !path.startsWith(".github/");
+  return isText.test(path) && !isForgeFile(path);
 }
 
 export function commentedVersions(text: string): CommentedVersion[] {

@@ -24,6 +24,8 @@ export interface GitHubAccess {
   token(repository: string, fresh?: boolean): Promise<string | undefined>;
   /** Of the installation whose rate limit the tokens spend. */
   rateLimiter?: RateLimit;
+  /** The setting that would give a token, if not GITHUB_TOKEN. */
+  tokenName?: string;
 }
 
 const asset = z.object({
@@ -239,7 +241,7 @@ export class GitHubSource implements Source {
     });
     // An owner's IP allow list turns tokens away from repositories that anyone may read without.
     const fencedOff = answer.status === 403 && answer.body.includes("IP allow list");
-    return requireAccess(fencedOff ? await ask() : answer, url, hasToken);
+    return requireAccess(fencedOff ? await ask() : answer, url, hasToken, this.access.tokenName);
   }
 }
 
@@ -259,7 +261,12 @@ function pauseOf(response: HttpResponse): number | undefined {
   return pauseAfter(response.status, (name) => response.header(name), message);
 }
 
-function requireAccess(response: HttpResponse, url: string, hasToken: boolean): HttpResponse {
+function requireAccess(
+  response: HttpResponse,
+  url: string,
+  hasToken: boolean,
+  tokenName = "GITHUB_TOKEN",
+): HttpResponse {
   if (response.status === 401) {
     const advice = hasToken ? "the token is wrong or has expired" : "it needs a token";
     throw lookupFailure(url, "answered 401", advice);
@@ -270,7 +277,7 @@ function requireAccess(response: HttpResponse, url: string, hasToken: boolean): 
     Number(response.header("x-ratelimit-reset") ?? Number.NaN) * 1000,
   ).toJSON();
   const when = isSpent && reset ? `after ${reset.slice(11, 19)} UTC` : "later";
-  const advice = `try again ${when}${hasToken ? "" : ", or set GITHUB_TOKEN"}`;
+  const advice = `try again ${when}${hasToken ? "" : `, or set ${tokenName}`}`;
   throw lookupFailure(url, "is past GitHub's rate limit", advice);
 }
 

@@ -4,7 +4,7 @@ import * as z from "zod";
 import { readArchive } from "../charts/archive.ts";
 import { Refusal } from "../model/finding.ts";
 import { fullRepository } from "../model/image.ts";
-import { describeOrigin, type Origin } from "../model/origin.ts";
+import { describeOrigin, isOnForge, type Origin } from "../model/origin.ts";
 import type { ListedRelease } from "../model/release.ts";
 import { insidePath, type TreeFile } from "../model/tree.ts";
 import { compareVersions, parseVersion } from "../model/version.ts";
@@ -58,11 +58,9 @@ function originPath(origin: Origin): string {
 
 function originFolder(root: string, origin: Origin): string | undefined {
   const path = originPath(origin);
-  // GitHub's names ignore letter case.
+  // A forge's names ignore letter case.
   const paths =
-    insidePath(path) === path
-      ? [path, ...(origin.kind === "github" ? [path.toLowerCase()] : [])]
-      : [];
+    insidePath(path) === path ? [path, ...(isOnForge(origin) ? [path.toLowerCase()] : [])] : [];
   return paths.map((own) => join(root, own)).find(isFolder);
 }
 

@@ -46,8 +46,16 @@ export interface ImageQuery {
   needsDigest: boolean;
 }
 
+/** Where people see the forges that a plain `owner/repo` is on, as `https://github.com`. */
+export interface ForgeSites {
+  githubUrl: string;
+  giteaUrl?: string;
+}
+
 /** All that planning may ask of the world beyond the repository. */
 export interface UpstreamClient {
+  /** A mirror knows none. */
+  sites?: ForgeSites;
   source(name: string, origin: Origin): Source;
   /** Whether this is a mirror that has nothing of the upstream. */
   lacks?(name: string, origin: Origin): boolean;

@@ -23,6 +23,7 @@ const PROGRAMS = {
   helm4: { ...helm, variable: "HELM4", version: /^v4\./ },
   etcd: { command: "etcd", versionArguments: ["--version"] },
   "kube-apiserver": { command: "kube-apiserver", versionArguments: ["--version"] },
+  gitea: { command: "gitea", versionArguments: ["--version"] },
   patch: { command: "patch", versionArguments: ["--version"], version: /^GNU patch/ },
   openssl: { command: "openssl", versionArguments: ["version"] },
   unshare: { command: "unshare", versionArguments: ["--map-root-user", "--mount", "true"] },

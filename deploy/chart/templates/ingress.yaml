@@ -23,11 +23,13 @@ spec:
     - host: {{ $host | quote }}
       http:
         paths:
-          - path: /api/github/webhooks
+          {{- range $forge := list "github" "gitea" }}
+          - path: /api/{{ $forge }}/webhooks
             pathType: Exact
             backend:
               service:
-                name: {{ include "chartwright.name" . }}
+                name: {{ include "chartwright.name" $ }}
                 port:
                   name: http
+          {{- end }}
 {{- end }}

@@ -1,4 +1,5 @@
 import { ConfigError } from "../../config/load.ts";
+import type { Forge } from "../../forge/forge.ts";
 import { finding, findingOf, messageOf, Refusal } from "../../model/finding.ts";
 import { RetryLater } from "../../model/retry-later.ts";
 import { FileError } from "../../text/file-error.ts";
@@ -49,36 +50,51 @@ async function carryOut(
   isLastTry: boolean,
 ): Promise<CommandReply[]> {
   const { repo, updates } = context;
-  const mayWrite = await repo.services.forge.mayWrite(author);
+  const denial = await denialOf(repo.services.forge, author);
   const pull = isPull ? await repo.pulls.get(number) : undefined;
   if (pull?.state === "open" && !repo.open.some((listed) => listed.number === number))
-    throw new Error(`GitHub does not list #${number} yet`);
+    throw new Error(`${repo.services.forge.name} does not list #${number} yet`);
   const replies: CommandReply[] = [];
-  for (const command of mayWrite ? commands : commands.slice(0, 1)) {
+  for (const command of denial ? commands.slice(0, 1) : commands) {
     // Read anew for each command, since the one before may have amended it.
     const update = pull?.state === "open" ? updates.of(number) : undefined;
     const reply = await attempt(
       { ...context, ...command, pull, update, saw, at },
-      mayWrite,
+      denial,
       isLastTry,
     );
     replies.push({ ...reply, command: spelled(command) });
     // What follows a refused command may have counted on it, as `merge` on `bump`.
     if (reply.says === "refused") {
-      const skipped = mayWrite ? commands.slice(replies.length) : [];
+      const skipped = denial ? [] : commands.slice(replies.length);
       return [...replies, ...skipped.map((rest) => ({ says: "skipped", command: spelled(rest) }))];
     }
   }
   return replies;
 }
 
+/** Why someone may give no commands. */
+async function denialOf(forge: Forge, author: string): Promise<Refusal | undefined> {
+  try {
+    if (await forge.mayWrite(author)) return undefined;
+    return refusal("Only people with write permission here can give commands.");
+  } catch (error) {
+    if (error instanceof Refusal && error.rule === "permission-unknown") return error;
+    throw error;
+  }
+}
+
 function spelled({ verb, args }: Command): string {
   return ["/chartwright", verb, ...args].join(" ").slice(0, 200);
 }
 
-async function attempt(call: CommandCall, mayWrite: boolean, isLastTry: boolean): Promise<Reply> {
+async function attempt(
+  call: CommandCall,
+  denial: Refusal | undefined,
+  isLastTry: boolean,
+): Promise<Reply> {
   try {
-    if (!mayWrite) throw refusal("Only people with write permission here can give commands.");
+    if (denial) throw denial;
     const handler = COMMAND_HANDLERS.get(call.verb);
     if (!handler)
       throw refusal(

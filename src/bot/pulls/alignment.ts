@@ -2,7 +2,7 @@ import { sameLogin } from "../../forge/forge.ts";
 import type { Pull } from "../../forge/pulls.ts";
 import { Markdown } from "../../messages/markdown.ts";
 import type { SiblingView } from "../../messages/views.ts";
-import type { Origin } from "../../model/origin.ts";
+import { isOnForge, type Origin } from "../../model/origin.ts";
 import type { Move, Plan } from "../../model/plan.ts";
 import { bareVersion } from "../../model/version.ts";
 import type { Fact } from "../../queue/fact-store.ts";
@@ -80,8 +80,9 @@ async function producers(
   const known = published.find(
     (fact) => isOwnOwner(fact.repository) && (!fact.private || services.mayShow(fact.repository)),
   );
-  if (known && origin.kind !== "github") return [reference(known.repository, known.number)];
-  if (origin.kind !== "github" || origin.host) return [];
+  if (known && !isOnForge(origin)) return [reference(known.repository, known.number)];
+  if (!isOnForge(origin) || origin.kind !== services.forge.repo.origin.kind || origin.host)
+    return [];
   if ((await HOLDS_CHARTS.byTopic(services.factStore, origin.repository)).length === 0) return [];
   const pull = await (await services.forge.other(origin.repository)).pullOfTag(release.tag);
   return pull ? [reference(pull.repository, pull.number)] : [];

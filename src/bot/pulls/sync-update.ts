@@ -117,7 +117,9 @@ async function resultOf(
   const { repo } = context;
   const managed = new ManagedPull(repo.pulls, update);
   const ended = once(async () =>
-    (await repo.pulls.endedFrom(update.branch)).filter((pull) => repo.isOurs(pull)),
+    (await repo.pulls.endedFrom(update.branch)).filter(
+      (pull) => repo.isOurs(pull) && !pull.isClosedByUs,
+    ),
   );
   const sync: Sync = { ...context, managed, ended, findings: [], declined: [], scheduled: [] };
   const outcome = await steps(sync).catch((error): UpdateOutcome => {

@@ -1,5 +1,5 @@
 import type { NotedMove } from "../../messages/notes-view.ts";
-import { distinct, type Finding, isError } from "../../model/finding.ts";
+import { distinct, type Finding, finding, isError } from "../../model/finding.ts";
 import { upstreamWarnings } from "../../plan/status.ts";
 import { bySeverity } from "../../review/review.ts";
 import { reportCheck } from "../repo/check-run.ts";
@@ -37,7 +37,7 @@ export async function verdictOn(
   const checked = await checkBranch(repo, base, head);
   // Where all commits are ours, a version stays only because the config says so.
   const faults = checked.findings.filter(({ rule }) => isShared || rule !== "version-not-bumped");
-  const findings = await planFindings(branchPlan);
+  const findings = [...(await planFindings(branchPlan)), ...unsigned(repo)];
   const notes = await branchNotes(repo, base, managed.update.branch, branchPlan.plan.moves);
   const isOnboarding = chore?.kind === "onboarding";
   const own = isOnboarding ? undefined : await reviewBranch(repo, base, head);
@@ -63,15 +63,21 @@ async function planFindings({ base, plan }: BranchPlan): Promise<Finding[]> {
   return [...plan.findings, ...warnings.flat()];
 }
 
+function unsigned({ config, services: { forge } }: RepoContext): Finding[] {
+  if (!config.pullRequests.verified || forge.signCommit) return [];
+  const message = `${forge.name} cannot sign Chartwright's commits, so \`pullRequests.verified\` has no effect; remove it.`;
+  return [finding("commits-unsigned", "note", message)];
+}
+
 /** Its errors fail the check run until they are accepted, so that the check can be required. */
 export function reportVerdict(
   repo: RepoContext,
-  { branch, state }: UpdateBranch,
+  { branch, state, pull }: UpdateBranch,
   { review, mustMend, all }: PullVerdict,
   isNewCommit: boolean,
 ): Promise<void> {
   const isAccepted = all.some(isError) && !mustMend && state.accepted === movesKey(state);
-  const report = { review: { images: [], ...review, findings: all }, isAccepted };
+  const report = { review: { images: [], ...review, findings: all }, isAccepted, pull };
   return reportCheck(repo.services, repo.tips.get(branch) ?? "", report, { isNewCommit });
 }
 
@@ -83,7 +89,7 @@ export async function reportObstacles(
 ): Promise<void> {
   const head = repo.tips.get(branch);
   if (pull?.state === "open" && head)
-    await reportCheck(repo.services, head, { review: { findings, images: [] } });
+    await reportCheck(repo.services, head, { review: { findings, images: [] }, pull });
 }
 
 /** For a pull request that is left as it is. Its report stands too, unless its head has none. */
@@ -96,5 +102,5 @@ export async function reportIfMissing(repo: RepoContext, update: UpdateBranch): 
   if (!base) return;
   const review = await reviewBranch(repo, base, head);
   const findings = [...(await checkBranch(repo, base, head)).findings, ...review.findings];
-  await reportCheck(repo.services, head, { review: { ...review, findings } });
+  await reportCheck(repo.services, head, { review: { ...review, findings }, pull: update.pull });
 }

@@ -1,3 +1,4 @@
+import type { CheckResult } from "../../forge/checks.ts";
 import { reviewView } from "../../messages/review-view.ts";
 import type { CheckRunView } from "../../messages/views.ts";
 import { distinct, isError } from "../../model/finding.ts";
@@ -10,13 +11,14 @@ export interface CheckReport extends Omit<CheckRunView, "review" | "isMendable">
   review: Parameters<typeof reviewView>[0];
   /** `/chartwright fix` can add a commit to it. */
   mayFix?: boolean;
+  pull?: CheckResult["pull"];
 }
 
 /** Words the check run of a commit, and reports it unless that is what it says already. */
 export async function reportCheck(
   { forge, templates, clone, reportsChecks }: RepoServices,
   head: string,
-  { review, mayFix = false, ...rest }: CheckReport,
+  { review, mayFix = false, pull, ...rest }: CheckReport,
   { isNewCommit = false } = {},
 ): Promise<void> {
   if (!reportsChecks) return;
@@ -35,6 +37,8 @@ export async function reportCheck(
     hasPassed,
     title: templates.plain("check-run-title", view),
     summary,
+    hasFindings: findings.length > 0,
+    pull,
     annotations: findings.flatMap(({ rule, severity, message, file, line = 1 }) =>
       file && paths.has(file) ? { path: file, line, severity, title: rule, message } : [],
     ),

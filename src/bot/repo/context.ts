@@ -196,8 +196,11 @@ export class RepoContext {
 
   async #organisationConfig(): Promise<ConfigFile | undefined> {
     const { forge } = this.services;
-    const fullName = `${forge.repo.owner}/.github`;
-    const file = await (await forge.other(fullName)).findFile(".github", CONFIG_PATHS);
-    return file && { path: `${fullName}/${file.path}`, text: file.text };
+    for (const folder of forge.configFolders) {
+      const fullName = `${forge.repo.owner}/${folder}`;
+      const file = await (await forge.other(fullName)).findFile(folder, CONFIG_PATHS);
+      if (file) return { path: `${fullName}/${file.path}`, text: file.text };
+    }
+    return undefined;
   }
 }

@@ -31,8 +31,8 @@ export async function branchNotes(
   branch: string,
   moves: readonly Move[],
 ): Promise<{ noted: NotedMove[]; findings: Finding[] }> {
-  const { upstreamClient, forge } = repo.services;
-  const access = { upstreamClient, githubUrl: new URL(forge.repo.cloneUrl).origin };
+  const { upstreamClient } = repo.services;
+  const access = { upstreamClient, githubUrl: "https://github.com", ...upstreamClient.sites };
   const read = await Promise.all(
     moves
       .filter(({ digest }) => !digest)

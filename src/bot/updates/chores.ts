@@ -1,5 +1,5 @@
 import { chartFile } from "../../charts/chart.ts";
-import { CONFIG_PATH, CONFIG_PATHS, ConfigError, loadConfig } from "../../config/load.ts";
+import { CONFIG_PATHS, ConfigError, configPathIn, loadConfig } from "../../config/load.ts";
 import { configText } from "../../discover/config-text.ts";
 import { isUnfollowed } from "../../discover/resolution.ts";
 import type { Pull } from "../../forge/pulls.ts";
@@ -111,7 +111,7 @@ async function onboarding(repo: RepoContext, base: BaseBranch): Promise<BranchPl
     const isMissing = !CONFIG_PATHS.some((path) => start.tree.paths().includes(path));
     if (found && all.size > 0 && isMissing)
       await draft.write(
-        CONFIG_PATH,
+        configPathIn(repo.services.forge.configFolders[0]),
         configText({ upstreams: all, seen: found.seen }, found.unread),
       );
     return { moves: [], charts: [], changes: await draft.changes(), findings: [] };

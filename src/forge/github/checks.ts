@@ -1,9 +1,7 @@
 import { shorten } from "../../text/lines.ts";
-import type { CheckResult, CheckStanding, Checks } from "../checks.ts";
+import { CHECK_NAME, type CheckResult, type CheckStanding, type Checks } from "../checks.ts";
 import { type RepoClient, unlessStatus } from "./client.ts";
 
-/** The name of our own check run. */
-const CHECK_NAME = "Chartwright";
 /** GitHub takes this many annotations in one request. */
 const BATCH = 50;
 const MAX_ANNOTATIONS = 200;

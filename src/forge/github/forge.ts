@@ -1,7 +1,7 @@
 import type { Octokit } from "octokit";
 import type { Identity, TokenSource } from "../../git/credentials.ts";
 import type { Http } from "../../net/http.ts";
-import type { Forge, RepoInfo } from "../forge.ts";
+import { FORGE_KINDS, type Forge, type RepoInfo } from "../forge.ts";
 import { GitHubChecks } from "./checks.ts";
 import { createClient, type RepoClient, unlessStatus } from "./client.ts";
 import { GitHubIssues } from "./issues.ts";
@@ -37,6 +37,7 @@ export function githubForge({ octokit, data, botUser, gitToken, clientFor }: For
   const client = { octokit, at };
   const { git, repos } = octokit.rest;
   return {
+    ...FORGE_KINDS.github,
     repo: repoInfo(data),
     botUser,
     gitToken,

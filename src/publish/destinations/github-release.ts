@@ -28,18 +28,20 @@ export function releaseDestination(
   if (forge) return new ReleaseDestination(forge, githubRelease.tag);
   throw new Refusal(
     "publish-refused",
-    "`githubRelease` needs GITHUB_TOKEN, and an `origin` on GitHub.",
+    "`githubRelease` needs GITHUB_TOKEN, and an `origin` on GitHub; or GITEA_URL and GITEA_TOKEN, and one there.",
   );
 }
 
 /** A tag and a release for each chart version: made as a draft, given its archive, then published. */
 export class ReleaseDestination implements Destination {
-  readonly label = "GitHub releases";
+  readonly label: string;
 
   constructor(
     private readonly forge: Forge,
     private readonly tagPattern: string,
-  ) {}
+  ) {
+    this.label = `${forge.name} releases`;
+  }
 
   origin(): Origin {
     return this.forge.repo.origin;

@@ -5,7 +5,13 @@ import { isBuilt } from "../../charts/package-layout.ts";
 import { chartFiles } from "../../charts/repack.ts";
 import { committedArchives } from "../../charts/subcharts.ts";
 import type { Finding } from "../../model/finding.ts";
-import { type FileTree, isWithin, requireFile, type TreeFile } from "../../model/tree.ts";
+import {
+  type FileTree,
+  isForgeFile,
+  isWithin,
+  requireFile,
+  type TreeFile,
+} from "../../model/tree.ts";
 import { nameMatcher } from "../../text/glob.ts";
 import { escapeBraces, isTemplatePath } from "../../text/go-template.ts";
 import type { ChartFiles } from "../rule.ts";
@@ -54,7 +60,7 @@ async function sortPaths({
     const [top] = around.toSorted((a, b) => a.length - b.length);
     for (const folder of around) touched.add(folder);
     if (top) outermost.add(top);
-    else if (/\.ya?ml$/.test(path) && !path.startsWith(".github/")) loose.add(path);
+    else if (/\.ya?ml$/.test(path) && !isForgeFile(path)) loose.add(path);
   }
   return { outermost, touched, loose };
 }

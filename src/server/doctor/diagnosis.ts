@@ -7,6 +7,9 @@ export interface Diagnosis {
   findings: Finding[];
 }
 
-export function unusable(name: "data" | "queue" | "key" | "git", advice: string): Diagnosis {
+export function unusable(
+  name: "data" | "queue" | "key" | "token" | "git",
+  advice: string,
+): Diagnosis {
   return { name, found: "unusable", findings: [finding(`${name}-unusable`, "error", advice)] };
 }

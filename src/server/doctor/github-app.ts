@@ -5,7 +5,7 @@ import * as z from "zod";
 import { statusOf } from "../../forge/github/client.ts";
 import { type Finding, finding, messageOf } from "../../model/finding.ts";
 import { fetchOnce } from "../../net/fetch.ts";
-import type { Settings } from "../settings.ts";
+import type { GitHubSettings } from "../settings.ts";
 import { type Diagnosis, unusable } from "./diagnosis.ts";
 
 const PATIENCE_MS = 30_000;
@@ -32,7 +32,11 @@ const installed = grant.extend({
 });
 
 /** Asks GitHub, as the App, what it may do and hears of, and holds that against `app.yml`. */
-export async function checkApp({ APP_ID, PRIVATE_KEY, apiUrl }: Settings): Promise<Diagnosis[]> {
+export async function checkApp({
+  APP_ID,
+  PRIVATE_KEY,
+  apiUrl,
+}: GitHubSettings): Promise<Diagnosis[]> {
   const Client = Octokit.defaults({
     baseUrl: apiUrl,
     throttle: { enabled: false },

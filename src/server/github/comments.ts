@@ -4,14 +4,8 @@ import { mayCallByName, parseCommands } from "../../bot/commands/parse.ts";
 import { DASHBOARD, movesKey, PULL } from "../../bot/repo/markers.ts";
 import type { CommentId } from "../../forge/issues.ts";
 import type { Intake } from "../delivery-trace.ts";
+import type { CommentReader } from "../forge-front.ts";
 import { jobName, type RepositoryJob } from "../jobs.ts";
-
-/** What taking a comment needs of the App. */
-export interface CommentReader {
-  /** Its own, by which people may call it. GitHub is asked once. */
-  login(job: RepositoryJob): Promise<string>;
-  acknowledge(job: RepositoryJob, comment: CommentId): void;
-}
 
 interface Delivery {
   installation?: { id: number } | null;

@@ -3,8 +3,9 @@ import { BRANCH_PREFIX } from "../../bot/repo/context.ts";
 import { CONFIG_PATHS } from "../../config/load.ts";
 import { sameLogin } from "../../forge/forge.ts";
 import type { Intake } from "../delivery-trace.ts";
+import type { CommentReader } from "../forge-front.ts";
 import { type Job, jobName, type RepositoryJob } from "../jobs.ts";
-import { type CommentReader, listenToComments } from "./comments.ts";
+import { listenToComments } from "./comments.ts";
 
 interface About {
   installation?: { id: number } | null;

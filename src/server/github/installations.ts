@@ -1,30 +1,28 @@
 import type { Octokit } from "octokit";
-import type { RepoServices } from "../../bot/repo/services.ts";
 import { unlessStatus } from "../../forge/github/client.ts";
 import { githubForge, type RepositoryData } from "../../forge/github/forge.ts";
 import { isAmong, loginsFor } from "../../net/credentials.ts";
 import { Registry } from "../../net/registry.ts";
 import type { Follower, JobHost, TokenScope } from "../job-host.ts";
+import type { Connection, Installations, JobServices } from "../job-services.ts";
+import type { Job } from "../jobs.ts";
 import { ownScope, RepoAccess } from "./access.ts";
 import type { AppClients } from "./clients.ts";
-
-export interface Connection extends Pick<RepoServices, "forge" | "http" | "registry" | "mayShow"> {
-  follower: Follower;
-}
+import { recoverDeliveries } from "./recovery.ts";
 
 /** What a job asks GitHub as the App. It keeps nothing. */
-export class Installations {
+export class AppInstallations implements Installations {
   constructor(
     private readonly clients: AppClients,
     private readonly host: Pick<JobHost, "tokens" | "factStore">,
   ) {}
 
-  asApp(): Octokit {
-    return this.clients.asApp(this.host.tokens);
+  recover(services: JobServices, job: Job): Promise<void> {
+    return recoverDeliveries(services, job, this.clients.asApp(this.host.tokens));
   }
 
   async ids(): Promise<number[]> {
-    const { paginate, rest } = this.asApp();
+    const { paginate, rest } = this.clients.asApp(this.host.tokens);
     const all = await paginate(rest.apps.listInstallations, { per_page: 100 });
     return all.map(({ id }) => Number(id));
   }
@@ -37,7 +35,6 @@ export class Installations {
     return all.filter((data) => this.#serves(data)).map((data) => followerOf(installation, data));
   }
 
-  /** A repository by its id, whatever it is called now; nothing if the App has lost it. */
   async connect(installation: number, id: number): Promise<Connection | undefined> {
     const { tokens, factStore } = this.host;
     const { settings, http } = this.clients;

@@ -29,13 +29,14 @@ interface Missed {
 
 /** Has GitHub send again the deliveries that no server acknowledged. */
 export async function recoverDeliveries(
-  { host, settings, installations }: JobServices,
+  { host, settings }: JobServices,
   job: Job,
+  app: Octokit,
 ): Promise<void> {
   const { queue, factStore } = host;
   const { CHARTWRIGHT_RETRY_DELAY: firstRetryMs, CHARTWRIGHT_WRITE_INTERVAL: intervalMs } =
     settings;
-  const [name, app] = [jobName(job), installations.asApp()];
+  const name = jobName(job);
   await queue.add([name], INTERVAL_MS);
   const started = Date.now();
   const [last] = await factStore.byTopic(TOPIC);

@@ -5,7 +5,7 @@ import Handlebars from "handlebars";
 import { Octokit } from "octokit";
 import { parse } from "yaml";
 import { fetchOnce } from "../../net/fetch.ts";
-import { WEBHOOK_PATH } from "../webhook-server.ts";
+import { WEBHOOK_PATH } from "./front.ts";
 
 const PAGE = Handlebars.compile(`<!doctype html>
 <title>Register Chartwright</title>

@@ -5,7 +5,7 @@ import { network } from "../../upstreams/network.ts";
 import type { UpstreamClient } from "../../upstreams/source.ts";
 import type { CacheUse, Follower, SharedHost } from "../job-host.ts";
 import { SharedCache } from "../shared-cache.ts";
-import { UpstreamCache } from "../upstream-cache.ts";
+import { loginsKey, UpstreamCache } from "../upstream-cache.ts";
 import { ownScope, RepoAccess } from "./access.ts";
 import { type AppClients, rateLimitOf } from "./clients.ts";
 
@@ -24,7 +24,7 @@ export class UpstreamClients {
   }
 
   open(follower: Follower, use: CacheUse): UpstreamClient {
-    const { settings, http, githubHttp } = this.clients;
+    const { settings, http, githubHttp, giteaHttp } = this.clients;
     const { installation } = follower;
     const access = new RepoAccess(follower, settings, this.host.factStore);
     const direct = network({
@@ -36,6 +36,7 @@ export class UpstreamClients {
           this.host.tokens.token(installation, await access.scopeFor(fullName), fresh),
         rateLimiter: rateLimitOf(this.host.tokens, installation),
       },
+      gitea: settings.GITEA_URL ? { url: settings.GITEA_URL, http: giteaHttp.apart() } : undefined,
       githubComToken: settings.GITHUB_COM_TOKEN,
       logins: loginsFor(settings.CHARTWRIGHT_CREDENTIALS, follower.fullName),
     });
@@ -47,11 +48,8 @@ export class UpstreamClients {
   }
 
   async #loginAt(follower: Follower, access: RepoAccess, origin: Origin): Promise<string> {
-    const { installation, id, fullName } = follower;
-    if (origin.kind !== "github") {
-      const all = this.clients.settings.CHARTWRIGHT_CREDENTIALS;
-      return `logins ${loginsFor(all, fullName).map((login) => all.indexOf(login))}`;
-    }
+    const { installation, id } = follower;
+    if (origin.kind !== "github") return loginsKey(this.clients.settings, follower);
     const found = await access.privateUpstream(origin.repository);
     if (found) return `${installation} reading ${found}`;
     // Its own token reads nothing but itself and what is public.

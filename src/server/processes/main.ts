@@ -1,5 +1,4 @@
 import { rmSync } from "node:fs";
-import { AppClients } from "../github/clients.ts";
 import type { JobCalls, SharedHost } from "../job-host.ts";
 import { localRunner } from "../runner.ts";
 import { readJobSettings } from "../settings.ts";
@@ -22,9 +21,7 @@ const shared: SharedHost = {
   tokens: channels.open<SharedHost["tokens"]>("tokens"),
   caches: channels.open<SharedHost["caches"]>("caches"),
 };
-const runner = localRunner(
-  new AppClients(readJobSettings(process.env, process.cwd()), shared.caches),
-);
+const runner = localRunner(readJobSettings(process.env, process.cwd()), shared.caches);
 const calls: ProcessCalls = {
   async run(job, turn, channel): Promise<void> {
     const own = channels.open<JobCalls>(channel);

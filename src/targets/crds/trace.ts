@@ -1,6 +1,7 @@
 import { posix } from "node:path";
 import { Refusal } from "../../model/finding.ts";
 import { groupBy } from "../../model/group-by.ts";
+import { isOnForge } from "../../model/origin.ts";
 import type { Release } from "../../model/release.ts";
 import { insidePath } from "../../model/tree.ts";
 import { bareVersion } from "../../model/version.ts";
@@ -48,7 +49,7 @@ export async function traceCopies(
   held: Release,
   copies: readonly CrdCopy[],
 ): Promise<Where | undefined> {
-  if (upstream.origin.kind !== "github") return undefined;
+  if (!isOnForge(upstream.origin)) return undefined;
   for (const candidates of [namedPlaces, likelyFolders, likelyBundles, likelyAssets]) {
     const fits: { where: Where; missing: number; distance: number }[] = [];
     for (const where of (await candidates(upstream, held, copies)).slice(0, MAX_CANDIDATES)) {

@@ -6,7 +6,7 @@ import { exactVersion, isPin, movedPin, rangeStart } from "../../charts/pin.ts";
 import { archivePath, committedArchives, unpackedCopy } from "../../charts/subcharts.ts";
 import { Refusal } from "../../model/finding.ts";
 import { fromRegistryTag } from "../../model/image.ts";
-import { describeOrigin } from "../../model/origin.ts";
+import { describeOrigin, isOnForge } from "../../model/origin.ts";
 import type { Release } from "../../model/release.ts";
 import { repositoryPath, section } from "../../model/schema.ts";
 import type { TreeFile } from "../../model/tree.ts";
@@ -44,8 +44,8 @@ interface ParentChart extends TargetContext {
 
 async function references(parent: ParentChart): Promise<Reference[]> {
   const { declared, upstream } = parent;
-  if (upstream.origin.kind === "github") {
-    const reason = `a dependency follows a \`helm\` or \`oci\` upstream, but ${upstream.name} is on GitHub.`;
+  if (isOnForge(upstream.origin)) {
+    const reason = `a dependency follows a \`helm\` or \`oci\` upstream, but ${upstream.name} is on ${upstream.origin.kind === "gitea" ? "Gitea" : "GitHub"}.`;
     throw unmatched(declared.file, reason);
   }
   const found: Reference[] = [];

@@ -1,5 +1,5 @@
 import { finding, Refusal } from "../../model/finding.ts";
-import { describeOrigin, type Origin } from "../../model/origin.ts";
+import { describeOrigin, isOnForge, type Origin } from "../../model/origin.ts";
 import { isTemplatePath } from "../../text/go-template.ts";
 import type { Upstream } from "../../upstreams/upstream.ts";
 import type { Reference, TargetContext } from "../target.ts";
@@ -23,7 +23,7 @@ export function gitOpsReferences(
   { upstream, files }: TargetContext,
 ): Reference[] {
   const { origin } = upstream;
-  if (origin.kind === "github" && uses.of(origin).length === 0) {
+  if (isOnForge(origin) && uses.of(origin).length === 0) {
     const reason = `The \`${entry.key}\` target of ${upstream.name} finds no tag of ${describeOrigin(origin)}. If it follows a chart, give the upstream \`helm\` and \`chart\`, or \`oci\`, in place of \`github\`.`;
     throw new Refusal("target-unmatched", reason);
   }
@@ -108,7 +108,7 @@ export function obstacleTo(origin: Origin, uses: ChartUses, scope: Scope): Refus
   }
   // Whichever object a `chartRef` means, it moves by itself if all of them are within.
   const skipped = scope
-    .among(origin.kind === "github" ? [] : uses.perhapsOf(origin))
+    .among(isOnForge(origin) ? [] : uses.perhapsOf(origin))
     .find(({ ambiguousWith }) => !ambiguousWith?.every(scope.has));
   if (skipped) {
     return refusal(

@@ -6,6 +6,7 @@ import { groupBy } from "../../model/group-by.ts";
 import { fullRepository, isRepository, lastPart } from "../../model/image.ts";
 import {
   type FileTree,
+  isForgeFile,
   perTree,
   readText,
   readYaml,
@@ -37,7 +38,7 @@ export function mayNameImages(path: string): boolean {
   const isTemplate =
     /\.(tpl|gotmpl)$/.test(path) || (isTemplatePath(path) && path.endsWith(".txt"));
   return (
-    !path.startsWith(".github/") &&
+    !isForgeFile(path) &&
     (isYamlPath(path) || path.endsWith(".json") || isTemplate || isDockerfile(path))
   );
 }

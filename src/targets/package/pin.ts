@@ -1,7 +1,7 @@
 import { type Package, unsupported } from "../../charts/package-file.ts";
 import { COMMIT_ID, decodedUrl, tagComment } from "../../charts/package-url.ts";
 import { fromRegistryTag, toRegistryTag } from "../../model/image.ts";
-import { describeOrigin } from "../../model/origin.ts";
+import { describeOrigin, isOnForge } from "../../model/origin.ts";
 import type { Release } from "../../model/release.ts";
 import { insidePath } from "../../model/tree.ts";
 import { bareVersion, compareVersions, parseTag, type Version } from "../../model/version.ts";
@@ -126,24 +126,23 @@ function atUrl(found: Package, { origin }: Upstream, url: string): Place | undef
   const after = (start: string, rest: string): string[] =>
     new RegExp(`^${start}${rest}$`, "i").exec(decodedUrl(url))?.slice(1) ?? [];
   const repository = escapeRegExp(origin.repository);
-  if (origin.kind === "github") {
+  if (isOnForge(origin)) {
     const home = `https?://[^/]+/${repository}`;
     const [tag] = after(home, String.raw`/archive/(?:refs/tags/)?(.+)\.tar\.gz`);
     if (tag) return { ref: tag, folder: subdirectory(found) };
   }
   const archive = String.raw`\.(?:tgz|tar\.gz)`;
-  const [ref, asset] =
-    origin.kind === "github"
-      ? after(`https?://[^/]+/${repository}`, `/releases/download/(.+)/([^/]+${archive})`)
-      : origin.kind === "helm"
-        ? after("https?://.+/", `${escapeRegExp(origin.chart)}-([^/]+)${archive}`)
-        : after(`oci://${repository}`, ":([^@]+)").map(fromRegistryTag);
+  const [ref, asset] = isOnForge(origin)
+    ? after(`https?://[^/]+/${repository}`, `/releases/download/(.+)/([^/]+${archive})`)
+    : origin.kind === "helm"
+      ? after("https?://.+/", `${escapeRegExp(origin.chart)}-([^/]+)${archive}`)
+      : after(`oci://${repository}`, ":([^@]+)").map(fromRegistryTag);
   return ref ? { ref, asset } : undefined;
 }
 
 function inRepository(found: Package, { origin }: Upstream, ref: string): Place | undefined {
   const isOwn = new RegExp(`[/:]${escapeRegExp(origin.repository)}\\.git$`, "i").test(found.url);
-  return origin.kind === "github" && isOwn ? { ref, folder: subdirectory(found) } : undefined;
+  return isOnForge(origin) && isOwn ? { ref, folder: subdirectory(found) } : undefined;
 }
 
 export function subdirectory(found: Package): string {

@@ -6,7 +6,7 @@ import {
   NOTES_ROOM,
   type VersionNotes,
 } from "../../model/notes.ts";
-import { describeOrigin, type Origin } from "../../model/origin.ts";
+import { describeOrigin, isOnForge, type Origin } from "../../model/origin.ts";
 import type { Move } from "../../model/plan.ts";
 import type { Release } from "../../model/release.ts";
 import { compareVersions } from "../../model/version.ts";
@@ -40,7 +40,7 @@ export async function readNotes(
     const span = await spanOf(upstream, move.from, move.release);
     found.releases = span.passed;
     found.comparison = comparisonOf(upstream.origin, span, access);
-    if (upstream.origin.kind !== "github") await addNamedNotes(found, upstream, move, span, access);
+    if (!isOnForge(upstream.origin)) await addNamedNotes(found, upstream, move, span, access);
   } catch (error) {
     unlessRefused(error);
     found.unread = "failed";
@@ -84,11 +84,14 @@ async function addNamedNotes(
 function comparisonOf(
   origin: Origin,
   { held, passed: [to] }: Span,
-  { githubUrl }: NotesAccess,
+  { githubUrl, giteaUrl }: NotesAccess,
 ): MoveNotes["comparison"] {
-  if (origin.kind !== "github" || !held || !to || held.tag === to.tag) return undefined;
+  if (!isOnForge(origin) || !held || !to || held.tag === to.tag) return undefined;
   const range = `${held.tag}...${to.tag}`;
-  const site = origin.host ? originOf(origin.host) : githubUrl;
+  const site = origin.host
+    ? originOf(origin.host)
+    : { github: githubUrl, gitea: giteaUrl }[origin.kind];
+  if (!site) return undefined;
   const path = encodeURIComponent(range).replaceAll("%2F", "/");
   return { range, url: `${site}/${origin.repository}/compare/${path}` };
 }

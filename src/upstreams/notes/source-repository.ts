@@ -4,14 +4,12 @@ import type { Release } from "../../model/release.ts";
 import { compareVersions, parseVersion, type Version } from "../../model/version.ts";
 import { NotFound } from "../../net/failure.ts";
 import type { ReleaseMetadata } from "../metadata.ts";
-import type { UpstreamClient } from "../source.ts";
+import type { ForgeSites, UpstreamClient } from "../source.ts";
 import { Upstream } from "../upstream.ts";
 import { type Span, spanOf } from "./span.ts";
 
-export interface NotesAccess {
+export interface NotesAccess extends ForgeSites {
   upstreamClient: UpstreamClient;
-  /** Where people see the GitHub that a plain `owner/repo` is on, as `https://github.com`. */
-  githubUrl: string;
 }
 
 /** A chart's or an image's move, with what its two releases say of themselves. */
@@ -30,12 +28,12 @@ export interface SourceSpan extends Span {
 
 const MAX_SOURCES = 3;
 
-/** The same move in the first named GitHub repository that has a tag for it. */
+/** The same move in the first named repository that has a tag for it. */
 export async function spanInSource(
   move: DescribedMove,
-  { upstreamClient, githubUrl }: NotesAccess,
+  { upstreamClient, ...sites }: NotesAccess,
 ): Promise<SourceSpan | undefined> {
-  const named = move.metadata.sources.flatMap((url) => githubOrigin(url, githubUrl) ?? []);
+  const named = move.metadata.sources.flatMap((url) => namedOrigin(url, sites) ?? []);
   const origins = new Map(named.map((origin) => [originId(origin), origin]));
   for (const [id, origin] of [...origins].slice(0, MAX_SOURCES)) {
     const open = (prefix: string): Upstream =>
@@ -51,13 +49,14 @@ export async function spanInSource(
   return undefined;
 }
 
-/** An upstream chooses this address, so no host is asked but our own GitHub and github.com. */
-function githubOrigin(address: string, githubUrl: string): Origin | undefined {
+/** An upstream chooses this address, so no host is asked but our own forges and github.com. */
+function namedOrigin(address: string, { githubUrl, giteaUrl }: ForgeSites): Origin | undefined {
   const url = URL.parse(address.replace(/^git@([^:]+):/, "https://$1/"));
   const [, repository] =
     /^\/([\w-]+\/\.?\w[\w.-]*?)(?:\.git)?(?:\/|$)/.exec(url?.pathname ?? "") ?? [];
   if (!url || !repository) return undefined;
   const host = url.host.replace(/^www\./, "");
+  if (giteaUrl && url.host === new URL(giteaUrl).host) return { kind: "gitea", repository };
   if (host === new URL(githubUrl).host) return { kind: "github", repository };
   return host === "github.com" ? { kind: "github", host, repository } : undefined;
 }
