@@ -25,7 +25,14 @@ interface Subscriber {
 export async function poll(services: JobServices, job: Job): Promise<void> {
   const { queue, factStore } = services.host;
   await queue.add([jobName(job)], services.settings.CHARTWRIGHT_POLL_INTERVAL);
-  const byUpstream = groupBy(await subscribers(factStore), ({ origin }) => factKey(origin));
+  const all = await subscribers(factStore);
+  const byUpstream = groupBy(all, ({ origin }) => factKey(origin));
+  if (services.exceeded) {
+    // Each then looks for itself, and the one whose upstream is too large fails alone.
+    await services.host.own.log("warn", { cause: services.exceeded }, "The poll was stopped");
+    await invalidate(factStore, [...byUpstream.keys()]);
+    return queue.add([...new Set(all.map((follower) => jobName(follower.job)))]);
+  }
   await forgetEpochs(factStore, new Set(byUpstream.keys()));
   const { polling } = services;
   const limit = pLimit(BATCHES_AT_ONCE);

@@ -60,7 +60,10 @@ export class Worker {
       // What a slow host has not answered by the next poll goes on beside it.
       const timer = new AbortController();
       const due = sleep(settings.CHARTWRIGHT_POLL_INTERVAL, undefined, { signal: timer.signal });
-      return Promise.race([run(), due]).finally(() => timer.abort());
+      const polled = run().catch((error) =>
+        error instanceof LimitExceeded ? run(error.message) : Promise.reject(error),
+      );
+      return Promise.race([polled, due]).finally(() => timer.abort());
     }
     if (!("id" in job)) return run();
     await clones.using(cloneName(job), async () => {

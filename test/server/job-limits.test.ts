@@ -1,7 +1,8 @@
 import { randomBytes } from "node:crypto";
 import { chmodSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { listen } from "../stand-in/http/listener.ts";
 import { botComments, chartFiles, values, world } from "../support/app.ts";
 import { Workspace } from "../support/workspace.ts";
 
@@ -83,3 +84,24 @@ test.skipIf(process.platform !== "linux")(
     expect(status).toThrow();
   },
 );
+
+test("an upstream that is too large for the poll stops only its own followers", async () => {
+  let tags = '"v1.0.0"';
+  const { host, close } = await listen(async () => ({
+    status: 200,
+    body: Buffer.from(`{"tags":[${tags}]}`),
+  }));
+  onTestFinished(close);
+  const w = await world(chartFiles(), {
+    CHARTWRIGHT_JOB_MB: "200",
+    CHARTWRIGHT_POLL_INTERVAL: "2s",
+  });
+  const files = chartFiles({}, { fox: { github: undefined, oci: `${host}/fox` } });
+  const other = await w.after(w.github.createRepository("acme/large", { files }));
+  w.github.webhookUrl = undefined;
+  tags += ",{}".repeat(1_400_000);
+  await vi.waitFor(() => expect(w.dashboard(other).body).toContain("limit of 200 MB"), 40_000);
+  await w.owl.release("v1.1.0");
+  await vi.waitFor(() => expect(w.open()).toHaveLength(1), 40_000);
+  expect(w.dashboard().body).not.toContain("keeps failing");
+}, 120_000);
