@@ -119,3 +119,11 @@ test("only equal resources get the sentence that nothing changes", () => {
   expect(verdict(true)).toContain("Nothing found");
   expect(verdict(false)).not.toContain("Nothing found");
 });
+
+test("a changed field is shown as the chart writes it, a default and a quantity too", async () => {
+  const sized = (replicas: number, memory: string) =>
+    deployment({ replicas }, { resources: { limits: { memory } } });
+  const [found] = await findings("resource-changed", sized(2, "512Mi"), sized(1, "1Gi"));
+  expect(found?.detail).toMatch(/- 512Mi\n\+ 1Gi/);
+  expect(found?.detail).toContain("spec.replicas\n- 2\n+ 1");
+});

@@ -30,8 +30,11 @@ export function needs(path: string): TypeCheck {
   return refuses(path, "is missing", (value) => !isGiven(valueAt(value, ...path.split("."))));
 }
 
-export function written(field: string, format: Format): TypeCheck {
-  return (value) => [[field, isGiven(value[field]) && formatProblem(value[field], format)]];
+export function written(path: string, format: Format): TypeCheck {
+  return (value) => {
+    const text = valueAt(value, ...path.split("."));
+    return [[path, isGiven(text) && formatProblem(text, format)]];
+  };
 }
 
 export function between(field: string, least: number, most = Infinity): TypeCheck {

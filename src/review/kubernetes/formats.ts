@@ -9,6 +9,7 @@ export interface Format {
 const LABEL = "[a-z\\d](?:[a-z\\d-]*[a-z\\d])?";
 const SUBDOMAIN = `${LABEL}(?:\\.${LABEL})*`;
 const WORD = "[A-Za-z\\d](?:[\\w.-]{0,61}[A-Za-z\\d])?";
+const METADATA_FIELD = "metadata\\.(?:name|namespace|uid|(?:labels|annotations)\\['.+'\\])";
 const ENDS = "with a letter or digit at each end";
 
 const format = (longest: number, source: string, words: string): Format => ({
@@ -32,6 +33,9 @@ export const FORMATS = {
   percentage: format(Infinity, "\\d+%", "a number with no quotes, or a percentage"),
   path: format(Infinity, "/.*", "an absolute path"),
   relativePath: format(Infinity, "(?!/|(?:.*/)?\\.\\.(?:/|$)).*", 'a relative path with no ".."'),
+  cidr: format(Infinity, "[\\dA-Fa-f.:]+/\\d+", "a range of addresses, such as 10.0.0.0/8"),
+  variableField: format(Infinity, `${METADATA_FIELD}|spec\\.(?:nodeName|host|serviceAccountName)|status\\.(?:host|pod)IPs?`, "a field that a variable can hold, such as status.podIP"),
+  fileField: format(Infinity, `${METADATA_FIELD}|metadata\\.(?:labels|annotations)`, "a field of the pod's metadata"),
   schedule: format(Infinity, "\\s*(?:(?:CRON_)?TZ=\\S+\\s+)?(?:@\\w.*|(?:\\S+\\s+){4}\\S+)\\s*", "five fields, as in a crontab"),
 } satisfies Record<string, Format>;
 

@@ -95,6 +95,7 @@ export const OBJECT_CHECKS: Record<string, TypeCheck[]> = {
   "networking.v1.IngressBackend": [exactlyOne("service", "resource")],
   "networking.v1.IngressServiceBackend": [needs("port"), written("name", FORMATS.serviceName)],
   "networking.v1.ServiceBackendPort": [exactlyOne("name", "number"), written("name", FORMATS.portName)],
+  "networking.v1.IPBlock": [written("cidr", FORMATS.cidr)],
   "networking.v1.NetworkPolicyPort": [between("port", 1, 65_535), written("port", FORMATS.portName)],
   "rbac.v1.PolicyRule": [needs("verbs"), atMostOne("resources", "nonResourceURLs"), ...["apiGroups", "resources"].map((field) => refuses(field, "is missing", (rule) => !isGiven(rule[field]) && !isGiven(rule.nonResourceURLs)))],
   "rbac.v1.RoleRef": [refuses("kind", "must be Role or ClusterRole", ({ kind }) => kind !== "Role" && kind !== "ClusterRole")],

@@ -40,6 +40,8 @@ const ROLLING = [
 ];
 // biome-ignore format: a table
 const CRON_RANGES = [["minute", 0, 59], ["hour", 0, 23], ["day", 1, 31], ["month", 1, 12], ["weekday", 0, 6]] as const;
+/** Huge pages, and what a device plugin offers, such as a GPU. */
+const NOT_OVERCOMMITTED = /^hugepages-|^(?!.*kubernetes\.io\/).*\//;
 const isZero = (value: unknown): boolean => value === 0 || value === "0%";
 const onlyRolling = (type: string): TypeCheck =>
   refuses(
@@ -73,7 +75,8 @@ export const POD_CHECKS: Record<string, TypeCheck[]> = {
   ],
   "core.v1.ContainerPort": [written("name", portName), between("containerPort", 1, 65_535), between("hostPort", 0, 65_535)],
   "core.v1.EnvVar": [written("name", FORMATS.variable), atMostOne("value", "valueFrom")],
-  "core.v1.EnvVarSource": [exactlyOne("fieldRef", "resourceFieldRef", "configMapKeyRef", "secretKeyRef", "fileKeyRef")],
+  "core.v1.EnvVarSource": [exactlyOne("fieldRef", "resourceFieldRef", "configMapKeyRef", "secretKeyRef", "fileKeyRef"), written("fieldRef.fieldPath", FORMATS.variableField)],
+  "core.v1.DownwardAPIVolumeFile": [written("fieldRef.fieldPath", FORMATS.fileField)],
   "core.v1.EnvFromSource": [exactlyOne("configMapRef", "secretRef")],
   "core.v1.SecretKeySelector": [needs("name"), written("name", subdomain), written("key", FORMATS.dataKey)],
   "core.v1.ConfigMapKeySelector": [needs("name"), written("name", subdomain), written("key", FORMATS.dataKey)],
@@ -91,6 +94,9 @@ export const POD_CHECKS: Record<string, TypeCheck[]> = {
     refuses("value", "must be empty with the operator Exists", (own) => own.operator === "Exists" && own.value),
     refuses("operator", "must be Exists where there is no key", (own) => !own.key && own.operator !== "Exists"),
     refuses("effect", "must be NoExecute with tolerationSeconds", (own) => isGiven(own.tolerationSeconds) && own.effect !== "NoExecute"),
+  ],
+  "core.v1.NodeSelectorRequirement": [
+    refuses("values", "must be given with In, NotIn, Gt and Lt, and only with them", (own) => isGiven(own.values) !== /^(In|NotIn|Gt|Lt)$/.test(textAt(own.operator))),
   ],
   "core.v1.WeightedPodAffinityTerm": [between("weight", 1, 100)],
   "core.v1.PreferredSchedulingTerm": [between("weight", 1, 100)],
@@ -194,8 +200,10 @@ function hostPorts(pod: Data): Problem[] {
 }
 
 function withinLimits({ requests, limits }: Data): Problem[] {
-  return Object.entries(recordAt(requests)).map(([name, amount]) => [
-    `requests.${name}`,
-    amountOf(amount) > amountOf(valueAt(limits, name)) && "exceeds its limit",
-  ]);
+  return Object.entries(recordAt(requests)).map(([name, amount]) => {
+    const [asked, limit] = [amountOf(amount), amountOf(valueAt(limits, name))];
+    if (NOT_OVERCOMMITTED.test(name) && isGiven(amount) && asked !== limit)
+      return [`requests.${name}`, "needs a limit of the same amount"];
+    return [`requests.${name}`, asked > limit && "exceeds its limit"];
+  });
 }

@@ -60,7 +60,7 @@ export function resourceChanged(
       resourceFinding(after, RULE, "note", "changes"),
       fresh.map(({ path }) => path),
     );
-    return { ...found, detail: renderedDiff(after, fresh) };
+    return { ...found, detail: renderedDiff(after, asWritten(fresh, before, after)) };
   });
   return relabelled.length > 0 ? [...findings, VERSION_LABELS] : findings;
 }
@@ -70,6 +70,16 @@ export const VERSION_LABELS = finding(
   "note",
   "The labels that carry the version change with it.",
 );
+
+/** What was compared has no defaults, and quantities as numbers; a reader wants the chart's own words. */
+function asWritten(
+  changes: FieldDifference[],
+  before: Resource,
+  after: Resource,
+): FieldDifference[] {
+  const written = new Map(differences(before.data, after.data).map((one) => [one.path, one]));
+  return changes.map((change) => written.get(change.path) ?? change);
+}
 
 function isVersionLabel({ path, from, to }: FieldDifference): boolean {
   return (

@@ -66,6 +66,23 @@ const scaler = (apiVersion: string, spec = {}) =>
       ...spec,
     },
   });
+const fromFields = (...paths: string[]) => ({
+  env: paths.map((fieldPath, at) => ({ name: `A${at}`, valueFrom: { fieldRef: { fieldPath } } })),
+});
+const fileOf = (fieldPath: string) => ({
+  volumes: [{ name: "pod", downwardAPI: { items: [{ path: "a", fieldRef: { fieldPath } }] } }],
+});
+const onNodes = (...matchExpressions: object[]) => ({
+  affinity: {
+    nodeAffinity: {
+      requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms: [{ matchExpressions }] },
+    },
+  },
+});
+const admitting = (...ranges: string[]) =>
+  named("networking.k8s.io/v1", "NetworkPolicy", "owl", {
+    spec: { podSelector: {}, ingress: [{ from: ranges.map((cidr) => ({ ipBlock: { cidr } })) }] },
+  });
 const MOUNT = { volumeMounts: [{ name: "data", mountPath: "/data" }] };
 const ASKS = "policy/{{ ternary `v1beta1` `v1` (.Capabilities.APIVersions.Has `policy/v1beta1`) }}";
 
@@ -146,6 +163,15 @@ export const INVALID_UPGRADES: UpgradeRow[] = [
   running("a header has no value", "accepted", { readinessProbe: { httpGet: { port: "http", httpHeaders: [{ name: "A" }] } } }),
   running("a variable has a value and a source", "refused", { env: [{ name: "A", value: "b", valueFrom: { fieldRef: { fieldPath: "metadata.name" } } }] }),
   running("a privileged container may not escalate", "refused", { securityContext: { privileged: true, allowPrivilegeEscalation: false } }),
+  running("a variable names no field of a pod", "refused", fromFields("spec.podIP")),
+  running("a file names a field that only a variable can hold", "refused", {}, fileOf("status.podIP")),
+  running("variables and a file name fields of the pod", "accepted", fromFields("status.hostIPs", "spec.host", "metadata.uid", "metadata.labels['acme.io/a']"), fileOf("metadata.labels")),
+  running("a GPU is requested with no limit", "refused", { resources: { requests: { "acme.io/gpu": 1 } } }),
+  running("a GPU is requested at its limit", "accepted", { resources: { requests: { "acme.io/gpu": "1", cpu: 1 }, limits: { "acme.io/gpu": 1, "acme.io/fpga": 1 } } }),
+  running("nodes are chosen by In, with no values", "refused", {}, onNodes({ key: "a", operator: "In" })),
+  running("nodes are chosen by Gt and Exists", "accepted", {}, onNodes({ key: "a", operator: "Gt", values: ["1"] }, { key: "b", operator: "Exists", values: [] })),
+  adding("a policy's range has no mask", "refused", admitting("10.0.0.1")),
+  adding("a policy has ranges of both families", "accepted", admitting("0.0.0.0/0", "2001:DB8::/32")),
   running("fields are null or empty", "accepted", { env: null, resources: null, imagePullPolicy: "" }, { affinity: {}, tolerations: [], priorityClassName: "" }),
   running("a field is unknown", "Helm 4 refuses", { imagePullSecrets: [] }),
   running("a variable is named twice", "Helm 4 refuses", { env: [{ name: "A", value: "1" }, { name: "A", value: "2" }] }),
