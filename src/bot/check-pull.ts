@@ -25,9 +25,13 @@ export async function checkPull(
     sameLogin(pull.author, forge.botUser.login) &&
     pull.branch.startsWith(`${BRANCH_PREFIX}${pull.base}/`);
   if (pull.state !== "open" || isUpdate) return factStore.replace(job, []);
-  if (
-    !(await mayConcernUs(services, await forge.pulls.changedPaths(number), await forge.files()))
-  ) {
+  const touched = await forge.pulls.changedPaths(number);
+  // Another branch may have charts that the default branch, which has the config, no longer has.
+  const isNear =
+    (await mayConcernUs(services, touched, await forge.files())) ||
+    (pull.base !== forge.repo.defaultBranch &&
+      (await mayConcernUs(services, touched, await forge.files(await forge.tip(pull.base)))));
+  if (!isNear) {
     await reportCheck(services, pull.head, { ...UNRELATED, pull });
     return factStore.replace(job, []);
   }

@@ -47,6 +47,29 @@ test("a pull request that touches no chart passes, and nothing is fetched for it
   expect(w.github.requests.slice(from).filter(({ git }) => git)).toEqual([]);
 });
 
+test("a file that is moved out of a chart changes that chart", async () => {
+  const w = await world({ ...chartFiles(), "zoo/templates/NOTES.txt": "Hello\n" });
+  const moved = { filename: "NOTES.txt", previous_filename: "zoo/templates/NOTES.txt" };
+  w.github.intercept(({ path }) =>
+    path.endsWith("/files") ? { status: 200, body: [{ ...moved, status: "renamed" }] } : undefined,
+  );
+  const run = await checked(w, { [moved.previous_filename]: null, [moved.filename]: "Hello\n" });
+  expect(run?.summary).toContain("still 0.3.0");
+});
+
+test("a chart that only the pull request's base has is checked too", async () => {
+  const w = await world(chartFiles({ branches: ["main", "release-*"] }));
+  await w.after(
+    w.charts.commit("release-1", {
+      "elk/Chart.yaml": "apiVersion: v2\nname: elk\nversion: 1.0.0\n",
+    }),
+  );
+  await w.charts.git("branch", "mine", "release-1");
+  await w.charts.commit("mine", { "elk/templates/NOTES.txt": "Hello\n" });
+  const pull = await w.after(w.charts.openPull({ head: "mine", base: "release-1" }));
+  expect(checkRunOn(w.charts, pull.headSha)?.summary).toContain("still 1.0.0");
+});
+
 test("a person's pull request from a branch that is named like ours is checked", async () => {
   const w = await world();
   const run = await checked(w, { "zoo/values.yaml": values("v1.0.0", "v1.0.0", 2) }, OWL);
@@ -203,4 +226,19 @@ test("an App that may not use checks keeps its pull requests, and says why it me
   await w.after(w.charts.check(OWL, { conclusion: "success" }));
   expect(w.pull().body).toContain("a token that may read checks");
   expect(w.dashboard().body).not.toContain("keeps failing");
+});
+
+test("Re-run has a pull request checked again, ours or a person's", async () => {
+  const w = await world();
+  await w.release(w.owl, "v1.0.1");
+  await checked(w, { "zoo/values.yaml": values("v1.0.0", "v1.0.0", 2) });
+  const reports = async (branch: string, what: "check_run" | "check_suite") => {
+    const run = checkRunOn(w.charts, w.pull(branch).headSha);
+    Object.assign(run, { externalId: "an outdated report", conclusion: "cancelled" });
+    await w.after(w.charts.rerun(branch, what));
+    return checkRunOn(w.charts, run.headSha)?.conclusion;
+  };
+  expect(await reports(OWL, "check_run")).toBe("success");
+  expect(await reports("mine", "check_run")).toBe("failure");
+  expect(await reports("mine", "check_suite")).toBe("failure");
 });

@@ -3,7 +3,7 @@ import { readObject } from "./git/objects.ts";
 import { ABSENT, findCommit } from "./git/refs.ts";
 import { git } from "./git/run.ts";
 import { type Content, type Edits, editTree, filesIn, findEntry } from "./git/trees.ts";
-import { completeCheck, queueCheck, setStatus } from "./model/checks.ts";
+import { completeCheck, queueCheck, rerequest, setStatus } from "./model/checks.ts";
 import { emit } from "./model/events.ts";
 import { HostedRepository } from "./model/hosted-repository.ts";
 import { addComment, closeIssue, editComment, editIssue, openIssue } from "./model/issues.ts";
@@ -231,6 +231,12 @@ export class Repository extends HostedRepository {
       else run.status = "in_progress";
       return run;
     });
+  }
+
+  /** Presses "Re-run" on the last check run of a commit. */
+  rerun(ref: string, what: "check_run" | "check_suite" = "check_run") {
+    const run = found(this.checkRuns.findLast(({ headSha }) => headSha === this.resolve(ref)));
+    return this.#act(() => rerequest(this, run, what, PERSON));
   }
 
   status(ref: string, state: Status["state"], { context = "ci", by = PERSON } = {}) {

@@ -42,9 +42,15 @@ export class GitHubChecks implements Checks {
     const { state, statuses } = (await rest.repos.getCombinedStatusForRef(query)).data;
     // A job that needs another has no check run yet, but its suite is unfinished. GitHub also opens
     // a suite for each App that could run checks, which stays empty and queued if it runs none.
+    // "Re-run" queues our own suite again, and it stays so while our report is the same.
+    const own = runs.flatMap(({ name, app }) =>
+      name === CHECK_NAME && app && app.slug !== "github-actions" ? app.slug : [],
+    );
     const isUnfinished = (await paginate(rest.checks.listSuitesForRef, query)).some(
       ({ status, app, latest_check_runs_count: count }) =>
-        status !== "completed" && (count > 0 || app?.slug === "github-actions"),
+        status !== "completed" &&
+        !own.some((slug) => slug === app?.slug) &&
+        (count > 0 || app?.slug === "github-actions"),
     );
     const results = [
       ...runs

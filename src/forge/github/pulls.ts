@@ -54,7 +54,9 @@ export class GitHubPulls implements Pulls {
     const { octokit, at } = this.client;
     const query = { ...at, pull_number, per_page: 100 };
     const files = await octokit.paginate(octokit.rest.pulls.listFiles, query);
-    return files.map(({ filename }) => filename);
+    return files.flatMap(({ filename, previous_filename: old }) =>
+      old ? [old, filename] : filename,
+    );
   }
 
   async mergedBy(commit_sha: string): Promise<Pick<Pull, "number" | "title"> | undefined> {

@@ -74,6 +74,10 @@ export function listen(probot: Probot, queue: Intake, appId: number, bot: Commen
     const { app, head_branch } = payload.check_suite;
     return add(app.id !== appId && isOurs(head_branch) ? jobOf(payload) : []);
   });
+  probot.on(["check_run.rerequested", "check_suite.rerequested"], ({ payload }) => {
+    const { app, pull_requests } = "check_run" in payload ? payload.check_run : payload.check_suite;
+    return add(app?.id === appId ? rerunJobs(payload, pull_requests) : []);
+  });
   probot.on("status", ({ payload }) =>
     add(payload.branches.some(({ name }) => isOurs(name)) ? jobOf(payload) : []),
   );
@@ -95,6 +99,16 @@ async function checkJobs(
     sameLogin(user.login, await bot.login(job));
   if (!isUpdate) return [{ ...job, kind: "check", pull: number }];
   return payload.sender.login === user.login ? [] : [job];
+}
+
+/** A branch that is named like ours may be a person's, so both jobs are asked. */
+function rerunJobs(about: About, pulls: { number: number; head: { ref: string } }[]): Job[] {
+  return jobOf(about).flatMap((job) =>
+    pulls.flatMap(({ number, head }): Job[] => [
+      { ...job, kind: "check", pull: number },
+      ...(isOurs(head.ref) ? [job] : []),
+    ]),
+  );
 }
 
 function pushJobs(payload: Context<"push">["payload"]): Job[] {

@@ -50,6 +50,22 @@ export function completeCheck(repo: HostedRepository, run: CheckRun, conclusion:
   }
 }
 
+/** A person presses "Re-run" on one run, or on its whole suite. */
+export function rerequest(
+  repo: HostedRepository,
+  run: CheckRun,
+  what: "check_run" | "check_suite",
+  by: string,
+): void {
+  const check_suite = checkSuiteShape(repo, run, [run]);
+  emit(repo, what, by, () => ({
+    action: "rerequested",
+    ...(what === "check_run"
+      ? { check_run: { ...checkRunShape(repo, run), check_suite } }
+      : { check_suite }),
+  }));
+}
+
 export function setStatus(
   repo: HostedRepository,
   fields: Pick<Status, "sha" | "context" | "state">,
