@@ -10,6 +10,7 @@ async function withPatch() {
 test.each([
   ["a workflow between two jobs", "github-actions", 1, false],
   ["a workflow that has yet to start", "github-actions", 0, false],
+  ["our own, after a re-run", "chartwright", 1, true],
   ["an App that runs no checks", "idle", 0, true],
 ])(
   "an unfinished check suite is waited for only if it will end: %s",
@@ -93,6 +94,26 @@ test.each(["accept", "merge"])(
     expect(w.patch.merged).toBe(true);
   },
 );
+
+test.each(["accept", "merge"])("`%s` does not cover a finding that appears later", async (verb) => {
+  const w = await withWarning();
+  const onPatch = (text: string) => `{{- if eq .Values.owl.tag "v1.0.1" }}\n${text}{{- end }}\n`;
+  const pod = (spec: string) =>
+    `apiVersion: v1\nkind: Pod\nmetadata: { name: owl }\nspec:\n  containers: [{ name: owl, image: owl }]\n${spec}`;
+  const moveBase = (version: string, edits = {}) =>
+    w.after(w.charts.commit("main", { "zoo/Chart.yaml": chartYaml(version), ...edits }));
+  await w.after(w.charts.check(OWL, { name: "e2e", conclusion: null }));
+  await w.say(w.patch, `/chartwright ${verb}`);
+  await moveBase("0.4.0");
+  expect(w.patch.body).toContain("It waits for its checks.");
+
+  await moveBase("0.5.0", { "zoo/templates/pod.yaml": onPatch(pod("  hostNetwork: true\n")) });
+  await w.after(w.charts.check(OWL, { conclusion: "success" }));
+  expect(w.patch.merged).toBe(false);
+  expect(w.patch.body).toMatch(/host's network.*waits for `\/chartwright accept`/s);
+  await w.say(w.patch, `/chartwright ${verb}`);
+  expect(w.patch.merged).toBe(true);
+});
 
 test("with `holdOn: error`, a warning holds nothing", async () => {
   expect((await withWarning({ holdOn: "error" })).patch.merged).toBe(true);

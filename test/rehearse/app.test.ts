@@ -63,7 +63,7 @@ test("a refusal holds the merge until an accept that comes after it", async (con
   await w.say(pull, "/chartwright accept");
   await w.after(w.charts.check(OWL, { conclusion: "success" }));
   expect(pull.body).toMatch(
-    /Do not merge this unread.*0\.3\.1 was refused.*zoo is taken.*until someone comments/s,
+    /Do not merge this unread.*0\.3\.1 was refused.*zoo is taken.*`\/chartwright accept`/s,
   );
   expect(pull.merged).toBe(false);
   await w.say(pull, "/chartwright accept");
@@ -106,7 +106,7 @@ test.for([
   await w.release(w.owl, "v1.0.1");
   await w.after(w.charts.check(OWL, { conclusion: "success" }));
   expect(w.pull().body).toContain(cause);
-  expect(w.pull().body).toContain("until someone comments");
+  expect(w.pull().body).toContain("It waits for `/chartwright accept`.");
 });
 
 test("a server that is to rehearse does not start without the programs", async () => {

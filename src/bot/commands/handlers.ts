@@ -28,14 +28,15 @@ function hold(isOn: boolean): CommandHandler {
   });
 }
 
-/** A word that holds only for the releases that the person saw. */
+/** A word that holds only for the releases and findings that the person saw. */
 function approval(field: "accepted" | "merge"): CommandHandler {
   return plain((call) => {
     const update = ourUpdate(call);
     if (call.saw !== movesKey(update.state))
       throw refusal("A newer release has changed this pull request since. Look again, and repeat.");
     const again = field === "merge" ? { queued: undefined } : {};
-    call.updates.amend(update, { state: { [field]: call.saw, ...again } });
+    const seen = { shown: update.state.shown ?? [], warnedSince: undefined };
+    call.updates.amend(update, { state: { [field]: call.saw, ...again, ...seen } });
     return { says: call.verb, updates: [update] };
   });
 }

@@ -2,12 +2,12 @@ import type { CheckStanding } from "../../forge/checks.ts";
 import type { MergeResult } from "../../forge/pulls.ts";
 import { utcMinute } from "../../messages/markdown.ts";
 import type { MergeWait } from "../../messages/views.ts";
-import { isError, needsPerson } from "../../model/finding.ts";
 import type { BaseBranch, RepoContext } from "../repo/context.ts";
 import { movesKey, shortDigest } from "../repo/markers.ts";
 import type { BranchPlan } from "../updates/branch-plan.ts";
 import type { UpdateBranch } from "../updates/update-branch.ts";
 import type { ManagedPull } from "./managed-pull.ts";
+import { holdsMerge } from "./objections.ts";
 import { isRoutine, mergeWindow } from "./policy.ts";
 import { awaitsPerson } from "./text.ts";
 import type { PullVerdict } from "./verdict.ts";
@@ -30,14 +30,10 @@ export async function mergeWaits(
   if (!isAsked && !isRoutine(repo, branchPlan)) return undefined;
   const { review, mustMend, all } = verdict;
   const isAccepted = state.accepted === movesKey(state);
-  // Whoever says `merge` has the warnings before them.
-  const holdsOnWarning = !isAsked && repo.config.pullRequests.holdOn === "warning";
+  // Whoever says `merge` has the warnings before them, but not one that comes later.
+  const holdOn = isAsked && !state.warnedSince ? "error" : repo.config.pullRequests.holdOn;
   const hasObjection =
-    review?.rehearsal?.hasObjection ||
-    all.some(
-      (found) =>
-        isError(found) || needsPerson(found) || (holdsOnWarning && found.severity === "warning"),
-    );
+    review?.rehearsal?.hasObjection || all.some((found) => holdsMerge(found, holdOn));
   const head = repo.tips.get(branch);
   const causes: [MergeWait["reason"], boolean | undefined][] = [
     ["unhold", state.hold],

@@ -5,6 +5,7 @@ import type { BranchPlan } from "../updates/branch-plan.ts";
 import { mergeWaits, steadyWaits } from "./auto-merge.ts";
 import { adoptPlan, ensurePullRequest } from "./ensure.ts";
 import type { ManagedPull } from "./managed-pull.ts";
+import { noteObjections } from "./objections.ts";
 import { pullText } from "./text.ts";
 import { reportVerdict, verdictOn } from "./verdict.ts";
 
@@ -16,6 +17,7 @@ export async function describePull(
   head: { isShared: boolean; isNewCommit: boolean },
 ): Promise<{ waits: MergeWait[] | undefined; isIncomplete: boolean }> {
   const verdict = await verdictOn(repo, managed, branchPlan, head.isShared);
+  noteObjections(repo, managed, verdict.all);
   await adoptPlan(managed, branchPlan);
   const waits = await mergeWaits(repo, managed.update, branchPlan, verdict, head);
   const text = await pullText(

@@ -71,6 +71,8 @@ export async function pullText(
     waits,
     isBlocked:
       !mustMend &&
+      // Otherwise the body says so with all else that the merge waits for.
+      (!waits || state.hold) &&
       (review?.rehearsal?.hasObjection || review?.findings.some(isError)) &&
       state.accepted !== movesKey(state),
     findings: findings.slice(0, MAX_PLAN_ROWS).map(({ detail, ...rest }) => ({

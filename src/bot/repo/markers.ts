@@ -87,6 +87,10 @@ const pullState = z.object({
   merge: z.string().optional(),
   /** The promotions whose wait a person has ended. */
   promoted: z.array(z.string()).optional(),
+  /** Digests of the findings that hold its merge, as the last `accept` or `merge` found them. */
+  shown: z.array(z.string()).optional(),
+  /** Another has appeared since. */
+  warnedSince: z.boolean().optional(),
   /** A digest of what its rehearsal last objected to. */
   refused: z.string().optional(),
   /** Why we made it a draft. A person may undo that, until the cause is a new one. */
