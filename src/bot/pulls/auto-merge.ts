@@ -42,7 +42,7 @@ export async function mergeWaits(
     ["accept", hasObjection && !mustMend && !isAccepted],
     ["ready", pull?.draft && !awaitsPerson(branchPlan.plan, state)],
     ["review", review?.isIncomplete && !isAccepted],
-    ["rehearsal", review?.rehearsal?.isDue],
+    ["rehearsal", review?.rehearsal?.isPending],
     ["dequeued", !!head && state.queued === head],
   ];
   const waits = causes.flatMap(([reason, applies]): MergeWait[] => (applies ? [{ reason }] : []));
@@ -52,7 +52,9 @@ export async function mergeWaits(
   if (opens === Infinity) waits.push({ reason: "schedules" });
   else if (opens > now) waits.push({ reason: "window", opens, names: [utcMinute(opens)] });
   if (!pull || !head || isNewCommit) return [...waits, { reason: "checks" }];
-  return [...waits, ...checkWaits(await repo.services.forge.checks.standing(head))];
+  waits.push(...checkWaits(await repo.services.forge.checks.standing(head)));
+  // Each push to the base makes it due again, so it is named only once nothing else is left.
+  return waits.length === 0 && review?.rehearsal?.isDue ? [{ reason: "rehearsal" }] : waits;
 }
 
 function checkWaits(standing: CheckStanding | undefined): MergeWait[] {
