@@ -104,6 +104,8 @@ export interface Reference {
   line: number;
   /** The version written there. */
   version: Version | undefined;
+  /** Other files or folders that settle it, such as a range's lock. */
+  settledBy?: readonly string[];
   /** A comment names a version, but the repository does not hold it. */
   isAdvisory?: boolean;
   /** Why it cannot be followed, where only a look-up could tell. */

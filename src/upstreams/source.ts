@@ -44,6 +44,8 @@ export interface ImageQuery {
   tag: string;
   /** Whether the digest itself is wanted, and not only that the tag exists. */
   needsDigest: boolean;
+  /** An earlier environment's digest, which will be written whatever the tag has now. */
+  promoted?: string;
 }
 
 /** Where people see the forges that a plain `owner/repo` is on, as `https://github.com`. */

@@ -151,6 +151,7 @@ export class Upstream {
       repository,
       tag,
       needsDigest: needsDigest && !held,
+      promoted: held,
     });
     return held ?? listed;
   }

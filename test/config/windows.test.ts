@@ -9,6 +9,18 @@ test.each([
   ["at its first instant", [OFFICE], "2027-03-25T05:00:00Z", "2027-03-25T05:00:00Z"],
   ["across the start of summer time", [OFFICE], "2027-03-25T16:00:00Z", "2027-03-29T04:00:00Z"],
   [
+    "the second run of an hour that comes twice",
+    [berlin("* 2 * * *")],
+    "2027-10-31T01:30:00Z",
+    "2027-10-31T01:30:00Z",
+  ],
+  [
+    "an hour that is skipped",
+    [berlin("* 2 * * *")],
+    "2027-03-28T00:30:00Z",
+    "2027-03-29T00:00:00Z",
+  ],
+  [
     "the nearer of two patterns",
     [berlin("* 6 * * *", "* 20 * * *")],
     "2027-01-01T12:00:00Z",

@@ -3,6 +3,8 @@ import { renameSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { discovering } from "../support/discovering.ts";
+import { chartArchive } from "../support/helm-repository.ts";
+import { assetUrl, chartRelease, chartYaml, scripts } from "../support/packages.ts";
 import { CONFIG, config, type Files, Workspace } from "../support/workspace.ts";
 
 const DAY = 86_400_000;
@@ -182,6 +184,11 @@ test.each([
   [
     "after-disagrees",
     PLAIN,
+    { "staging/a.yaml": pod(`1.1.0@${B}`), "prod/a.yaml": pod(`1.0@${A}`) },
+  ],
+  [
+    "after-disagrees",
+    PLAIN,
     { "staging/a.yaml": pod(`1.1.0@${A}`), "staging/b.yaml": pod(`1.1.0@${B}`) },
   ],
 ])("%s is a warning, and nothing moves there (%#)", async (rule, rules, more) => {
@@ -228,6 +235,101 @@ test.each([
     expect(changed).toEqual({ [`prod/${file}`]: text("1.1.0", B).replace("0.1.0", "0.1.1") });
   },
 );
+
+const lock = (version: string) =>
+  `dependencies:\n- { name: owl, repository: "https://charts.example.com", version: ${version} }\ndigest: ${A}\n`;
+const crd = (version: string) =>
+  `apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nmetadata:\n  name: owls.acme.example\nspec:\n  group: acme.example\n  names: { kind: Owl, plural: owls }\n  scope: Cluster\n  versions: [{ name: v1, served: true, storage: true }]\n# Of ${version}\n`;
+const releases = (of: (version: string) => object, prefix = "") =>
+  Object.fromEntries(TAGS.map((version) => [prefix + version, of(version)]));
+const written = (updates: (folder: string) => object[]) =>
+  config({ owl: { updates: ["staging", "prod"].flatMap(updates) } }, { rules: RULES });
+
+test.each([
+  [
+    "a range's lock",
+    discovering({ rules: RULES }),
+    (at, version) => ({
+      [`${at}/Chart.yaml`]: parent("^1.0.0"),
+      [`${at}/Chart.lock`]: lock(version),
+    }),
+    "prod/Chart.lock",
+  ],
+  [
+    "a range's archive",
+    discovering({ rules: RULES }),
+    (at, version) => ({
+      [`${at}/Chart.yaml`]: parent("^1.0.0"),
+      [`${at}/charts/owl-${version}.tgz`]: chartArchive("owl", version),
+    }),
+    "prod/charts/owl-1.1.0.tgz",
+  ],
+  [
+    "a vendored chart",
+    written((at) => [{ vendor: at, file: "chart" }]),
+    (at, version) => ({ [`${at}/Chart.yaml`]: chartYaml("owl", version) }),
+    "prod/Chart.yaml",
+  ],
+  [
+    "CRDs",
+    written((at) => [{ appVersion: at }, { crds: `${at}/crds`, file: "chart/crd.yaml" }]),
+    (at, version) => ({
+      [`${at}/Chart.yaml`]: chartYaml("owl", "0.1.0", version),
+      [`${at}/crds/owl.yaml`]: crd(version),
+    }),
+    "prod/crds/owl.yaml",
+  ],
+  [
+    "a package",
+    { ...scripts("v0.5.5"), ...discovering({ rules: [after("*/prod", "*/staging", "2d")] }) },
+    (at, version) => ({ [`packages/${at}/package.yaml`]: `${assetUrl(version)}version: 1.0.0\n` }),
+    "packages/prod/package.yaml",
+  ],
+])("the wait of %s starts again after a break", async (_, files, holding, promoted) => {
+  const w = checkout(
+    { ...files, ...holding("staging", "1.1.0"), ...holding("prod", "1.0.0") },
+    {
+      "@helm/charts.example.com/owl": releases(chartRelease),
+      "@github/acme/owl": releases(chartRelease, "v"),
+      owl: releases((version) => chartRelease(version, { "crd.yaml": crd(version) })),
+    },
+  );
+  for (const [daysAgo, from, to] of [
+    [5, "1.1.0", "1.0.0"],
+    [1, "1.0.0", "1.1.0"],
+  ]) {
+    w.git(`rm ${Object.keys(holding("staging", from)).join(" ")}`);
+    w.commit(daysAgo, holding("staging", to));
+  }
+  expect(rulesOf(await w.dryRun())).toContain("promotion-waits");
+  w.git("commit --amend --no-edit", 3);
+  const { changed, stdout, stderr } = await w.run("bump");
+  expect(changed[promoted] ?? "", stdout + stderr).toMatch(
+    promoted.endsWith(".tgz") ? /./ : "1.1.0",
+  );
+});
+
+test("a chart that comes from another repository now has a wait of its own", async () => {
+  const source = (host: string) =>
+    `apiVersion: source.toolkit.fluxcd.io/v1\nkind: HelmRepository\nmetadata: { name: acme }\nspec: { url: "https://${host}" }\n`;
+  const use = (version: string) =>
+    `apiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\nmetadata: { name: owl }\nspec:\n  chart:\n    spec: { chart: owl, version: ${version}, sourceRef: { kind: HelmRepository, name: acme } }\n`;
+  const w = checkout(
+    {
+      ...discovering({ rules: RULES }),
+      "staging/source.yaml": source("fork.example.com"),
+      "staging/owl.yaml": use("1.2.0"),
+      "prod/source.yaml": source("charts.example.com"),
+      "prod/owl.yaml": use("1.0.0"),
+    },
+    { "@helm/charts.example.com/owl": TAGS },
+  );
+  w.commit(1, { "staging/source.yaml": source("charts.example.com") });
+  expect(await w.moves()).toEqual([]);
+  w.git("commit --amend --no-edit", 3);
+  w.commit(1, { "README.md": "" });
+  expect(await w.moves()).toEqual(["owl-prod 1.2.0"]);
+});
 
 test("production follows what Flux moves, a rebuild's own counter, and each series its own", async () => {
   const flux = (tag: string) => `${pod(tag).trimEnd()} # {"$imagepolicy": "flux-system:owl"}\n`;

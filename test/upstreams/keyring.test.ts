@@ -145,9 +145,25 @@ test("a registry's chart is verified, and a digest is pinned only if it is that 
   const digest = await push(ARCHIVE, await provenanceOf(theirs.key, "owl-1.1.0+a.tgz", ARCHIVE));
   const at = (reference: string) => `/v2/acme/owl/manifests/${reference}`;
   stored.set(at(digest), stored.get(at(unsigned)));
-  expectRefusal(await here.runWithoutMirror("bump"), "is not the chart that was verified");
+  expectRefusal(await here.runWithoutMirror("bump"), `@${digest} has no provenance file`);
   stored.set(at(digest), stored.get(at("1.1.0_a")));
   expect((await here.runWithoutMirror("bump")).changed["a.yaml"]).toContain(digest);
+
+  // A promotion writes the earlier paths' digest, which need not be the tag's.
+  const pinned = (tag: string, to: string) =>
+    readFileSync(join(here.root, "a.yaml"), "utf8").replace("1.1.0_a", tag).replace(digest, to);
+  const rules = [
+    { match: { paths: "b.yaml" }, enabled: false },
+    { match: { paths: "c.yaml" }, after: { paths: "b.yaml" } },
+  ];
+  here.write({
+    ...config({ owl: { oci, keyring: "owl.gpg", updates: [{ flux: "[bc].yaml" }] } }, { rules }),
+    "b.yaml": pinned("1.1.0_a", unsigned),
+    "c.yaml": pinned("1.0.0_a", sha256(OLD)),
+  });
+  expectRefusal(await here.runWithoutMirror("bump"), `@${unsigned} has no provenance file`);
+  here.write({ "b.yaml": pinned("1.1.0_a", digest) });
+  expect((await here.runWithoutMirror("bump")).changed["c.yaml"]).toContain(digest);
 });
 
 test("the App neither offers nor packs a chart until it verifies", async () => {

@@ -35,6 +35,9 @@ export async function arrivalOf(
     if (!places) break;
     if (oldest && count >= MAX_COMMITS && oldest.at + after.for <= now) return { at: oldest.at };
     oldest = await history.lastChange(commit, places);
+    // Some other file has made the difference since, such as the one that names a chart's repository.
+    if (oldest && oldest.id !== commit && !(await placesAt(oldest.id)))
+      oldest = await history.lastChange(commit, ["."]);
     commit = oldest?.parent;
   }
   return oldest && { at: oldest.at, commit: oldest.isCut ? undefined : oldest.id };
@@ -44,8 +47,9 @@ export async function arrivalOf(
 function placesOf(tree: FileTree, holdings: readonly Holding[]): string[] {
   const paths = tree.paths();
   const isThere = (folder: string): boolean => paths.some((path) => isWithin(path, folder));
-  const places = holdings.map(({ file }) =>
+  const places = holdings.flatMap(({ file, settledBy = [] }) => [
     paths.includes(file) ? file : (foldersAbove(file).find(isThere) ?? "."),
-  );
+    ...settledBy,
+  ]);
   return [...new Set(places)].sort();
 }

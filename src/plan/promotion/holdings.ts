@@ -14,7 +14,7 @@ import { standsFor } from "../../upstreams/candidates.ts";
 import type { Upstream } from "../../upstreams/upstream.ts";
 
 /** What one reference holds. */
-export interface Holding extends Pick<Reference, "file" | "line" | "floatsTo"> {
+export interface Holding extends Pick<Reference, "file" | "line" | "settledBy" | "floatsTo"> {
   version: Version;
   /** The image or artifact that it is a tag of. */
   image?: string;
@@ -28,12 +28,12 @@ export async function holdingsOf(
 ): Promise<Holding[]> {
   const holdings: Holding[] = [];
   for (const reference of references) {
-    const { file, line, version, floatsTo } = reference;
+    const { file, line, version, settledBy, floatsTo } = reference;
     const isPinned = reference.digest === "held";
     if (!version?.numbers.length || (reference.isAdvisory && !isPinned)) continue;
     const digest = isPinned ? reference.digestIn?.(await readText(tree, file)) : undefined;
     const image = reference.image ?? (isPinned ? origin.repository : undefined);
-    holdings.push({ file, line, version, floatsTo, image, digest });
+    holdings.push({ file, line, version, settledBy, floatsTo, image, digest });
   }
   return holdings;
 }
@@ -74,6 +74,21 @@ export function disagreement(holdings: readonly Holding[]): [Holding, Holding] |
           (digest && digest !== first.digest)),
     );
     if (first && second) return [first, second];
+  }
+  return undefined;
+}
+
+/** One of `own` and one of `earlier` that pin the same image, by tags too unlike to share a digest. */
+export function unlikePins(
+  own: readonly Holding[],
+  earlier: readonly Holding[],
+  { versioning }: Upstream,
+): [Holding, Holding] | undefined {
+  for (const one of own.filter(({ digest }) => digest)) {
+    const theirs = earlier.filter(({ image }) => image === one.image);
+    const pinned = theirs.find(({ digest }) => digest);
+    if (pinned && !theirs.some(({ version }) => versioning.mayFollow(one.version, version)))
+      return [one, pinned];
   }
   return undefined;
 }

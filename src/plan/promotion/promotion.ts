@@ -20,6 +20,7 @@ import {
   isHeldBy,
   lagsBehind,
   registryTagOf,
+  unlikePins,
 } from "./holdings.ts";
 import type { Promotion, Standing } from "./standing.ts";
 
@@ -108,12 +109,18 @@ export class LaterEnvironment implements Promotion {
       const cause = `it comes after ${paths}, where no version of ${sourceOf(config.origin)} is held; correct \`after.paths\`, or give it a rule with \`after: false\``;
       return blocked("after-unmatched", cause);
     }
-    const pair = disagreement(earlier)?.map((one) => `${describeHolding(one)} at ${placeKey(one)}`);
+    const placed = (one: Holding): string => `${describeHolding(one)} at ${placeKey(one)}`;
+    const pair = disagreement(earlier)?.map(placed);
     if (pair) {
       const cause = `it comes after ${paths}, where the references disagree (${pair.join(", ")}); bring them into line, or narrow \`after.paths\``;
       return blocked("after-disagrees", cause);
     }
     if (!lagsBehind(await this.#own(), earlier)) return { ...known, state: "settled" };
+    const unlike = unlikePins(await this.#own(), earlier, followed.upstream)?.map(placed);
+    if (unlike) {
+      const cause = `it cannot take the digest of ${paths}, since their tags differ in form (${unlike.join(", ")}); write both in the same form`;
+      return blocked("after-disagrees", cause);
+    }
 
     const history = (await timeline?.history()) ?? "it is not read for this";
     if (!timeline || typeof history === "string") {

@@ -86,6 +86,7 @@ async function referenceOf(parent: ParentChart, entry: Dependency): Promise<Refe
   return {
     ...place,
     version,
+    settledBy: [parent.declared.lockFile, posix.join(parent.folder, "charts")],
     floatsTo: floats ? (next) => fits(bareVersion(next), entry.version) : undefined,
     rewrite: ({ release }) => rewrite(parent, entry, release),
   };
