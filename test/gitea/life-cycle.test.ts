@@ -110,7 +110,6 @@ test(
 
     // Gitea never repeats what it sends meanwhile.
     await server.kill();
-    const tampered = await charts.comment(number, "Looks fine.", maintainer);
     const missed = await charts.comment(number, "/chartwright merge", maintainer);
     await charts.commit("mine", { "heron/values.yaml": "provider: {}\n" }, { by: maintainer });
     const mine = await charts.call(
@@ -119,11 +118,6 @@ test(
       { head: "mine", base: "main", title: "Mine" },
       maintainer,
     );
-    await until("a later second", async () => {
-      const edit = { body: `/chartwright hold\n\n${Date.now()}` };
-      const edited = await charts.call("PATCH", `/issues/comments/${tampered.id}`, edit);
-      return edited.updated_at !== edited.created_at;
-    });
     await server.start();
     expect(await charts.answerTo(number, missed)).toContain("It will be merged once");
     expect(await until("a status", () => reportOn(charts, mine.head.sha))).toMatchObject({
@@ -134,6 +128,8 @@ test(
     expect((await charts.get(`/pulls/${number}`)).state).toBe("open");
     const answers = (await charts.said(number)).filter((text) => text.includes('"answer '));
     expect(answers).toHaveLength(3);
+    // Many jobs have looked at this head, and only the first had anything to say.
+    expect(await charts.get(`/statuses/${tip}`)).toHaveLength(1);
 
     await charts.status(tip, "success");
     expect(await published(charts, number)).toContain("helm install");

@@ -165,11 +165,12 @@ export class Gitea {
     await this.call("POST", "/orgs", { username, visibility });
   }
 
-  /** A team for all of an organisation's repositories. `rights` are its fields. */
-  async team(owner: string, name: string, rights: object, members: Account[]): Promise<void> {
+  /** A team for all of an organisation's repositories. `rights` are its fields. Gives its id. */
+  async team(owner: string, name: string, rights: object, members: Account[]): Promise<number> {
     const fields = { name, includes_all_repositories: true, ...rights };
     const { id } = await this.call("POST", `/orgs/${owner}/teams`, fields);
     for (const { login } of members) await this.call("PUT", `/teams/${id}/members/${login}`);
+    return id;
   }
 
   /** With the events that the manual names. */

@@ -26,6 +26,11 @@ const READ = new Topic(
   z.object({ format: z.literal(1), since: z.number(), queued: z.array(z.number()) }),
 );
 
+/** It is kept apart from the repository's other facts, which each of its jobs replaces. */
+export function commentsName(job: RepositoryJob): string {
+  return `comments/${jobName(job)}`;
+}
+
 /** Gitea tells no bot from a person, so only our own comments are passed over. */
 export function commandsOf({ body, user, original_author }: GiteaComment, bot: string): Command[] {
   return !user || original_author || sameLogin(user.login, bot) ? [] : parseCommands(body, bot);
@@ -61,7 +66,7 @@ export async function collectComments(
   job: RepositoryJob,
   bot: string,
 ): Promise<void> {
-  const name = `comments/${jobName(job)}`;
+  const name = commentsName(job);
   const [last] = READ.among(await factStore.factsOf(name));
   const from = last?.since ?? Date.now() - WINDOW_MS;
   const listed = giteaComment.extend({ issue_url: z.string(), pull_request_url: z.string() });

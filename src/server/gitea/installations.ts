@@ -9,7 +9,7 @@ import type { Follower, SharedHost } from "../job-host.ts";
 import type { Connection, Installations, JobServices } from "../job-services.ts";
 import { type Job, jobName, type RepositoryJob } from "../jobs.ts";
 import type { JobSettings } from "../settings.ts";
-import { collectComments } from "./comments.ts";
+import { collectComments, commentsName } from "./comments.ts";
 import { isUpdatePull } from "./events.ts";
 
 /** The repositories that the bot user has been given the right to push to, by their owners' ids. */
@@ -67,7 +67,7 @@ export class GiteaInstallations implements Installations {
   async collectCommands(job: RepositoryJob): Promise<void> {
     const { installation, id } = job;
     const data = await this.#find(installation, id);
-    if (!data) return;
+    if (!data) return this.host.factStore.replace(commentsName(job), []);
     const { login } = await this.host.tokens.botUser(installation, id);
     await collectComments(this.host, this.root.of(data.full_name), job, login);
   }

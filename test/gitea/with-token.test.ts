@@ -1,14 +1,18 @@
 import { expect, type TestContext, test } from "vitest";
 import { stringify } from "yaml";
+import { PULL } from "../../src/bot/repo/markers.ts";
 import { runProgram } from "../../src/cli/program.ts";
+import { tokenApi } from "../../src/forge/gitea/api.ts";
 import { connectToGitea } from "../../src/forge/gitea/forge.ts";
 import { Http } from "../../src/net/http.ts";
+import { memoryFactStore } from "../../src/queue/fact-store.ts";
+import { collectComments } from "../../src/server/gitea/comments.ts";
 import { network } from "../../src/upstreams/network.ts";
 import { chartYaml } from "../support/app.ts";
 import { owlOnGitHub } from "../support/owl.ts";
 import { Workspace } from "../support/workspace.ts";
 import { GiteaRepo } from "./repository.ts";
-import { BOT_SCOPES } from "./server.ts";
+import { BOT_SCOPES, until } from "./server.ts";
 import { SMALL_PAGES, sharedGitea } from "./shared.ts";
 
 const shared = sharedGitea(SMALL_PAGES);
@@ -183,7 +187,7 @@ test(
   SLOW,
   async (context) => {
     const { gitea, bot, create, forgeOf } = await setUp(context);
-    await gitea.organisation("teams");
+    await gitea.organisation("teams", "private");
     const repo = await create("teams/charts", { README: "" }, {}, "write");
     const people = [];
     for (const login of ["writer", "coder", "triager", "helper", "reader"])
@@ -191,11 +195,13 @@ test(
     const [writer, coder, triager, helper, reader] = people;
     await repo.allow(writer, "write");
     await repo.allow(reader, "read");
-    await gitea.team("teams", "coders", { units_map: { "repo.code": "write" } }, [coder]);
+    const coders = await gitea.team("teams", "coders", { units_map: { "repo.code": "write" } }, [
+      coder,
+    ]);
     const triage = { "repo.code": "read", "repo.issues": "write", "repo.pulls": "write" };
     await gitea.team("teams", "triagers", { units_map: triage }, [triager]);
-    const verdicts = async () => {
-      const forge = await forgeOf(repo);
+    const verdicts = async (where = repo) => {
+      const forge = await forgeOf(where);
       const ask = ({ login }) =>
         forge
           .mayWrite(login)
@@ -206,13 +212,24 @@ test(
     expect(await verdicts()).toEqual([promote, promote, promote, false, false]);
     await repo.allow(bot, "admin");
     expect(await verdicts()).toEqual([true, add, add, false, false]);
-    await gitea.team("teams", "helpers", { permission: "write", units: ["repo.issues"] }, [helper]);
-    for (const { id, name } of await gitea
-      .call("GET", "/orgs/teams/teams?page=1")
-      .then(async (first) => [...first, ...(await gitea.call("GET", "/orgs/teams/teams?page=2"))]))
-      if (name !== "Owners" && name !== "triagers")
-        await gitea.call("PUT", `/teams/${id}/members/${bot.login}`);
+    const helpers = await gitea.team(
+      "teams",
+      "helpers",
+      { permission: "write", units: ["repo.issues"] },
+      [helper],
+    );
+    for (const id of [coders, helpers])
+      await gitea.call("PUT", `/teams/${id}/members/${bot.login}`);
     expect(await verdicts()).toEqual([true, true, false, false, false]);
+
+    await gitea.call("POST", "/user/repos", { name: "own" }, writer);
+    for (const [{ login }, permission] of [
+      [bot, "admin"],
+      [coder, "write"],
+      [reader, "read"],
+    ])
+      await gitea.call("PUT", `/repos/writer/own/collaborators/${login}`, { permission });
+    expect(await verdicts({ fullName: "writer/own" })).toEqual([true, true, false, false, false]);
   },
 );
 
@@ -277,3 +294,46 @@ test("`doctor` names a wrong token, a missing scope and missing rights", SLOW, a
   const wrong = { GITEA_TOKEN: "0".repeat(40), WEBHOOK_SECRET: "x" };
   expect((await cli(["run", "acme/ward"], wrong)).said).toContain("turns GITEA_TOKEN away");
 });
+
+test(
+  "a missed command is found once, unless edited, and vouches for no later push",
+  SLOW,
+  async (context) => {
+    const { gitea, bot, create, forgeOf } = await setUp(context);
+    const repo = await create("acme/missed", { README: "" });
+    await repo.commit("topic", { a: "" });
+    const body = PULL.write({ moves: [{ name: "owl", tag: "v2" }], choices: [] }, "");
+    const fields = { base: "main", branch: "topic", title: "A", body, draft: false };
+    const { number } = await (await forgeOf(repo)).pulls.create(fields);
+    const edited = await repo.comment(number, "Looks fine.");
+    await repo.comment(number, "/chartwright help", bot);
+    await repo.comment(
+      (await repo.call("POST", "/issues", { title: "Mine" })).number,
+      "/chartwright help",
+    );
+    const early = await repo.comment(number, "/chartwright merge");
+    await repo.commit("topic", { b: "" });
+    await until("the push", async () =>
+      (await repo.get(`/issues/${number}/timeline`)).some(
+        ({ id, type }) => type === "pull_push" && id > early.id,
+      ),
+    );
+    const late = await repo.comment(number, "@chartwright merge");
+    await until("an edit in a later second", async () => {
+      const edit = { body: `/chartwright merge\n\n${Date.now()}` };
+      const now = await repo.call("PATCH", `/issues/comments/${edited.id}`, edit);
+      return now.updated_at !== now.created_at;
+    });
+
+    const found = [];
+    const queue = { addMessage: async (_job, { data }) => void found.push([data.id, data.saw]) };
+    const host = { queue, factStore: memoryFactStore() };
+    const api = tokenApi(gitea.url, new Http(), async () => bot.token).of(repo.fullName);
+    for (const _look of [1, 2])
+      await collectComments(host, api, { kind: "repository", installation: 1, id: 1 }, bot.login);
+    expect(found).toEqual([
+      [early.id, undefined],
+      [late.id, "owl@v2"],
+    ]);
+  },
+);
