@@ -239,7 +239,7 @@ test.each([
 const lock = (version: string) =>
   `dependencies:\n- { name: owl, repository: "https://charts.example.com", version: ${version} }\ndigest: ${A}\n`;
 const crd = (version: string) =>
-  `apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nmetadata:\n  name: owls.acme.example\nspec:\n  group: acme.example\n  names: { kind: Owl, plural: owls }\n  scope: Cluster\n  versions: [{ name: v1, served: true, storage: true }]\n# Of ${version}\n`;
+  `apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nmetadata:\n  name: owls.acme.example\n  annotations:\n    release: ${version}\nspec:\n  group: acme.example\n  names: { kind: Owl, plural: owls }\n  scope: Cluster\n  versions: [{ name: v1, served: true, storage: true }]\n`;
 const releases = (of: (version: string) => object, prefix = "") =>
   Object.fromEntries(TAGS.map((version) => [prefix + version, of(version)]));
 const written = (updates: (folder: string) => object[]) =>
