@@ -15,7 +15,8 @@ export interface Annotation {
 export interface CheckResult {
   /** Names what was checked, so that it is not reported twice. */
   id: string;
-  hasPassed: boolean;
+  /** `pending` has found no error so far. */
+  state: "success" | "failure" | "pending";
   title: string;
   summary: string;
   annotations: Annotation[];

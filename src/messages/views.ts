@@ -98,6 +98,8 @@ export interface MergeWait {
 }
 
 export interface CheckRunView {
+  /** The rehearsal has no result yet. */
+  isRehearsing?: boolean;
   review: ReviewView;
   isMendable: boolean;
   /** It changes no chart and no config. */

@@ -149,8 +149,9 @@ describe.for([
     const commit = await forge.tip("main");
     expect(await checks.lastReport(commit)).toBeUndefined();
     const result = { title: "Fine", summary: "Fine.", annotations: [], hasFindings: false };
-    await checks.report(commit, { ...result, id: "first", hasPassed: false });
-    await checks.report(commit, { ...result, id: "second", hasPassed: true });
+    await checks.report(commit, { ...result, id: "early", state: "pending" });
+    await checks.report(commit, { ...result, id: "first", state: "failure" });
+    await checks.report(commit, { ...result, id: "second", state: "success" });
     expect(await checks.lastReport(commit)).toBe("second");
     expect(await checks.standing(commit)).toEqual({ hasPassed: false, failed: [], running: [] });
 

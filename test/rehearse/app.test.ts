@@ -34,6 +34,11 @@ test("the pull request opens at once, and the merge waits for the rehearsal", as
   expect(pull.body).toContain("Not rehearsed yet");
   await w.after(w.charts.check(OWL, { conclusion: "success" }));
   expect(pull).toMatchObject({ merged: true, body: expect.stringMatching(ACCEPTED) });
+  const ours = w.charts.checkRuns.filter(({ name }) => name === "Chartwright");
+  expect(ours.map(({ status, conclusion }) => conclusion ?? status)).toEqual([
+    "in_progress",
+    "success",
+  ]);
 });
 
 test("a result is kept, and made again if the store is lost", async (context) => {

@@ -77,7 +77,13 @@ export function reportVerdict(
   isNewCommit: boolean,
 ): Promise<void> {
   const isAccepted = all.some(isError) && !mustMend && state.accepted === movesKey(state);
-  const report = { review: { images: [], ...review, findings: all }, isAccepted, pull };
+  const isRehearsing = review?.rehearsal?.isPending;
+  const report = {
+    review: { images: [], ...review, findings: all },
+    isAccepted,
+    isRehearsing,
+    pull,
+  };
   return reportCheck(repo.services, repo.tips.get(branch) ?? "", report, { isNewCommit });
 }
 

@@ -28,13 +28,14 @@ export async function reportCheck(
   const summary = templates.markdown("check-run", { ...rest, review: view, isMendable });
   const hasPassed = !!rest.isAccepted || !findings.some(isError);
   // An operator's template may word both verdicts alike.
-  const id = shortDigest(rest.isAccepted ? `${summary} accepted` : summary);
+  const verdict = `${rest.isAccepted ? " accepted" : ""}${rest.isRehearsing ? " rehearsing" : ""}`;
+  const id = shortDigest(summary + verdict);
   if (!isNewCommit && (await forge.checks.lastReport(head)) === id) return;
   const placed = findings.some(({ file }) => file);
   const paths = new Set(placed ? (await clone.tree(head)).paths() : []);
   await forge.checks.report(head, {
     id,
-    hasPassed,
+    state: !hasPassed ? "failure" : rest.isRehearsing ? "pending" : "success",
     title: templates.plain("check-run-title", view),
     summary,
     hasFindings: findings.length > 0,

@@ -48,13 +48,13 @@ export class GiteaChecks implements Checks {
   }
 
   async report(commit: string, result: CheckResult): Promise<void> {
-    const { id, hasPassed, title, pull } = result;
+    const { id, state, title, pull } = result;
     // The comment comes first, since the status says that all has been reported.
     await this.#comment(result);
     const page = pull?.url ?? `${this.repository.html_url}/commit/${commit}`;
     await this.api.send("POST", `/statuses/${commit}`, {
       context: CHECK_NAME,
-      state: hasPassed ? "success" : "failure",
+      state,
       description: shorten(title, 255),
       target_url: `${page}?${ID_PARAMETER}=${encodeURIComponent(id)}`,
     });

@@ -57,8 +57,12 @@ export class GiteaPulls implements Pulls {
   }
 
   async changedPaths(number: number): Promise<string[]> {
-    const files = listOrNull(z.object({ filename: z.string() }));
-    return (await this.api.all(`/pulls/${number}/files`, files)).map(({ filename }) => filename);
+    const files = listOrNull(
+      z.object({ filename: z.string(), previous_filename: z.string().optional() }),
+    );
+    return (await this.api.all(`/pulls/${number}/files`, files)).flatMap(
+      ({ filename, previous_filename: before }) => (before ? [filename, before] : filename),
+    );
   }
 
   async mergedBy(commit: string): Promise<Pick<Pull, "number" | "title"> | undefined> {

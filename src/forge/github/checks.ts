@@ -87,7 +87,7 @@ export class GitHubChecks implements Checks {
   async #report(head_sha: string, result: CheckResult): Promise<void> {
     const { octokit, at } = this.client;
     const { checks } = octokit.rest;
-    const { id: external_id, hasPassed, title, summary } = result;
+    const { id: external_id, state, title, summary } = result;
     const all = result.annotations.slice(0, MAX_ANNOTATIONS).map((annotation) => ({
       path: annotation.path,
       start_line: annotation.line,
@@ -101,7 +101,7 @@ export class GitHubChecks implements Checks {
       name: CHECK_NAME,
       head_sha,
       external_id,
-      conclusion: hasPassed ? "success" : "failure",
+      ...(state === "pending" ? { status: "in_progress" } : { conclusion: state }),
       output: { title, summary, annotations: all.slice(0, BATCH) },
     });
     for (let from = BATCH; from < all.length; from += BATCH) {
