@@ -55,8 +55,11 @@ test("a promotion waits, can be asked for, follows its pull request, and is with
   expect(promotion.state).toBe("closed");
   expect(botComments(promotion).at(-1)).toContain("no longer holds this");
   // The word was for the offer that was withdrawn.
-  await w.after(w.charts.commit("main", { "staging/a.yaml": at("1.1.0") }));
+  const date = new Date(Date.now() + 400 * DAY).toISOString();
+  await w.after(w.charts.commit("main", { "staging/a.yaml": at("1.1.0") }, { date }));
   expect(w.open().map(({ title }) => title)).toEqual(["Update owl to 1.2.0"]);
+  await w.say(w.dashboard(), "/chartwright promote");
+  expect(w.pull(promotion.head).body).toContain("`1.1.0` stands in `staging/**`, and follows");
   await w.after(w.charts.commit("main", { "staging/b.yaml": at("1.0.0") }));
   expect(w.dashboard().body).toContain("the references disagree");
 });

@@ -41,7 +41,7 @@ test("Helm 3 and 4 verify each destination, with the key of the repository alone
   const oci = `${await startRealRegistry(context)}/acme/charts`;
   const keys = signingKeys({ key: other.key, for: ["acme"] }, { ...OURS, for: ["acme/charts"] });
   // Jobs run in processes of their own, which have no key.
-  expect(withoutSecrets(keys)).toEqual({});
+  expect(withoutSecrets(keys)).toEqual(withoutSecrets({}));
   const w = await world({ "README.md": "" }, { ...keys, CHARTWRIGHT_JOB_MB: "1024" });
   const url = await servePages(w.charts);
   const more =

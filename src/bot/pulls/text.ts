@@ -40,7 +40,8 @@ function promotionViews(
       upstream: followed.name,
       tag: release.tag,
       paths: after.paths,
-      since: arrival && utcMinute(arrival.at),
+      // A commit may be dated in the future.
+      since: arrival && arrival.at <= repo.now ? utcMinute(arrival.at) : undefined,
       follows: arrival?.commit ? await linkTo(arrival.commit) : undefined,
       isAsked: isWaived,
     })),
