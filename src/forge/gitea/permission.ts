@@ -32,6 +32,7 @@ export async function mayPush(
   if (level === "admin" || level === "owner") return true;
   // A person's repository has no teams, and answers 405.
   const teams = (await api.find("/teams", listOrNull(team), [405])) ?? [];
+  // A team with a level of its own gives its members that level, even if its units leave out the code.
   const writesLess = teams.filter((one) => one.permission === "write" && !pushes(one));
   if (level === "write" && (await teamsOf(api, name, writesLess)).every(({ is }) => is === false))
     return true;
