@@ -1,3 +1,4 @@
+import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 import { slowTests } from "./test/support/tiers.ts";
 
@@ -5,6 +6,8 @@ const slow = slowTests(import.meta.dirname);
 
 export default defineConfig({
   test: {
+    // Many tests wait for programs, so a machine with two cores does better with two workers than one.
+    maxWorkers: Math.max(availableParallelism() - 1, 2),
     testTimeout: 60_000,
     hookTimeout: 60_000,
     projects: [
