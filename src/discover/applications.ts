@@ -2,7 +2,7 @@ import type { Chart } from "../charts/chart.ts";
 import { ifReadable } from "../model/finding.ts";
 import { groupBy } from "../model/group-by.ts";
 import { lastPart } from "../model/image.ts";
-import { type Origin, originId } from "../model/origin.ts";
+import { isOnForge, type Origin, originId } from "../model/origin.ts";
 import { readTag } from "../model/read-tag.ts";
 import type { FileTree } from "../model/tree.ts";
 import { formatVersion, isSameVersion, parseVersion, type Version } from "../model/version.ts";
@@ -128,7 +128,7 @@ function applicationFrom(
   const said = comment?.origin ? [comment.origin] : [];
   const guesses = [
     ...headed,
-    ...said.filter(({ kind }) => kind === "github" || crds.length === 0),
+    ...said.filter((origin) => isOnForge(origin) || crds.length === 0),
     ...(isImageEnough ? [] : applicationLinks(chart)),
     ...said,
     ...(main && !images.isCertain ? [main] : []),

@@ -22,11 +22,11 @@ import { joinChartsAndTags } from "./shared-versions.ts";
 import { discoverAirGapCharts, isTurtles } from "./turtles.ts";
 
 /** Every reference in a tree. It asks no upstream. */
-export async function discover(whole: FileTree): Promise<Discovered> {
+export async function discover(whole: FileTree, giteaUrl?: string): Promise<Discovered> {
   const tree = withoutBuilt(whole);
   const packages = await discoverPackages(tree);
   const byKind: Discovery[][] = [packages.found];
-  for (const kind of TARGET_KINDS) byKind.push((await kind.discover?.(tree)) ?? []);
+  for (const kind of TARGET_KINDS) byKind.push((await kind.discover?.(tree, giteaUrl)) ?? []);
   const others = await withLeftAlone(tree, byKind.flat());
   const applications = await discoverApplications(tree, others);
   const providers = await discoverProviders(tree, packages.found);
@@ -36,7 +36,7 @@ export async function discover(whole: FileTree): Promise<Discovered> {
     if (found) images.set(use, { ...found, ...change });
   }
   const general = [...applications.found, ...joinSharedTags(images), ...others];
-  const obs = await discoverObs(tree);
+  const obs = await discoverObs(tree, giteaUrl);
   const own = [
     ...(await discoverAirGapCharts(tree)),
     ...providers.found,

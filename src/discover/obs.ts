@@ -14,7 +14,7 @@ import { discoverBuiltImages, type ObsPackage } from "./obs-images.ts";
 import type { Discovered } from "./resolution.ts";
 
 /** Each `_service`'s revision and spec, and the images and charts that are built from them. */
-export async function discoverObs(tree: FileTree): Promise<Discovered> {
+export async function discoverObs(tree: FileTree, giteaUrl?: string): Promise<Discovered> {
   const all: Discovered = { found: [], unread: [] };
   const packages: ObsPackage[] = [];
   const files = tree.paths().filter((path) => /(^|\/)_service$|\.spec$/.test(path));
@@ -22,7 +22,7 @@ export async function discoverObs(tree: FileTree): Promise<Discovered> {
   for (const folder of new Set(files.map((file) => posix.dirname(file)))) {
     try {
       const ignoreReason = await whyLeftAlone(tree, posix.join(folder, "_service"));
-      const { found, application } = await packageIn(tree, folder);
+      const { found, application } = await packageIn(tree, folder, giteaUrl);
       all.found.push(...found.map((one) => (ignoreReason ? { ...one, ignoreReason } : one)));
       const names = (await specsIn(tree, folder)).flatMap((spec) => spec.packages);
       if (!ignoreReason && names.length > 0) packages.push({ folder, names, application });
@@ -37,6 +37,7 @@ export async function discoverObs(tree: FileTree): Promise<Discovered> {
 async function packageIn(
   tree: FileTree,
   folder: string,
+  giteaUrl: string | undefined,
 ): Promise<{ found: Discovery[]; application?: Application }> {
   const file = posix.join(folder, "_service");
   const services = (await tree.read(file))
@@ -47,7 +48,7 @@ async function packageIn(
   for (const service of services) {
     const [url, revision] = [service.params.get("url"), service.params.get("revision")];
     const { version, pattern: tag } = readTag(revision?.text ?? "");
-    const origin = serviceOrigin(service);
+    const origin = serviceOrigin(service, giteaUrl);
     const name = lastPart(origin?.repository ?? folder);
     const specs = await specsOf(tree, folder, service, services);
     const fault = version && specFault(service, specs, version);
@@ -83,7 +84,7 @@ function whyNoTag(origin: Origin | undefined, version: Version | undefined): str
     return "its `revision` is a commit or a branch, and those have no order; give it a tag";
   return origin
     ? undefined
-    : "its repository is not on github.com; write an upstream with an `obs` target";
+    : "its repository is not on github.com, nor on the Gitea of GITEA_URL; write an upstream with an `obs` target";
 }
 
 async function unsourced(tree: FileTree, folder: string): Promise<Discovery[]> {

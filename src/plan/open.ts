@@ -27,7 +27,7 @@ export interface ResolveOptions {
   /** How guesses are settled, if not by asking the upstreams. */
   confirm?: Confirm;
   /** For a caller that keeps what was discovered in a tree. It is given the tree less `ignore`. */
-  discover?(tree: FileTree): Promise<Discovered>;
+  discover?(tree: FileTree, giteaUrl?: string): Promise<Discovered>;
 }
 
 /** The one way for the command line and the App to learn what a tree follows. */
@@ -45,7 +45,7 @@ export async function resolveRepository(
   if (!isSearched && !hasPolicy) return { context: written, seen: [], unread: [] };
 
   const { found, unread } = isSearched
-    ? await (options.discover ?? discover)(written.tree)
+    ? await (options.discover ?? discover)(written.tree, client.sites?.giteaUrl)
     : { found: [], unread: [] };
   // What is not followed is not worth a request.
   const confirm = options.confirm ?? (config.discover ? byReleases(client) : TRUST);

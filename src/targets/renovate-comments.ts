@@ -1,3 +1,4 @@
+import { originOnGitea } from "../model/gitea-address.ts";
 import { chartOrigin, type Origin } from "../model/origin.ts";
 import { readTag } from "../model/read-tag.ts";
 import { isForgeFile } from "../model/tree.ts";
@@ -19,7 +20,8 @@ export interface CommentedVersion {
 
 const COMMENT = /(?:^|(?<=\s))#+\s*renovate:[ \t]*(\S.*)/;
 const GITHUB = ["github", "github-releases", "github-tags"];
-const SOURCES = [...GITHUB, "docker", "helm", "image"];
+const GITEA = ["gitea-releases", "gitea-tags"];
+const SOURCES = [...GITHUB, ...GITEA, "docker", "helm", "image"];
 
 export function mayHaveComments(path: string): boolean {
   const isText =
@@ -27,7 +29,7 @@ export function mayHaveComments(path: string): boolean {
   return isText.test(path) && !isForgeFile(path);
 }
 
-export function commentedVersions(text: string): CommentedVersion[] {
+export function commentedVersions(text: string, giteaUrl?: string): CommentedVersion[] {
   const found: CommentedVersion[] = [];
   let [start, waiting]: [number, string | undefined] = [0, undefined];
   for (const [at, line] of text.split("\n").entries()) {
@@ -37,7 +39,7 @@ export function commentedVersions(text: string): CommentedVersion[] {
     waiting = code.trim() ? undefined : said;
     const version = said && code.trim() && code.length < 2000 && versionIn(code, start);
     if (version) {
-      const source = sourceIn(said);
+      const source = sourceIn(said, giteaUrl);
       found.push({
         line: at + 1,
         ...version,
@@ -81,7 +83,10 @@ function versionIn(code: string, offset: number): Spelled | undefined {
   };
 }
 
-function sourceIn(comment: string): Pick<CommentedVersion, "origin" | "tag" | "skipReason"> {
+function sourceIn(
+  comment: string,
+  giteaUrl: string | undefined,
+): Pick<CommentedVersion, "origin" | "tag" | "skipReason"> {
   const fields = new Map(
     Array.from(comment.matchAll(/([\w-]+)=["']?([^\s"']+)/g), ([, key = "", value = ""]) => [
       key,
@@ -97,11 +102,14 @@ function sourceIn(comment: string): Pick<CommentedVersion, "origin" | "tag" | "s
     ["packageName", "lookupName", "depName", source]
       .map((key) => fields.get(key))
       .find((value) => value) ?? "";
-  const origin = originIn(source, name, fields.get("registryUrl") ?? fields.get("registry"));
+  const registry = fields.get("registryUrl") ?? fields.get("registry");
+  const origin = GITEA.includes(source)
+    ? giteaOriginIn(name, giteaUrl, registry)
+    : originIn(source, name, registry);
   if (!origin)
     return {
       origin,
-      skipReason: `its comment names no image, chart or GitHub repository, but ${shorten(`${source} ${name}`, 80)}`,
+      skipReason: `its comment names no image, chart or repository on GitHub or Gitea, but ${shorten(`${source} ${name}`, 80)}`,
     };
   const extract = fields.get("extractVersion") ?? "(?<version>.*)";
   const [, prefix] =
@@ -113,6 +121,20 @@ function sourceIn(comment: string): Pick<CommentedVersion, "origin" | "tag" | "s
         "its comment's `extractVersion` is more than a prefix; write an upstream with a `tag` pattern",
     };
   return { origin, tag: prefix ? `${prefix.replaceAll("\\", "")}{{version}}` : undefined };
+}
+
+/** With no registry, Renovate asks gitea.com. */
+function giteaOriginIn(
+  name: string,
+  giteaUrl: string | undefined,
+  registry = "https://gitea.com",
+): Origin | undefined {
+  const site = registry.replace(/(\/api\/v1)?\/?$/, "");
+  const own = originOnGitea(`${site}/${name}`, giteaUrl);
+  const [, host] = /^https:\/\/([\w-]+(?:\.[\w-]+)+(?::\d+)?)$/.exec(site) ?? [];
+  const other = host && URL.canParse(site) && originOnGitea(`${site}/${name}`, site);
+  const origin = own ?? (other ? { ...other, host } : undefined);
+  return origin?.repository === name ? origin : undefined;
 }
 
 function originIn(source: string, name: string, registry: string | undefined): Origin | undefined {

@@ -28,7 +28,7 @@ export const renovate: TargetKind = {
     async references({ tree, upstream, files = tree.paths() }): Promise<Reference[]> {
       const found: Reference[] = [];
       for (const file of files.filter(pathMatcher(glob))) {
-        for (const comment of await commentsIn(tree, file)) {
+        for (const comment of await commentsIn(tree, file, upstream.giteaUrl)) {
           if (
             comment.origin &&
             originId(comment.origin) === originId(upstream.origin) &&
@@ -47,15 +47,19 @@ export const renovate: TargetKind = {
   discover: discoverComments,
 };
 
-async function commentsIn(tree: FileTree, file: string): Promise<CommentedVersion[]> {
+async function commentsIn(
+  tree: FileTree,
+  file: string,
+  giteaUrl: string | undefined,
+): Promise<CommentedVersion[]> {
   const hasAny = mayHaveComments(file) && (await tree.read(file))?.bytes.includes("renovate:");
-  return hasAny ? commentedVersions(await readText(tree, file)) : [];
+  return hasAny ? commentedVersions(await readText(tree, file), giteaUrl) : [];
 }
 
-async function discoverComments(tree: FileTree): Promise<Discovery[]> {
+async function discoverComments(tree: FileTree, giteaUrl?: string): Promise<Discovery[]> {
   const found: Discovery[] = [];
   for (const file of tree.paths().filter(mayHaveComments)) {
-    const comments = (await ifReadable(() => commentsIn(tree, file))) ?? [];
+    const comments = (await ifReadable(() => commentsIn(tree, file, giteaUrl))) ?? [];
     const isEncrypted = comments.length > 0 && isSopsEncrypted(await readText(tree, file));
     for (const { origin, tag, line, held, digest, skipReason } of comments) {
       const reasons = [

@@ -16,7 +16,7 @@ export interface TargetKind {
   key: string;
   schema: z.ZodType<Target>;
   /** What a repository with no config could follow this way. A file that cannot be read is passed over. */
-  discover?(tree: FileTree): Promise<Discovery[]>;
+  discover?(tree: FileTree, giteaUrl?: string): Promise<Discovery[]>;
 }
 
 /** One reference, as it was found with no config. With no `origin` its source cannot be told. */

@@ -1,4 +1,5 @@
 import { type Finding, finding, Refusal } from "../model/finding.ts";
+import { originOnGitea } from "../model/gitea-address.ts";
 import { fromRegistryTag, toRegistryTag } from "../model/image.ts";
 import { memo, once } from "../model/memo.ts";
 import { describeOrigin, type Origin, originId } from "../model/origin.ts";
@@ -54,6 +55,23 @@ export class Upstream {
     const pattern = this.origin.kind === "oci" ? this.tagPattern : undefined;
     return new Upstream(name, origin, pattern, this.upstreamClient);
   });
+
+  /** The operator's Gitea, if this upstream is on it as a plain `owner/repo`. */
+  get giteaUrl(): string | undefined {
+    const { origin } = this;
+    return origin.kind === "gitea" && !origin.host
+      ? this.upstreamClient.sites?.giteaUrl
+      : undefined;
+  }
+
+  /** Whether a URL names this upstream's repository on Gitea. */
+  isOnGiteaAt(address: string | undefined): boolean {
+    const { origin } = this;
+    if (origin.kind !== "gitea") return false;
+    const site = origin.host ? URL.parse(`https://${origin.host}`)?.origin : this.giteaUrl;
+    const found = originOnGitea(address, site);
+    return found?.repository.toLowerCase() === origin.repository.toLowerCase();
+  }
 
   /** Reads what a file of the repository holds: a version, or one of this upstream's tags. */
   readVersion(text: string): Version | undefined {

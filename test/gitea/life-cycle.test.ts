@@ -1,11 +1,12 @@
 import { execFile } from "node:child_process";
-import { mkdtempSync, readdirSync } from "node:fs";
+import { mkdtempSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, type TestContext, test } from "vitest";
 import { parse } from "yaml";
 import { chartYaml } from "../support/app.ts";
 import { needProgram } from "../support/programs.ts";
+import { newKey, signingKeys } from "../support/signing.ts";
 import { startFaultyProxy } from "./faulty-proxy.ts";
 import { providerExample } from "./provider.ts";
 import { GiteaRepo } from "./repository.ts";
@@ -35,7 +36,7 @@ const reportOn = async (repo: GiteaRepo, commit: string) =>
   );
 
 test(
-  "a release becomes a pull request that is steered, merged and published",
+  "a release becomes a pull request that is steered, merged, signed and published",
   SLOW,
   async (context) => {
     const { gitea, bot } = await shared(context);
@@ -45,14 +46,16 @@ test(
       gitea,
       bot,
       "edge",
-      `  oci: ${registry}\n`,
+      `  oci: ${registry}\n  sign: true\n`,
     );
     const [maintainer, reader] = [await gitea.user("maintainer"), await gitea.user("reader")];
     await charts.allow(maintainer, "write");
     await gitea.team("edge", "packagers", { units_map: { "repo.packages": "write" } }, [bot]);
     const password = await gitea.token(bot, ["write:package"]);
     const logins = [{ url: registry, username: bot.login, password, for: ["edge"] }];
+    const { key, keyring } = await newKey();
     const server = await botFor(context, "edge", {
+      ...signingKeys({ key, for: ["edge"] }),
       CHARTWRIGHT_CREDENTIALS: JSON.stringify(logins),
       CHARTWRIGHT_HELM: helm,
     });
@@ -134,14 +137,17 @@ test(
     await charts.status(tip, "success");
     expect(await published(charts, number)).toContain("helm install");
     expect(await charts.read("main", "NOTES.md")).toBe("By hand.\n");
+    const verify = ["--verify", "--keyring", join(gitea.folder, "edge.gpg")];
+    writeFileSync(verify[2], keyring);
     for (const from of [
       ["heron", "--repo", index],
       [`oci://${registry}/heron`, "--plain-http"],
     ]) {
       const cwd = mkdtempSync(join(gitea.folder, "pulled-"));
       const options = { cwd, env: { PATH: process.env.PATH, HOME: gitea.folder } };
-      await promisify(execFile)(helm, ["pull", ...from, "--version", version], options);
-      expect(readdirSync(cwd)).toEqual([`heron-${version}.tgz`]);
+      const pull = ["pull", ...from, "--version", version, ...verify];
+      expect((await promisify(execFile)(helm, pull, options)).stdout).toContain("Signed by: Acme");
+      expect(readdirSync(cwd)).toContain(`heron-${version}.tgz`);
     }
     expect(server.log.join("\n")).not.toContain(bot.token);
   },

@@ -3,7 +3,8 @@ import { needProgram } from "../support/programs.ts";
 import { BOT_SCOPES, type Gitea, startGitea } from "./server.ts";
 
 /** So that a few of anything fill several pages. */
-export const SMALL_PAGES = "[api]\nMAX_RESPONSE_ITEMS = 3\nDEFAULT_GIT_TREES_PER_PAGE = 3\n";
+export const SMALL_PAGES =
+  "[api]\nMAX_RESPONSE_ITEMS = 3\nDEFAULT_PAGING_NUM = 3\nDEFAULT_GIT_TREES_PER_PAGE = 3\n";
 
 /** One server for all of a file's tests, with the organisation `acme` and the user `chartwright`. */
 export function sharedGitea(appIni = "") {

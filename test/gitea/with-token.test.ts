@@ -1,3 +1,5 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, type TestContext, test } from "vitest";
 import { stringify } from "yaml";
 import { PULL } from "../../src/bot/repo/markers.ts";
@@ -93,6 +95,71 @@ test("an upstream gives what its tags hold, and no drafts", SLOW, async (context
   plain.publish({ "@gitea/acme/source": ["v1.0.1", "v1.0.2"] });
   expect((await plain.run("bump")).changed["zoo/values.yaml"]).toBe("tag: v1.0.1\n");
 });
+
+test(
+  "references to the bot's own Gitea are discovered, and can be written",
+  SLOW,
+  async (context) => {
+    const { gitea, cli, create } = await setUp(context);
+    const owl = await create("acme/traced", { "a.yaml": "" });
+    for (const tag of ["v1.0.0", "v1.1.0"]) await owl.release(tag);
+    const url = `${gitea.url}/acme/traced`;
+    const resource = (apiVersion, kind, spec) =>
+      stringify({ apiVersion, kind, metadata: { name: "owl" }, spec });
+    const at = (tag) => ({
+      "argo.yaml": resource("argoproj.io/v1alpha1", "Application", {
+        source: { repoURL: `${url}.git`, path: ".", targetRevision: tag },
+      }),
+      "flux.yaml": resource("source.toolkit.fluxcd.io/v1", "GitRepository", {
+        url: "ssh://git@127.0.0.1:2222/acme/traced",
+        ref: { tag },
+      }),
+      // A namesake elsewhere, and a patch that may mean either.
+      "other/flux.yaml": resource("source.toolkit.fluxcd.io/v1", "GitRepository", {
+        url: "https://git.example.org/acme/traced",
+        ref: { tag: "v1.0.0" },
+      }),
+      "patch/flux.yaml": resource("source.toolkit.fluxcd.io/v1", "GitRepository", {
+        ref: { tag: "v1.0.0" },
+      }),
+      "base/kustomization.yaml": stringify({
+        resources: [
+          `${url}//base?ref=${tag}`,
+          `${url}/raw/tag/${tag}/a.yaml`,
+          `${url}/raw/branch/v1.0.0/a.yaml`,
+          "https://git.example.org/acme/traced?ref=v1.0.0",
+        ],
+      }),
+      "owl/_service": `<services>${[
+        [url, tag],
+        ["https://git.example.org/acme/traced", "v1.0.0"],
+      ]
+        .map(
+          ([from, revision]) =>
+            `<service name="obs_scm"><param name="url">${from}</param><param name="revision">${revision}</param></service>`,
+        )
+        .join("\n")}</services>\n`,
+      "tools.env": `# renovate: datasource=gitea-tags depName=acme/traced registryUrl=${gitea.url}\nOWL=${tag}\n`,
+    });
+    const updates = [
+      { argo: "argo.yaml" },
+      { flux: "flux.yaml" },
+      { kustomize: "base" },
+      { obs: "owl" },
+      { renovate: "tools.env" },
+    ];
+    const written = { upstreams: { owl: { gitea: "acme/traced", updates } } };
+    for (const config of [{ discover: true }, written]) {
+      const { root } = new Workspace({
+        ...at("v1.0.0"),
+        ".gitea/chartwright.yml": stringify(config),
+      });
+      const { said } = await cli(["bump"], {}, root);
+      for (const [path, text] of Object.entries(at("v1.1.0")))
+        expect(readFileSync(join(root, path), "utf8"), said).toBe(text);
+    }
+  },
+);
 
 test(
   "`run` follows GitHub, which never gets Gitea's token, and `publish` releases",
@@ -236,7 +303,8 @@ test(
 test("a merge under protection says what it waits for", SLOW, async (context) => {
   const { create, forgeOf } = await setUp(context);
   const repo = await create("acme/guarded", { README: "" }, {}, "write");
-  await repo.call("PATCH", "", { has_pull_requests: true, allow_squash_merge: false });
+  const methods = { allow_squash_merge: false, allow_merge_commits: false };
+  await repo.call("PATCH", "", { has_pull_requests: true, ...methods });
   const head = await repo.commit("topic", { a: "" });
   await repo.commit("main", { b: "" });
   const rule = { rule_name: "main", enable_status_check: true, status_check_contexts: ["ci"] };
@@ -259,6 +327,8 @@ test("a merge under protection says what it waits for", SLOW, async (context) =>
   await merging().toMatchObject({ merged: false, isBehind: true });
   await repo.call("DELETE", "/branch_protections/main");
   await merging().toEqual({ merged: true });
+  // Of the methods that are left, the one whose own commit dates the landing.
+  expect((await repo.get("/git/commits/main")).parents).toHaveLength(2);
 });
 
 test("`doctor` names a wrong token, a missing scope and missing rights", SLOW, async (context) => {

@@ -46,14 +46,15 @@ export async function resolveTip(
 }
 
 export async function discoveredAt(
-  { clone, discoveries }: RepoServices,
+  { clone, discoveries, upstreamClient }: RepoServices,
   tip: string,
   ignore: readonly string[] = [],
 ): Promise<Discovered> {
-  const key = shortDigest(JSON.stringify([await clone.treeId(tip), ignore]));
+  const giteaUrl = upstreamClient.sites?.giteaUrl;
+  const key = shortDigest(JSON.stringify([await clone.treeId(tip), ignore]) + (giteaUrl ?? ""));
   const known = await discoveries.get(key);
   if (known) return known;
-  const made = await discover(withoutPaths(await clone.tree(tip), ignore));
+  const made = await discover(withoutPaths(await clone.tree(tip), ignore), giteaUrl);
   await discoveries.set(key, made);
   return made;
 }

@@ -12,6 +12,7 @@ const MARKER = "<!-- chartwright:review v1 {} -->";
 const ID_PARAMETER = "chartwright-report-v1";
 
 const status = z.object({
+  id: z.number(),
   context: z.string(),
   status: z.string(),
   target_url: z.string(),
@@ -70,7 +71,10 @@ export class GiteaChecks implements Checks {
     if (!old && hasFindings) await this.issues.comment(pull.number, body);
   }
 
-  #latest(commit: string): Promise<z.infer<typeof status>[]> {
-    return this.api.all(`/commits/${commit}/status`, statuses);
+  async #latest(commit: string): Promise<z.infer<typeof status>[]> {
+    const all = await this.api.all(`/commits/${commit}/status`, statuses);
+    // A new status goes to the first page. If that has been read, it is missed and another repeats.
+    if (new Set(all.map(({ id }) => id)).size === all.length) return all;
+    throw new Error(`The statuses of ${commit} changed while they were read`);
   }
 }

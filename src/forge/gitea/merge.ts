@@ -32,9 +32,10 @@ export async function mergeOnGitea(
   return mergeOnGitea(api, repository, number, head, later);
 }
 
+/** The last two may keep the commit's old date, from which a promotion's wait would then count. */
 function methodOf(repository: GiteaRepository): string {
   if (repository.allow_squash_merge) return "squash";
   if (repository.allow_merge_commits) return "merge";
-  if (repository.allow_rebase) return "rebase";
-  return repository.allow_rebase_explicit ? "rebase-merge" : "fast-forward-only";
+  if (repository.allow_rebase_explicit) return "rebase-merge";
+  return repository.allow_rebase ? "rebase" : "fast-forward-only";
 }

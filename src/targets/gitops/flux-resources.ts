@@ -37,7 +37,7 @@ class Links {
     const ofKind = (...kinds: string[]): FluxResource[] =>
       resources.filter(({ manifest }) => kinds.includes(manifest.kind) && !manifest.isInlinePatch);
     const meaning = (location: ChartLocation | undefined): string | undefined =>
-      location?.origin && originId(location.origin);
+      location?.origin ? originId(location.origin) : location?.gitUrl;
     this.#repositories = new ObjectLookup(ofKind("HelmRepository").filter(isWhole), ({ url }) =>
       meaning(locate(literal(url), "chart")),
     );

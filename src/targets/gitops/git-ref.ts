@@ -14,6 +14,8 @@ const URL_FORMS: readonly [RegExp, Pick<GitRef, "type" | "fetches">][] = [
     { fetches: "file" },
   ],
   [/^([^?]*\?(?:.*&)?(?:ref|version)=(?:refs\/(?:tags|heads)\/)?)([^&#]+)(.*)$/, {}],
+  [/^([^?]*\/raw\/tag\/)([^/]+)(\/.*)$/, { type: "tag", fetches: "file" }],
+  [/^([^?]*\/raw\/(?:branch|commit)\/)([^/]+)(\/.*)$/, { type: "branch" }],
   [/^(.*?\/)(v?\d+\.\d+\.\d+[^/]*)(\/.*)$/, {}],
 ];
 
@@ -60,7 +62,7 @@ export function locateRepository(url: string | undefined): ChartLocation {
   const [, repository] = REPOSITORY.exec(url ?? "") ?? [];
   if (repository) return { chart: lastPart(repository), origin: { kind: "github", repository } };
   const skipReason = url
-    ? "its repository is not on github.com"
+    ? "its repository is not on github.com, nor on the Gitea of GITEA_URL"
     : "its repository's URL is missing or computed";
-  return { chart: undefined, origin: undefined, skipReason };
+  return { chart: undefined, origin: undefined, skipReason, gitUrl: url };
 }

@@ -24,7 +24,7 @@ export function gitOpsReferences(
 ): Reference[] {
   const { origin } = upstream;
   if (isOnForge(origin) && uses.of(origin).length === 0) {
-    const reason = `The \`${entry.key}\` target of ${upstream.name} finds no tag of ${describeOrigin(origin)}. If it follows a chart, give the upstream \`helm\` and \`chart\`, or \`oci\`, in place of \`github\`.`;
+    const reason = `The \`${entry.key}\` target of ${upstream.name} finds no tag of ${describeOrigin(origin)}. If it follows a chart, give the upstream \`helm\` and \`chart\`, or \`oci\`, in place of \`${origin.kind}\`.`;
     throw new Refusal("target-unmatched", reason);
   }
   const scope = scopeOf(entry.glob);

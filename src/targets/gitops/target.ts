@@ -1,5 +1,6 @@
+import { originOnGitea } from "../../model/gitea-address.ts";
 import { repositoryPath, section } from "../../model/schema.ts";
-import type { TargetKind } from "../target.ts";
+import type { Reference, TargetKind } from "../target.ts";
 import { discoverCharts } from "./discovery.ts";
 import { CHART_READERS, type ChartReader } from "./readers.ts";
 import { gitOpsReferences } from "./references.ts";
@@ -12,9 +13,21 @@ function kindOf({ key, resources, read }: ChartReader): TargetKind {
     schema: section({ [key]: repositoryPath }).transform(({ [key]: glob = "" }) => ({
       label: `${key} ${glob}`,
       isChart: true,
-      references: async (context) =>
-        gitOpsReferences({ key, glob, resources }, await read(context.tree), context),
+      async references(context): Promise<Reference[]> {
+        const { tree, upstream } = context;
+        const { origin } = upstream;
+        const all = await read(tree);
+        const uses =
+          origin.kind === "gitea"
+            ? all.traced((url) => (upstream.isOnGiteaAt(url) ? origin : undefined))
+            : all;
+        return gitOpsReferences({ key, glob, resources }, uses, context);
+      },
     })),
-    discover: async (tree) => discoverCharts(key, await read(tree)),
+    discover: async (tree, giteaUrl) =>
+      discoverCharts(
+        key,
+        (await read(tree)).traced((url) => originOnGitea(url, giteaUrl)),
+      ),
   };
 }

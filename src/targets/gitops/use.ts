@@ -16,6 +16,8 @@ export interface ChartUse {
   origin: Origin | undefined;
   /** Why there is no origin. */
   skipReason?: string;
+  /** A git repository that is not on github.com. It may hold a login, so it is never shown. */
+  gitUrl?: string;
   /** Where a `chartRef` is ambiguous, the files of objects that it could mean. */
   ambiguousWith?: readonly string[];
   /** It changes another resource, and so need hold no version. */
@@ -51,7 +53,7 @@ export type ValuesLayer =
   | { setting: YamlNode }
   | { configMap: ObjectRef; key: string; targetPath: string | undefined };
 
-export type ChartLocation = Pick<ChartUse, "chart" | "origin" | "skipReason">;
+export type ChartLocation = Pick<ChartUse, "chart" | "origin" | "skipReason" | "gitUrl">;
 
 /** A repository's uses of charts, which each upstream looks up without going through them all. */
 export class ChartUses {
@@ -71,6 +73,15 @@ export class ChartUses {
       const pin = pinKey(use.pin);
       if (pin) this.#byPin.set(pin, (this.#byPin.get(pin) ?? new Map()).set(key, use));
     }
+  }
+
+  /** With the origins that the files alone cannot tell. */
+  traced(originAt: (gitUrl: string) => Origin | undefined): ChartUses {
+    const all = this.all.map((use) => {
+      const origin = use.gitUrl && originAt(use.gitUrl);
+      return origin ? { ...use, chart: chartName(origin), origin, skipReason: undefined } : use;
+    });
+    return new ChartUses(all, this.unreadable);
   }
 
   of(origin: Origin): readonly ChartUse[] {

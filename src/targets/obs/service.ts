@@ -1,3 +1,4 @@
+import { originOnGitea } from "../../model/gitea-address.ts";
 import type { Origin } from "../../model/origin.ts";
 import { type FileTree, readText } from "../../model/tree.ts";
 import { FileError } from "../../text/file-error.ts";
@@ -50,8 +51,9 @@ export function fetchesSource({ name }: ObsService): boolean {
   return name === "obs_scm" || name === "tar_scm";
 }
 
-export function serviceOrigin({ params }: ObsService): Origin | undefined {
-  return locateRepository(params.get("url")?.text).origin;
+export function serviceOrigin({ params }: ObsService, giteaUrl?: string): Origin | undefined {
+  const url = params.get("url")?.text;
+  return locateRepository(url).origin ?? originOnGitea(url, giteaUrl);
 }
 
 /**

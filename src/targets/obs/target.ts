@@ -44,7 +44,8 @@ async function references(folder: string, { tree, upstream }: TargetContext): Pr
   const all = (await readServices(tree, file)).filter(fetchesSource);
   const own = all.filter((service) => {
     const origin = serviceOrigin(service);
-    return all.length === 1 || (origin && originId(origin) === originId(upstream.origin));
+    if (all.length === 1 || upstream.isOnGiteaAt(service.params.get("url")?.text)) return true;
+    return origin && originId(origin) === originId(upstream.origin);
   });
   if (own.length === 0)
     throw unmatched(

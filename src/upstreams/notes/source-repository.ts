@@ -1,3 +1,4 @@
+import { originOnGitea } from "../../model/gitea-address.ts";
 import { type Origin, originId } from "../../model/origin.ts";
 import type { Move } from "../../model/plan.ts";
 import type { Release } from "../../model/release.ts";
@@ -51,12 +52,13 @@ export async function spanInSource(
 
 /** An upstream chooses this address, so no host is asked but our own forges and github.com. */
 function namedOrigin(address: string, { githubUrl, giteaUrl }: ForgeSites): Origin | undefined {
+  const onGitea = originOnGitea(address, giteaUrl);
+  if (onGitea) return onGitea;
   const url = URL.parse(address.replace(/^git@([^:]+):/, "https://$1/"));
   const [, repository] =
     /^\/([\w-]+\/\.?\w[\w.-]*?)(?:\.git)?(?:\/|$)/.exec(url?.pathname ?? "") ?? [];
   if (!url || !repository) return undefined;
   const host = url.host.replace(/^www\./, "");
-  if (giteaUrl && url.host === new URL(giteaUrl).host) return { kind: "gitea", repository };
   if (host === new URL(githubUrl).host) return { kind: "github", repository };
   return host === "github.com" ? { kind: "github", host, repository } : undefined;
 }
