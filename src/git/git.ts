@@ -40,16 +40,19 @@ export async function git(
     ...gitEnvironment(),
     ...(options.hasPathspecs && { GIT_LITERAL_PATHSPECS: "0" }),
     ...(basic && {
-      GIT_CONFIG_COUNT: "1",
+      GIT_CONFIG_COUNT: "2",
       GIT_CONFIG_KEY_0: "http.extraHeader",
       GIT_CONFIG_VALUE_0: `Authorization: Basic ${basic}`,
+      // After a redirect git would send that header to the new host too.
+      GIT_CONFIG_KEY_1: "http.followRedirects",
+      GIT_CONFIG_VALUE_1: "false",
     }),
   };
   let status = 0;
   const runner = simpleGit({
     baseDir: folder,
     allowEnvironment: Object.keys(env),
-    allowConfig: ["http.extraHeader"],
+    allowConfig: ["http.extraHeader", "http.followRedirects"],
     unsafe: { allowUnsafeConfigEnvCount: true },
     timeout: { block: SILENCE_TIMEOUT_MS },
     // By default it also gives up on output that is unread 50 ms after the exit.
