@@ -39,8 +39,8 @@ serviceMonitor:
   enabled: false
   labels: {}
 
-# How long running jobs have to finish.
-terminationGracePeriodSeconds: 120
+# The server gives its running jobs 10 seconds, and exits within 15.
+terminationGracePeriodSeconds: 30
 
 # Rehearsals need 1.5 GB more than this limit, unless CHARTWRIGHT_REHEARSAL_MB says otherwise.
 resources:

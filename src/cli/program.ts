@@ -86,7 +86,9 @@ function defineCommands({ stdout, stderr }: ProcessIO, perform: Perform): Comman
     );
   program
     .command("fix")
-    .description("add the fields that `ensure` asks for, and mend BuildTags and locks")
+    .description(
+      "add the fields that `ensure` asks for, and mend BuildTags, locks and repeated versions",
+    )
     .option("--base <ref>", "also raise the version of each chart changed since this ref")
     .option("--dry-run", "print the diff, and write nothing")
     .action((options, command) =>

@@ -77,13 +77,16 @@ test.each([
   expect(await doctor(env)).toMatchObject({ exit: 1, stderr: expect.stringContaining(advice) });
 });
 
-test("an App that was registered without comments on lines is sound, and is told of them", async () => {
+test("an App that was registered for 0.1.0 is sound, and is told what it goes without", async () => {
   const { github, doctor } = await patient();
-  github.app.events = github.app.events.filter((event) => event !== "pull_request_review_comment");
+  github.app.events = github.app.events.filter(
+    (event) => !/review_comment|merge_group/.test(event),
+  );
+  delete github.app.permissions.merge_queues;
   expect(await doctor()).toMatchObject({
     exit: 0,
     stderr: "",
-    stdout: expect.stringContaining("commands in comments on lines are not read"),
+    stdout: expect.stringMatching(/comments on lines are not read.*merge queue gets no check run/),
   });
 });
 

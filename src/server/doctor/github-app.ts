@@ -14,7 +14,10 @@ const LEVELS = [undefined, "read", "write", "admin"];
 /** An App that was registered without these works, and only lacks what each says. */
 const OPTIONAL_EVENTS = new Map([
   ["pull_request_review_comment", "commands in comments on lines are not read"],
+  ["merge_group", "a merge queue gets no check run"],
 ]);
+/** It serves only `merge_group`. */
+const OPTIONAL_PERMISSION = "merge_queues";
 
 const manifest = z.object({
   default_events: z.array(z.string()),
@@ -107,6 +110,7 @@ function lacks({ permissions, events }: z.infer<typeof grant>): string[] {
   );
   return [
     ...Object.entries(wanted.default_permissions)
+      .filter(([name]) => name !== OPTIONAL_PERMISSION)
       .filter(([name, level]) => LEVELS.indexOf(permissions[name]) < LEVELS.indexOf(level))
       .map(([name, level]) => `the permission ${name}: ${level}`),
     ...wanted.default_events
