@@ -8,7 +8,7 @@ import {
   toRegistryTag,
 } from "../../model/image.ts";
 import { oneOrMany, parsedString, repositoryPath, section } from "../../model/schema.ts";
-import type { FileTree } from "../../model/tree.ts";
+import { type FileTree, perTree, type TreeFile } from "../../model/tree.ts";
 import { nameMatcher, pathMatcher } from "../../text/glob.ts";
 import { isTemplatePath } from "../../text/go-template.ts";
 import type { Upstream } from "../../upstreams/upstream.ts";
@@ -16,7 +16,7 @@ import type { Reference, TargetContext, TargetKind } from "../target.ts";
 import { namingComment } from "./comments.ts";
 import type { ImageReference } from "./reference.ts";
 import { imageReferences, mayNameImages } from "./references.ts";
-import { overridesValues } from "./value-files.ts";
+import { overridesValues, unedited } from "./value-files.ts";
 
 export const repositoryGlob = parsedString(
   (glob) => (isRepository(glob.replace(/[*?{},]/g, "x")) ? glob : undefined),
@@ -113,13 +113,30 @@ interface Searched {
   isOverride: boolean;
 }
 
+/** Each image target goes through every file, so what does not depend on the image is kept. */
+const searchedIn = perTree(() => new WeakMap<TreeFile, Searched>());
+const searchable = new WeakMap<readonly string[], string[]>();
+
 async function readSearched(tree: FileTree, paths: readonly string[]): Promise<Searched[]> {
+  const known = searchedIn(unedited(tree));
+  const wanted = searchable.get(paths) ?? paths.filter(mayNameImages);
+  searchable.set(paths, wanted);
   const files: Searched[] = [];
-  for (const path of paths.filter(mayNameImages)) {
-    const bytes = (await tree.read(path))?.bytes;
-    if (!bytes) continue;
-    const isOverride = await mayGiveTag(tree, path, bytes);
-    files.push({ path, bytes, mayBeWide: !isUtf8(bytes), isOverride });
+  for (const path of wanted) {
+    const file = await tree.read(path);
+    if (!file) continue;
+    const [{ bytes }, kept] = [file, known.get(file)];
+    const searched =
+      kept?.path === path
+        ? kept
+        : {
+            path,
+            bytes,
+            mayBeWide: !isUtf8(bytes),
+            isOverride: await mayGiveTag(tree, path, bytes),
+          };
+    known.set(file, searched);
+    files.push(searched);
   }
   return files;
 }
