@@ -15,6 +15,7 @@ const updates = [
 ];
 const FILES = {
   ".github/chartwright.yml": JSON.stringify({
+    discover: true,
     upstreams: { owl: { github: "acme/owl", updates } },
   }),
   "zoo/Chart.yaml": `apiVersion: v2\nname: zoo\nversion: 0.3.0\nappVersion: ${HELD}\n`,
@@ -56,7 +57,7 @@ function report(count: number, rounds: Spread[]): number {
   show("  requests", `${most("requests")}`);
   show("  of which to the upstream", `${most("lookups")}`);
   show("  assets downloaded", `${most("downloads")}`);
-  show("  peak memory", `${peak.toFixed(0)} MB`, { text: "400 MB", isMet: peak < 400 });
+  show("  peak memory", `${peak.toFixed(0)} MB`, { text: "600 MB", isMet: peak < 600 });
   return seconds;
 }
 
@@ -79,13 +80,14 @@ async function spread(data: string, count: number, idleMs: number): Promise<Spre
     if (followers.some(({ pulls }) => pulls.length !== 1))
       throw new Error("Not every follower has exactly one pull request");
     const asked = github.requests.slice(from).filter(({ git }) => !git);
+    const peak = app.megabytes("VmHWM");
     await sleep(idleMs);
     return {
       seconds,
       requests: asked.length,
       lookups: asked.filter(({ path }) => path.startsWith("/repos/acme/owl/")).length,
       downloads: asked.filter(({ download, status }) => download && status === 200).length,
-      peak: app.megabytes("VmHWM"),
+      peak,
       idle: app.megabytes("VmRSS"),
     };
   } finally {

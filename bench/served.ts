@@ -14,7 +14,7 @@ export interface Served {
   webhookUrl: string;
   /** Waits until every webhook has been answered and no work is left. */
   rest(): Promise<void>;
-  /** Resident size, now or at its peak. */
+  /** Resident size, now or at its peak, with that of the jobs' processes that it now has. */
   megabytes(field: "VmRSS" | "VmHWM"): number;
   kill(): Promise<void>;
 }
@@ -48,8 +48,12 @@ export async function serve(
       throw new Error("The App did not come to rest");
     },
     megabytes(field): number {
-      const status = readFileSync(`/proc/${child.pid}/status`, "utf8");
-      return (Number(new RegExp(`${field}:\\s*(\\d+)`).exec(status)?.[1]) * 1024) / 1e6;
+      const jobs = readFileSync(`/proc/${child.pid}/task/${child.pid}/children`, "utf8");
+      const sizes = [child.pid, ...(jobs.match(/\d+/g) ?? [])].map((pid) => {
+        const status = readFileSync(`/proc/${pid}/status`, "utf8");
+        return (Number(new RegExp(`${field}:\\s*(\\d+)`).exec(status)?.[1]) * 1024) / 1e6;
+      });
+      return sizes.reduce((sum, size) => sum + size);
     },
     async kill(): Promise<void> {
       child.kill("SIGKILL");
