@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { chartFiles, chartYaml, OWL, world } from "../support/app.ts";
 import { config } from "../support/workspace.ts";
 
@@ -22,6 +22,19 @@ test("a public pull request does not name a private one", async () => {
   const inner = await w.github.createRepository("acme/inner", {
     files: chartFiles(),
     private: true,
+  });
+  await w.rest();
+  // The private one's job reads no sibling, and then ends after the public one's.
+  let opening = () => {};
+  const isOpening = new Promise<void>((resolve) => {
+    opening = resolve;
+  });
+  w.github.intercept(async ({ method, path }) => {
+    if (method !== "POST" || !path.endsWith("/pulls")) return undefined;
+    if (path.includes("/charts/")) return void (await isOpening);
+    opening();
+    await vi.waitFor(() => expect(w.dashboard().body).toContain("#2"), 30_000);
+    return undefined;
   });
   await w.release(w.owl, "v1.1.0");
   expect(w.pull(OWL, inner).body).toContain("acme/charts#2");

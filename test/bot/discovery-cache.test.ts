@@ -13,6 +13,7 @@ test("a tree is scanned once for each `ignore`, whichever commit has it", async 
   const services = {
     clone: { tree, treeId: async () => "same" },
     discoveries: memoryDiscoveryCache(),
+    upstreamClient: {},
   };
   const first = await discoveredAt(services, "one");
   expect(first.found).toMatchObject([{ held: "1.0.0" }]);

@@ -38,6 +38,13 @@ async function siblingsOf(
   return all.sort((a, b) => Number(a.job > b.job) - Number(a.job < b.job) || a.number - b.number);
 }
 
+/** The other jobs' siblings as each job read them, by release. */
+const siblingsRead = new WeakMap<RepoServices, Map<string, string>>();
+
+function ofOtherJobs({ job }: RepoServices, all: readonly { job: string }[]): string {
+  return JSON.stringify(all.filter((sibling) => sibling.job !== job).slice(0, MAX_SIBLINGS));
+}
+
 /** The pull requests that come from the same releases, and those that produced them. */
 export async function alignedPulls(
   { services }: RepoContext,
@@ -49,7 +56,10 @@ export async function alignedPulls(
   const alignsWith: Markdown[] = [];
   for (const move of moves) {
     const { origin } = planContext.get(move.upstream).config;
-    const all = await siblingsOf(services, releaseKey(services, origin, move.release.tag));
+    const key = releaseKey(services, origin, move.release.tag);
+    const all = await siblingsOf(services, key);
+    const read = siblingsRead.get(services) ?? new Map<string, string>();
+    siblingsRead.set(services, read.set(key, ofOtherJobs(services, all)));
     const shown = all
       .slice(0, MAX_SIBLINGS)
       .sort((a, b) => a.repository.localeCompare(b.repository, "en"));
@@ -140,5 +150,8 @@ export async function jobsToTell(
       if (!isChanged(sibling) && /open|draft/.test(sibling.state)) jobs.add(sibling.job);
     }
   }
+  // A job that ran beside this one, and ended first, did not yet know of ours and so woke nobody.
+  for (const [key, read] of siblingsRead.get(services) ?? [])
+    if (read !== ofOtherJobs(services, await siblingsOf(services, key))) jobs.add(services.job);
   return [...jobs].sort();
 }
