@@ -1,7 +1,8 @@
 import * as z from "zod";
-import { type GiteaApi, listOrNull, routePath } from "../forge/gitea/api.ts";
+import { type GiteaApi, listOrNull } from "../forge/gitea/api.ts";
 import { type GiteaRelease, giteaRelease, giteaTag } from "../forge/gitea/shapes.ts";
 import { type GiteaTreeEntry, giteaTree } from "../forge/gitea/tree.ts";
+import { routePath } from "../forge/route-path.ts";
 import { Refusal } from "../model/finding.ts";
 import { memo, once } from "../model/memo.ts";
 import type { ListedRelease } from "../model/release.ts";

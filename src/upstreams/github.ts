@@ -6,6 +6,8 @@ import {
   type RateLimit,
   sendWithToken,
 } from "../forge/github/request.ts";
+import { routePath } from "../forge/route-path.ts";
+import { treeEntry } from "../forge/tree-entry.ts";
 import { Refusal } from "../model/finding.ts";
 import { memo, once } from "../model/memo.ts";
 import type { ListedRelease } from "../model/release.ts";
@@ -48,13 +50,6 @@ const tagEntry = z.object({ name: z.string(), commit: z.object({ sha: z.string()
 const folderListing = z.array(z.object({ type: z.string(), path: z.string(), sha: z.string() }));
 type GitHubRelease = z.infer<typeof release>;
 
-const treeEntry = z.object({
-  path: z.string(),
-  mode: z.string(),
-  type: z.string(),
-  sha: z.string(),
-  size: z.number().optional(),
-});
 const listing = z.object({ tree: z.array(treeEntry), truncated: z.boolean() });
 type TreeEntry = z.infer<typeof treeEntry>;
 
@@ -86,7 +81,7 @@ export class GitHubSource implements Source {
   async find(tag: string): Promise<ListedRelease | undefined> {
     const found = await this.#release(tag);
     if (found) return published(found);
-    return (await this.#optional(`git/ref/tags/${encodePath(tag)}`)) && { tag };
+    return (await this.#optional(`git/ref/tags/${routePath(tag)}`)) && { tag };
   }
 
   async assetNames(tag: string): Promise<string[]> {
@@ -106,7 +101,7 @@ export class GitHubSource implements Source {
   }
 
   async file(tag: string, path: string): Promise<Buffer | undefined> {
-    const route = `contents/${encodePath(path)}?ref=${encodeURIComponent(tag)}`;
+    const route = `contents/${routePath(path)}?ref=${encodeURIComponent(tag)}`;
     const response = await this.#optional(route, "application/vnd.github.raw");
     return response && !isFolder(response) ? response.body : undefined;
   }
@@ -128,7 +123,7 @@ export class GitHubSource implements Source {
     const read = async ({ path, mode, sha }: TreeEntry): Promise<[string, TreeFile]> => {
       const bytes = await this.#blob(sha, () => this.file(tag, path));
       if (bytes) return [path, { bytes, executable: mode === "100755" }];
-      throw lookupFailure(`${this.#base}/contents/${encodePath(path)}`, "answered 404");
+      throw lookupFailure(`${this.#base}/contents/${routePath(path)}`, "answered 404");
     };
     return new Map(await Promise.all(entries.map(read)));
   }
@@ -153,7 +148,7 @@ export class GitHubSource implements Source {
   }
 
   readonly #tree = memo(async (tag): Promise<TreeEntry[]> => {
-    const url = `${this.#base}/git/trees/${encodePath(tag)}?recursive=1`;
+    const url = `${this.#base}/git/trees/${routePath(tag)}?recursive=1`;
     const { tree, truncated } = parseJson(await this.#get(url), url, listing);
     if (!truncated) return tree;
     throw new Refusal(
@@ -299,14 +294,4 @@ function published(found: GitHubRelease): ListedRelease {
     notes: found.body ?? undefined,
     url: found.html_url,
   };
-}
-
-function encodePath(path: string): string {
-  // A URL resolves these, which would take the token to another part of the API.
-  if (/(^|\/)\.\.(\/|$)/.test(path))
-    throw new Refusal(
-      "path-unsafe",
-      `${path} is no tag or file of a repository; remove the \`..\`.`,
-    );
-  return path.split("/").map(encodeURIComponent).join("/");
 }

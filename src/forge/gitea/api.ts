@@ -6,6 +6,7 @@ import { allPages, nextLink } from "../../net/pages.ts";
 import { parseJson, requireSuccess } from "../../net/parse-answer.ts";
 import { AS_STORED } from "../../net/send.ts";
 import { shorten } from "../../text/lines.ts";
+import { routePath } from "../route-path.ts";
 
 /** The most that a server gives by default. It may give fewer, and does not say so. */
 const PAGE_SIZE = 50;
@@ -178,14 +179,4 @@ export function reasonIn(response: HttpResponse): string {
   } catch {
     return "";
   }
-}
-
-export function routePath(path: string): string {
-  // A URL resolves these, which would take the token to another part of the API.
-  if (/(^|\/)\.\.(\/|$)/.test(path))
-    throw new Refusal(
-      "path-unsafe",
-      `${path} is no tag or file of a repository; remove the \`..\`.`,
-    );
-  return path.split("/").map(encodeURIComponent).join("/");
 }

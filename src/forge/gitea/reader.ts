@@ -1,6 +1,7 @@
 import * as z from "zod";
 import type { RepoReader } from "../forge.ts";
-import { type GiteaApi, routePath } from "./api.ts";
+import { routePath } from "../route-path.ts";
+import type { GiteaApi } from "./api.ts";
 import { giteaPull, giteaTag } from "./shapes.ts";
 
 const entry = z.object({ path: z.string(), sha: z.string(), type: z.string() });

@@ -1,16 +1,10 @@
 import * as z from "zod";
+import { treeEntry } from "../tree-entry.ts";
 import { type GiteaApi, listOrNull } from "./api.ts";
 
-const entry = z.object({
-  path: z.string(),
-  mode: z.string(),
-  type: z.string(),
-  sha: z.string(),
-  size: z.number().optional(),
-});
-const listing = z.object({ sha: z.string(), tree: listOrNull(entry), total_count: z.number() });
+const listing = z.object({ sha: z.string(), tree: listOrNull(treeEntry), total_count: z.number() });
 
-export type GiteaTreeEntry = z.infer<typeof entry>;
+export type GiteaTreeEntry = z.infer<typeof treeEntry>;
 
 /** The files at a ref, unless it has more than `max` entries. An unknown ref has none. */
 export async function giteaTree(
