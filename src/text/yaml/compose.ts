@@ -8,7 +8,7 @@ import {
   Parser,
   type SchemaOptions,
 } from "yaml";
-import { lineEnd } from "../lines.ts";
+import { lineEnd, withoutBom } from "../lines.ts";
 import { forgive, helmLexemes } from "./helm-syntax.ts";
 import { MAX_DEPTH, TOO_DEEP } from "./limits.ts";
 
@@ -26,8 +26,11 @@ export interface Composable {
 }
 
 /** The documents by YAML 1.2 or, where that finds a mistake, by the looser rules of Helm's parser. */
-export function composeDocuments(input: Composable, options: ComposeOptions): Document.Parsed[] {
-  const { source, start } = input;
+export function composeDocuments(given: Composable, options: ComposeOptions): Document.Parsed[] {
+  // The parser would count a byte order mark as a column, and refuse a list that follows it.
+  const source = withoutBom(given.source);
+  const start = given.start + given.source.length - source.length;
+  const input = { ...given, source, start };
   const compose = (lexemes: Iterable<string>): Document.Parsed[] => {
     // The parser's own check for repeated keys is quadratic.
     const composer = new Composer({ ...options, uniqueKeys: false });

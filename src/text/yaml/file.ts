@@ -3,9 +3,11 @@ import { FileError, RareForm } from "../file-error.ts";
 import { lineEnd, lineNumbers, lineStart } from "../lines.ts";
 import { maskTemplate } from "../template-mask.ts";
 import { type ComposeOptions, composeDocuments } from "./compose.ts";
+import { composedTable } from "./composed-table.ts";
+import { eventTable } from "./event-table.ts";
 import { requireBoundedAliases, requireFewValues, type Shape } from "./limits.ts";
 import { type Embedding, YamlNode, type YamlSource } from "./node.ts";
-import { NodeTable } from "./node-table.ts";
+import type { NodeTable } from "./node-table.ts";
 
 /**
  * A YAML file whose nodes know where they stand in the text. Every scalar is read as a string,
@@ -26,13 +28,7 @@ export class YamlFile implements YamlSource {
   ) {
     this.lineAt = embedding?.outer.lineAt ?? lineNumbers(text);
     this.masked = embedding?.outer.masked ?? this.#mask(isMasked);
-    const parsed = this.compose({ schema: "failsafe" });
-    const [error] = parsed.flatMap((document) => document.errors);
-    if (error) {
-      const [at] = error.pos;
-      throw this.#unreadable(`is not valid YAML: ${error.message}.`, at);
-    }
-    this.nodes = new NodeTable(parsed, this.masked);
+    this.nodes = (!embedding && eventTable(this.masked)) || this.#composedTable();
     const { roots } = this.nodes;
     const source = embedding?.source ?? text;
     requireBoundedAliases({ text: source, file: path }, roots, (node) => this.#shapeOf(node));
@@ -79,6 +75,13 @@ export class YamlFile implements YamlSource {
 
   missingAnchor(alias: string, at: number): FileError {
     return this.#unreadable(`has no anchor for the alias *${alias}.`, at);
+  }
+
+  #composedTable(): NodeTable {
+    const parsed = this.compose({ schema: "failsafe" });
+    const [error] = parsed.flatMap((document) => document.errors);
+    if (error) throw this.#unreadable(`is not valid YAML: ${error.message}.`, error.pos[0]);
+    return composedTable(parsed, this.masked);
   }
 
   #unreadable(message: string, at: number): FileError {

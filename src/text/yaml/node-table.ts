@@ -1,60 +1,105 @@
-import { type Document, isAlias, isMap, isNode, isScalar, isSeq, type Scalar } from "yaml";
+import type { Scalar } from "yaml";
 
 const STYLES = ["PLAIN", "QUOTE_SINGLE", "QUOTE_DOUBLE", "BLOCK_LITERAL", "BLOCK_FOLDED"] as const;
 const KINDS = [...STYLES, "nothing", "alias", "map", "flow map", "list", "flow list"] as const;
 /** A node's kind, start and end, and the node that comes after all that it holds. */
 const CELLS = 4;
 
-type NodeKind = (typeof KINDS)[number];
+export type NodeKind = (typeof KINDS)[number];
+
+/** Takes a parser's nodes in the order of the text. */
+export class TableWriter {
+  readonly roots: number[] = [];
+  readonly cells: number[] = [];
+  /** Aliases' names, and the scalars that differ from their place in the text. */
+  readonly strings = new Map<number, string>();
+  readonly anchored = new Map<number, number>();
+  readonly #anchors = new Map<string, number>();
+
+  /** The next node is a document's own. */
+  document(): void {
+    this.roots.push(this.cells.length);
+    this.#anchors.clear();
+  }
+
+  /** A map or list holds all that is added until it is closed. */
+  add(kind: NodeKind, start: number, end: number, anchor?: string): number {
+    const node = this.cells.length;
+    this.cells.push(KINDS.indexOf(kind), start, end, node + CELLS);
+    if (anchor) this.#anchors.set(anchor, node);
+    return node;
+  }
+
+  close(node: number, end: number): void {
+    this.cells[node + 2] = end;
+    this.cells[node + 3] = this.cells.length;
+  }
+
+  alias(name: string, start: number, end: number): void {
+    const node = this.add("alias", start, end);
+    this.strings.set(node, name);
+    this.anchored.set(node, this.#anchors.get(name) ?? node);
+  }
+}
 
 /**
- * A file's nodes as numbers, in the order of the text. The parser's own objects take over 30 times
+ * A file's nodes as numbers, in the order of the text. A parser's own objects take over 30 times
  * the file's size, and a plan keeps every file that holds a version.
  */
 export class NodeTable {
   /** Those of documents that are not empty. */
-  readonly roots: number[] = [];
+  readonly roots: readonly number[];
   readonly #cells: Int32Array;
-  /** Aliases' names, and the scalars that differ from their place in the text. */
-  readonly #strings = new Map<number, string>();
-  readonly #anchored = new Map<number, number>();
+  readonly #strings: ReadonlyMap<number, string>;
+  readonly #anchored: ReadonlyMap<number, number>;
 
   constructor(
-    documents: readonly Document.Parsed[],
+    { roots, cells, strings, anchored }: TableWriter,
     private readonly text: string,
   ) {
-    const cells: number[] = [];
-    for (const { contents } of documents) {
-      if (!contents || contents.range[1] <= contents.range[0]) continue;
-      this.roots.push(cells.length);
-      this.#add(contents, cells, new Map());
-    }
-    this.#cells = Int32Array.from(cells);
+    this.roots = roots;
+    this.#cells = new Int32Array(cells);
+    this.#strings = strings;
+    this.#anchored = anchored;
   }
 
   kind(node: number): NodeKind {
-    return KINDS[this.#cell(node)] ?? "nothing";
+    return KINDS[this.#cells[node] ?? 0] ?? "nothing";
   }
 
   style(node: number): Scalar.Type | undefined {
-    return STYLES[this.#cell(node)];
+    return STYLES[this.#cells[node] ?? 0];
   }
 
   start(node: number): number {
-    return this.#cell(node + 1);
+    return this.#cells[node + 1] ?? 0;
   }
 
   end(node: number): number {
-    return this.#cell(node + 2);
+    return this.#cells[node + 2] ?? 0;
+  }
+
+  /** What comes after a node and all that it holds: for a key, its value. */
+  next(node: number): number {
+    return this.#cells[node + 3] ?? 0;
   }
 
   /** A list's items, or a map's keys and values in turn. */
   children(node: number): number[] {
     const children: number[] = [];
-    const after = this.#cell(node + 3);
-    for (let child = node + CELLS; child < after; child = this.#cell(child + 3))
-      children.push(child);
+    const after = this.next(node);
+    for (let child = node + CELLS; child < after; child = this.next(child)) children.push(child);
     return children;
+  }
+
+  /** The keys of a map that are scalars: all of them, or those of one name. */
+  keys(map: number, name?: string): number[] {
+    const keys: number[] = [];
+    const after = this.next(map);
+    for (let key = map + CELLS; key < after; key = this.next(this.next(key))) {
+      if ((name === undefined || this.value(key) === name) && this.style(key)) keys.push(key);
+    }
+    return keys;
   }
 
   /** Of a scalar, or an alias's name. */
@@ -66,36 +111,4 @@ export class NodeTable {
   resolved(node: number): number {
     return this.#anchored.get(node) ?? node;
   }
-
-  #cell(index: number): number {
-    return this.#cells[index] ?? 0;
-  }
-
-  #add(node: unknown, cells: number[], anchors: Map<string, number>): void {
-    const at = cells.length;
-    const [start = 0, end = 0] = (isNode(node) && node.range) || [];
-    cells.push(KINDS.indexOf(kindOf(node)), start, end, 0);
-    if (isAlias(node)) {
-      this.#strings.set(at, node.source);
-      this.#anchored.set(at, anchors.get(node.source) ?? at);
-    } else if (isNode(node) && node.anchor) anchors.set(node.anchor, at);
-    if (isScalar(node)) {
-      const value = String(node.value ?? "");
-      const isAsWritten = value.length === end - start && this.text.startsWith(value, start);
-      if (!isAsWritten) this.#strings.set(at, value);
-    } else if (isMap(node)) {
-      for (const { key, value } of node.items) {
-        this.#add(key, cells, anchors);
-        this.#add(value, cells, anchors);
-      }
-    } else if (isSeq(node)) for (const item of node.items) this.#add(item, cells, anchors);
-    cells[at + 3] = cells.length;
-  }
-}
-
-function kindOf(node: unknown): NodeKind {
-  if (isScalar(node)) return node.type ?? "PLAIN";
-  if (isMap(node)) return node.flow ? "flow map" : "map";
-  if (isSeq(node)) return node.flow ? "flow list" : "list";
-  return isAlias(node) ? "alias" : "nothing";
 }

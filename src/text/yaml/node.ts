@@ -2,7 +2,7 @@ import { parse, type Scalar } from "yaml";
 import type { FileError } from "../file-error.ts";
 import { ACTION } from "../go-template.ts";
 import { lineStart } from "../lines.ts";
-import type { NodeTable } from "./node-table.ts";
+import type { NodeKind, NodeTable } from "./node-table.ts";
 import type { YamlPath } from "./path.ts";
 
 /** Where the YAML inside a string of another file stands. */
@@ -29,16 +29,13 @@ export interface YamlSource {
   resolve(node: number): number;
 }
 
-interface Pair {
-  name: string;
-  key: number;
-  value: number;
-}
-
 /** A map, list or scalar of a YamlFile. An alias stands for the node that has its anchor. */
 export class YamlNode {
   readonly #node: number;
+  readonly #kind: NodeKind;
   readonly isAlias: boolean;
+  /** Missing for a map or list. */
+  readonly style: Scalar.Type | undefined;
   /** Whether `get` passed over an earlier value of the same key. */
   isRepeated = false;
 
@@ -48,7 +45,9 @@ export class YamlNode {
     readonly key?: YamlNode,
   ) {
     this.#node = file.resolve(node);
+    this.#kind = file.nodes.kind(this.#node);
     this.isAlias = this.#node !== node;
+    this.style = file.nodes.style(this.#node);
   }
 
   get start(): number {
@@ -73,19 +72,15 @@ export class YamlNode {
   }
 
   get isMap(): boolean {
-    return this.file.nodes.kind(this.#node).endsWith("map");
+    return this.#kind === "map" || this.#kind === "flow map";
   }
 
   get isList(): boolean {
-    return this.file.nodes.kind(this.#node).endsWith("list");
+    return this.#kind === "list" || this.#kind === "flow list";
   }
 
   get isFlow(): boolean {
-    return this.file.nodes.kind(this.#node).startsWith("flow");
-  }
-
-  get style(): Scalar.Type | undefined {
-    return this.file.nodes.style(this.#node);
+    return this.#kind === "flow map" || this.#kind === "flow list";
   }
 
   /** Whether a Go template computes part of this scalar. */
@@ -123,21 +118,23 @@ export class YamlNode {
 
   /** A map's keys as they are written, with any that is there twice. */
   get keys(): YamlNode[] {
-    return this.#pairs().map(({ key }) => new YamlNode(this.file, key));
+    return this.#keys().map((key) => new YamlNode(this.file, key));
   }
 
   /** A map's own values, each with its `key`. Of a repeated key the last counts, except in a template. */
   get values(): YamlNode[] {
-    const pairs = this.#pairs();
-    const last = lastOfEachKey(pairs);
-    return this.#valuesOf(last.length === pairs.length || this.file.isTemplate ? pairs : last);
+    const keys = this.#keys();
+    const last = lastOfEachName(keys, this.file.nodes);
+    return this.#valuesOf(last.length === keys.length || this.file.isTemplate ? keys : last);
   }
 
   get(...path: YamlPath): YamlNode | undefined {
-    return path.reduce<YamlNode | undefined>(
-      (node, step) => node && (typeof step === "number" ? node.items[step] : node.#child(step)),
-      this,
-    );
+    let node: YamlNode | undefined = this;
+    for (let index = 0; node && index < path.length; index += 1) {
+      const step = path[index] ?? "";
+      node = typeof step === "number" ? node.items[step] : node.#child(step);
+    }
+    return node;
   }
 
   /** The text of the scalar at a path, unless it is missing, empty or computed by a template. */
@@ -154,41 +151,35 @@ export class YamlNode {
     for (const [index, item] of this.items.entries()) yield* item.walk([...path, index]);
   }
 
-  /** Those whose key is a scalar. */
-  #pairs(): Pair[] {
-    const { nodes } = this.file;
-    const children = this.isMap ? nodes.children(this.#node) : [];
-    const pairs: Pair[] = [];
-    for (let index = 0; index < children.length; index += 2) {
-      const [key = 0, value = 0] = [children[index], children[index + 1]];
-      if (nodes.style(key)) pairs.push({ name: nodes.value(key), key, value });
-    }
-    return pairs;
+  #keys(name?: string): number[] {
+    return this.isMap ? this.file.nodes.keys(this.#node, name) : [];
   }
 
-  #valuesOf(pairs: Pair[]): YamlNode[] {
+  #valuesOf(keys: number[]): YamlNode[] {
     const { file } = this;
-    return pairs
-      .filter(({ value }) => file.nodes.kind(value) !== "nothing")
-      .map(({ key, value }) => new YamlNode(file, value, new YamlNode(file, key)));
+    return keys
+      .filter((key) => file.nodes.kind(file.nodes.next(key)) !== "nothing")
+      .map((key) => new YamlNode(file, file.nodes.next(key), new YamlNode(file, key)));
   }
 
-  #child(name: string, seen = new Set<number>()): YamlNode | undefined {
-    if (seen.has(this.#node)) return undefined;
-    seen.add(this.#node);
-    const pairs = this.#pairs();
-    const named = (wanted: string): YamlNode[] =>
-      this.#valuesOf(pairs.filter((pair) => pair.name === wanted));
-    const all = named(name);
-    const again = all[1]?.key;
+  #child(name: string, seen?: Set<number>): YamlNode | undefined {
+    const keys = this.#keys(name);
+    const all = keys.length > 0 ? this.#valuesOf(keys) : undefined;
+    const again = all?.[1]?.key;
     if (again && this.file.isTemplate)
       throw this.file.fault(`has the key ${name} twice; remove one.`, again.start);
-    const found = all.at(-1);
+    const found = all?.at(-1);
     if (found && again) found.isRepeated = true;
-    if (found) return found;
-    return named("<<")
+    return found ?? this.#inherited(name, seen);
+  }
+
+  #inherited(name: string, before?: Set<number>): YamlNode | undefined {
+    const merges = this.#keys("<<");
+    if (merges.length === 0) return undefined;
+    const seen = (before ?? new Set<number>()).add(this.#node);
+    return this.#valuesOf(merges)
       .flatMap((merged) => (merged.isList ? merged.items : [merged]))
-      .map((merged) => merged.#child(name, seen))
+      .map((merged) => (seen.has(merged.#node) ? undefined : merged.#child(name, seen)))
       .find((inherited) => inherited !== undefined);
   }
 
@@ -207,12 +198,10 @@ function withoutMargin(block: string): string {
   return lines.map((line) => `${line.replace(new RegExp(`^ {0,${margin}}`), "")}\n`).join("");
 }
 
-function lastOfEachKey(pairs: Pair[]): Pair[] {
-  if (pairs.length < 2) return pairs;
-  const nameOf = ({ name, key }: Pair): unknown => (name === "<<" ? key : name);
-  const last = new Map<unknown, Pair>();
-  for (const pair of pairs) last.set(nameOf(pair), pair);
-  return last.size === pairs.length
-    ? pairs
-    : pairs.filter((pair) => last.get(nameOf(pair)) === pair);
+function lastOfEachName(keys: number[], nodes: NodeTable): number[] {
+  if (keys.length < 2) return keys;
+  const names = keys.map((key) => nodes.value(key));
+  if (new Set(names).size === keys.length) return keys;
+  const last = new Map(names.map((name, at) => [name, at]));
+  return keys.filter((_key, at) => names[at] === "<<" || last.get(names[at] ?? "") === at);
 }
