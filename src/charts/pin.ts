@@ -37,7 +37,11 @@ export function movedPin({ name, version: pin, node }: Dependency, to: string): 
 }
 
 export function isPin(text: string): boolean {
-  return text === "" || VersionRange.parse(text) !== undefined;
+  return (
+    text === "" ||
+    /^(0|[1-9]\d{0,8})(\.(0|[1-9]\d{0,8})){2}$/.test(text) ||
+    VersionRange.parse(text) !== undefined
+  );
 }
 
 /** `>=1.2.0 <2.0.0` spells out one major version, and `>=1.2.0 <1.3.0` one minor. */

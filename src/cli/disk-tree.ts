@@ -1,4 +1,4 @@
-import { lstatSync, readdirSync, readFileSync, type Stats } from "node:fs";
+import { type Dirent, lstatSync, readdirSync, readFileSync, type Stats } from "node:fs";
 import { join, resolve } from "node:path";
 import {
   type FileTree,
@@ -16,7 +16,7 @@ export const STAGING_FOLDER = /^\.chartwright-(\d+)-\w*@([\w.-]*)$/;
 /** A folder as a file tree. Each file is read once. */
 export class DiskTree implements FileTree {
   readonly #files = new Map<string, TreeFile | undefined>();
-  readonly #folders = new Map<string, Stats | undefined>();
+  readonly #folders = new Map<string, Stats | Dirent | undefined>();
   #paths: string[] | undefined;
   /** The symbolic links that `paths` passed over. */
   readonly links: string[] = [];
@@ -28,7 +28,7 @@ export class DiskTree implements FileTree {
   ) {}
 
   paths(): readonly string[] {
-    this.#paths ??= this.#list("").sort();
+    this.#paths ??= this.#list("", []).sort();
     return this.#paths;
   }
 
@@ -37,17 +37,22 @@ export class DiskTree implements FileTree {
     return this.#files.get(path);
   }
 
-  #list(folder: string): string[] {
-    if (folder && resolve(this.root, folder) === this.unlisted) return [];
+  #list(folder: string, files: string[]): string[] {
+    if (folder && this.unlisted && resolve(this.root, folder) === this.unlisted) return files;
     const entries = readdirSync(join(this.root, folder), { withFileTypes: true });
     // A submodule or a nested clone is another repository.
-    if (folder && entries.some(({ name }) => name === ".git")) return [];
-    return entries.flatMap((entry) => {
-      if (PASSED_OVER.has(entry.name) || (!folder && STAGING_FOLDER.test(entry.name))) return [];
-      if (entry.isDirectory()) return this.#list(`${folder}${entry.name}/`);
-      if (entry.isSymbolicLink()) this.links.push(folder + entry.name);
-      return entry.isFile() ? [folder + entry.name] : [];
-    });
+    if (folder && entries.some(({ name }) => name === ".git")) return files;
+    for (const entry of entries) {
+      if (PASSED_OVER.has(entry.name) || (!folder && STAGING_FOLDER.test(entry.name))) continue;
+      const path = folder + entry.name;
+      if (entry.isFile()) files.push(path);
+      else if (entry.isSymbolicLink()) this.links.push(path);
+      else if (entry.isDirectory()) {
+        this.#folders.set(path, entry);
+        this.#list(`${path}/`, files);
+      }
+    }
+    return files;
   }
 
   /** Reads past what `read` remembers. */

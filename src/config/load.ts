@@ -86,8 +86,7 @@ function validate({ path, text }: ConfigFile): Validated {
     throw new FileError("is larger than 512 KiB, the most that a config may be.", path);
   const file = new YamlFile(path, text);
   const data = dataOf(file);
-  // Making code for a schema costs more than it saves on one config.
-  const result = configSchema.safeParse(data, { reportInput: true, jitless: true });
+  const result = configSchema.safeParse(data, { reportInput: true });
   if (result.success) return { file, data, config: result.data };
   throw mistakesIn(file, result.error.issues);
 }

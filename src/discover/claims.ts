@@ -45,14 +45,9 @@ export function unclaimed(
       return owner ? [[one.movesWith, owner] as const] : [];
     }),
   );
-  const faults = new Map<string, string | undefined>();
   const faultOf = ({ update }: Discovery): string | undefined => {
-    const key = JSON.stringify(update);
-    if (!faults.has(key)) {
-      const target = targetOf(update);
-      faults.set(key, typeof target === "string" ? target : undefined);
-    }
-    return faults.get(key);
+    const target = targetOf(update);
+    return typeof target === "string" ? target : undefined;
   };
   // A `+up` that repeats the version which a written upstream moves in that Chart.yaml follows it.
   const written = groupBy([...references.values()].flat(), ({ file }) => file);

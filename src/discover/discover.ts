@@ -2,7 +2,6 @@ import { chartFolders, readChart } from "../charts/chart.ts";
 import { withoutBuilt } from "../charts/package-layout.ts";
 import { distinct, type Finding, findingOf } from "../model/finding.ts";
 import { groupBy } from "../model/group-by.ts";
-import { memo } from "../model/memo.ts";
 import type { FileTree } from "../model/tree.ts";
 import { CHART_READERS } from "../targets/gitops/readers.ts";
 import { TARGET_KINDS } from "../targets/kinds.ts";
@@ -75,10 +74,9 @@ function takenOver(general: readonly Discovery[], own: readonly Discovery[]): Di
 }
 
 async function withLeftAlone(tree: FileTree, found: readonly Discovery[]): Promise<Discovery[]> {
-  const reasonFor = memo((file) => whyLeftAlone(tree, file));
   const marked: Discovery[] = [];
   for (const one of found)
-    marked.push({ ...one, ignoreReason: (await reasonFor(one.file)) ?? one.ignoreReason });
+    marked.push({ ...one, ignoreReason: (await whyLeftAlone(tree, one.file)) ?? one.ignoreReason });
   return marked;
 }
 

@@ -1,8 +1,10 @@
 import { posix } from "node:path";
 import type { Chart } from "../charts/chart.ts";
 import { ifReadable } from "../model/finding.ts";
-import { type FileTree, foldersAbove, isForgeFile } from "../model/tree.ts";
+import { memo } from "../model/memo.ts";
+import { type FileTree, foldersAbove, isForgeFile, pathWithin, perTree } from "../model/tree.ts";
 import { isTemplatePath } from "../text/go-template.ts";
+import { withoutBom } from "../text/lines.ts";
 import { type ListedChart, listedCharts } from "./charts.ts";
 import { whyNotPackagers } from "./package-files.ts";
 
@@ -16,7 +18,13 @@ const GENERATED =
 const RENDERED = /^# Source: \S+\/templates\//m;
 
 /** Why nothing in a file is ours to move, if so. */
-export async function whyLeftAlone(tree: FileTree, file: string): Promise<string | undefined> {
+export function whyLeftAlone(tree: FileTree, file: string): Promise<string | undefined> {
+  return reasonsIn(tree)(file);
+}
+
+const reasonsIn = perTree((tree) => memo((file) => reasonFor(tree, file)));
+
+async function reasonFor(tree: FileTree, file: string): Promise<string | undefined> {
   if (isAutomation(file)) return "it is part of the repository's automation";
   const charts = await listedCharts(tree);
   const around = foldersAbove(file).flatMap((folder) => charts.get(folder) ?? []);
@@ -28,7 +36,7 @@ export async function whyLeftAlone(tree: FileTree, file: string): Promise<string
   if (file.startsWith("vendor/") && (await ifReadable(() => tree.read("vendor/modules.txt"))))
     return "it is part of a vendored Go module";
   const bytes = (await ifReadable(() => tree.read(file)))?.bytes;
-  const start = new TextDecoder().decode(bytes?.subarray(0, 2000));
+  const start = withoutBom(bytes?.toString("utf8", 0, 2000) ?? "");
   if (posix.basename(file) === "index.yaml" && /^entries:/m.test(start))
     return "it describes a released chart";
   return isGenerated(file, start) ? "its file is generated" : undefined;
@@ -47,7 +55,7 @@ export function isAutomation(file: string): boolean {
 }
 
 export function isSample(file: string, chart: Chart | undefined): boolean {
-  return SAMPLES.test(file) || (!!chart && CHART_TESTS.test(posix.relative(chart.folder, file)));
+  return SAMPLES.test(file) || (!!chart && CHART_TESTS.test(pathWithin(file, chart.folder)));
 }
 
 /** A folder that is named after its chart's version is that release, and must stay it. */

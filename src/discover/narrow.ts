@@ -1,6 +1,7 @@
 import { withoutBuilt } from "../charts/package-layout.ts";
 import { Refusal } from "../model/finding.ts";
 import { groupBy } from "../model/group-by.ts";
+import { perObject } from "../model/memo.ts";
 import type { FileTree } from "../model/tree.ts";
 import { TARGET_KINDS } from "../targets/kinds.ts";
 import {
@@ -14,11 +15,11 @@ import {
 } from "../targets/target.ts";
 
 /** The target that an entry of `updates` stands for, or why no config can hold that entry. */
-export function targetOf(update: Discovery["update"]): Target | string {
+export const targetOf = perObject((update: Discovery["update"]): Target | string => {
   const [key] = Object.keys(update);
   const result = TARGET_KINDS.find((kind) => kind.key === key)?.schema.safeParse(update);
   return result?.data ?? `a config cannot hold this: ${result?.error.issues[0]?.message}`;
-}
+});
 
 /**
  * A target that has only the references at these places of `base`. Lines shift on a branch, so

@@ -33,29 +33,27 @@ export function policyMatcher(
       isPath: paths && pathMatcher(paths),
     };
   });
-  return ({ names, origins, files }, own = {}) => {
-    const sources = origins.map((origin) => sourceOf(origin).toLowerCase());
+  const general = scoped([], {});
+  return ({ names, origins, files }, own) => {
     const matching = compiled
       .filter(
         ({ isName, isSource, isPath }) =>
           (!isName || names.some(isName)) &&
-          (!isSource || sources.some(isSource)) &&
+          (!isSource || origins.some((origin) => isSource(sourceOf(origin).toLowerCase()))) &&
           (!isPath || files.some(isPath)),
       )
       .map(({ rule }) => rule);
-    const policies = applied(matching, own);
-    const key = keyOf(policies);
-    const isGeneral =
-      key ===
-      keyOf(
-        applied(
-          matching.filter(({ match }) => !match.paths),
-          own,
-        ),
-      );
-    const paths = matching.flatMap(({ match }) => match.paths ?? []);
-    return { policies, key, scope: isGeneral ? undefined : asName(paths.join(" "), 60) };
+    return own || matching.length > 0 ? scoped(matching, own ?? {}) : general;
   };
+}
+
+function scoped(matching: readonly PolicyRule[], own: Policy): ScopedPolicies {
+  const policies = applied(matching, own);
+  const key = keyOf(policies);
+  const anywhere = matching.filter(({ match }) => !match.paths);
+  const isGeneral = key === keyOf(applied(anywhere, own));
+  const paths = matching.flatMap(({ match }) => match.paths ?? []);
+  return { policies, key, scope: isGeneral ? undefined : asName(paths.join(" "), 60) };
 }
 
 function applied(rules: readonly PolicyRule[], own: Policy): Policies {

@@ -21,9 +21,7 @@ export function resolve(tree: FileTree, found: readonly Discovery[], written: Wr
   const { free, rest } = unclaimed(found, written);
   resolution.seen.push(...rest);
   const byOrigin = groupBy(unitsOf(free), ({ origin }) => originId(origin));
-  const firsts = [...byOrigin.values()].flatMap((units) =>
-    units.toSorted((a, b) => a.name.localeCompare(b.name, "en")).slice(0, 1),
-  );
+  const firsts = [...byOrigin.values()].flatMap((units) => units.toSorted(byName).slice(0, 1));
   const names = uniqueNames(
     firsts.map((unit) => ({ ...unit, isChart: unit.references.some(isOfChart) })),
     resolution.upstreams.keys(),
@@ -31,9 +29,7 @@ export function resolve(tree: FileTree, found: readonly Discovery[], written: Wr
   const isPromoting = written.config.rules.some(({ after }) => after);
   const providers = new Map<string, HeldProvider>();
   const taken = new Set([...resolution.upstreams.keys(), ...names.values()]);
-  for (const { name: shortName, origin } of firsts.sort((a, b) =>
-    a.name.localeCompare(b.name, "en"),
-  )) {
+  for (const { name: shortName, origin } of firsts.sort(byName)) {
     const name = names.get(originId(origin)) ?? "";
     const policiesIn = (unit: Unit, references = unit.references): ScopedPolicies =>
       policiesOf({
@@ -69,6 +65,12 @@ export function resolve(tree: FileTree, found: readonly Discovery[], written: Wr
   pinToTurtles(resolution, providers);
   addPeers(resolution, found, written);
   return resolution;
+}
+
+function byName({ name: a }: Unit, { name: b }: Unit): number {
+  // Such names sort alike either way, and the first use of a locale loads its tables.
+  const isPlain = /^[a-z0-9-]*$/.test(a + b);
+  return isPlain ? Number(a > b) - Number(a < b) : a.localeCompare(b, "en");
 }
 
 function upstreamOf(

@@ -22,7 +22,7 @@ export function toRegistryTag(version: string): string {
 }
 
 export function fromRegistryTag(tag: string): string {
-  return tag.replace(/(?<=\d\.\d+\.\d+(?:-[0-9A-Za-z.-]+)?)_/, "+");
+  return tag.includes("_") ? tag.replace(/(?<=\d\.\d+\.\d+(?:-[0-9A-Za-z.-]+)?)_/, "+") : tag;
 }
 
 export function lastPart(path: string): string {

@@ -14,3 +14,17 @@ export function once<Value>(load: () => Promise<Value>): () => Promise<Value> {
   let value: Promise<Value> | undefined;
   return () => (value ??= load());
 }
+
+/** Works a thing out once for each object, for as long as that lives. It must not change. */
+export function perObject<Key extends object, Value>(
+  work: (key: Key) => Value,
+): (key: Key) => Value {
+  const known = new WeakMap<Key, Value>();
+  return (key) => {
+    const kept = known.get(key);
+    if (kept !== undefined) return kept;
+    const value = work(key);
+    known.set(key, value);
+    return value;
+  };
+}

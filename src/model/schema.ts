@@ -4,6 +4,9 @@ import { placeholdersIn } from "../text/pattern.ts";
 import { parseYamlPath } from "../text/yaml/path.ts";
 import { insidePath } from "./tree.ts";
 
+// Most schemas are used a few times in a run, which never repays compiling them.
+z.config({ jitless: true });
+
 /** A map of the config. Each key that it does not know gets a line that names the nearest. */
 export function section<Shape extends z.ZodRawShape>(
   shape: Shape,

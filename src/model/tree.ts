@@ -3,6 +3,7 @@ import { pathMatcher } from "../text/glob.ts";
 import { decode } from "../text/lines.ts";
 import { YamlFile } from "../text/yaml/file.ts";
 import { Refusal } from "./finding.ts";
+import { perObject } from "./memo.ts";
 
 export interface TreeFile {
   bytes: Buffer;
@@ -30,12 +31,20 @@ export function insidePath(path: string): string | undefined {
 
 /** The folders above a path, nearest first, ending with `.`. */
 export function foldersAbove(path: string): string[] {
-  const parent = posix.dirname(path);
-  return path === "." ? [] : [parent, ...foldersAbove(parent)];
+  const folders: string[] = [];
+  for (let end = path.lastIndexOf("/"); end > 0; end = path.lastIndexOf("/", end - 1))
+    folders.push(path.slice(0, end));
+  if (path !== ".") folders.push(".");
+  return folders;
 }
 
 export function isWithin(path: string, folder: string): boolean {
   return folder === "." || path.startsWith(`${folder}/`);
+}
+
+/** A path from a folder that it lies within. `posix.relative` would resolve both first. */
+export function pathWithin(path: string, folder: string): string {
+  return folder === "." ? path : path.slice(folder.length + 1);
 }
 
 export function linkRefusal(link: string, file: string): Refusal {
@@ -87,12 +96,7 @@ export async function readYaml(tree: FileTree, path: string): Promise<YamlFile> 
 
 /** Works a thing out once for each tree. So a draft must not be edited between two calls. */
 export function perTree<Value>(work: (tree: FileTree) => Value): (tree: FileTree) => Value {
-  const known = new WeakMap<FileTree, Value>();
-  return (tree) => {
-    const value = known.get(tree) ?? work(tree);
-    known.set(tree, value);
-    return value;
-  };
+  return perObject(work);
 }
 
 /** Workflows, and our own config: what a forge reads, and no target edits unasked. */

@@ -144,6 +144,7 @@ export function shapeOf(version: Version): string {
 
 /** Orders as SemVer does, then by `+up` version, then by rebuild. Variants are equal. */
 export function compareVersions(a: Version, b: Version): number {
+  if (a === b) return 0;
   return (
     compareWithoutSuffix(a, b) ||
     compareUp(a.build, b.build) ||
@@ -206,8 +207,8 @@ export function levelBetween(from: Version | undefined, to: Version): Level {
 /** The same release, in whichever variant. `-r2` may be how a tag spells `+r2`. */
 export function isSameVersion(a: Version | undefined, b: Version | undefined): boolean {
   if (!a || !b) return false;
-  return [
-    compareVersions({ ...a, variant: "" }, { ...b, variant: "" }),
-    compareVersions(a, b),
-  ].includes(0);
+  return (
+    compareVersions(a, b) === 0 ||
+    compareVersions({ ...a, variant: "" }, { ...b, variant: "" }) === 0
+  );
 }

@@ -1,5 +1,5 @@
-import { LRUCache } from "lru-cache";
 import { toRegistryTag } from "./image.ts";
+import { perObject } from "./memo.ts";
 import type { Origin } from "./origin.ts";
 import {
   compareVersions,
@@ -20,6 +20,8 @@ export interface Versioning {
   /** Whether `next` has the shape of `held`, whichever is newer. */
   mayFollow(held: Version, next: Version): boolean;
 }
+
+const MAX_PARSED = 2000;
 
 function compare(a: Version, b: Version): number {
   const order = compareVersions(a, b) || a.core.length - b.core.length;
@@ -42,18 +44,16 @@ function releaseShape(version: Version): string {
 
 function versioning(parse: Versioning["parse"], shape: (version: Version) => string): Versioning {
   // A list of many thousand tags is held against each version that is held.
-  const known = new WeakMap<Version, string>();
-  const shapeFor = (version: Version): string => {
-    const found = known.get(version) ?? shape(version);
-    known.set(version, found);
-    return found;
-  };
+  const shapeFor = perObject(shape);
   // Most tags recur from one upstream to the next.
-  const parsed = new LRUCache<string, Version>({ max: 2000 });
+  const parsed = new Map<string, Version | undefined>();
   return {
     isSemver: parse === parseSemver,
     parse(tag): Version | undefined {
-      const version = parsed.get(tag) ?? parse(tag);
+      const known = parsed.get(tag);
+      if (known) return known;
+      const version = parse(tag);
+      if (parsed.size >= MAX_PARSED) parsed.clear();
       parsed.set(tag, version);
       return version;
     },

@@ -80,7 +80,8 @@ export class Http {
     url: string,
     { method = "GET", headers = {}, body, final }: HttpRequest = {},
   ): Promise<HttpResponse> {
-    if (!/^https?:$/.test(URL.parse(url)?.protocol ?? "")) {
+    const address = URL.parse(url);
+    if (!address || !/^https?:$/.test(address.protocol)) {
       const reason = `${url.replace(/[^/]*@|\?.*/g, "")} is not a valid HTTP address; correct its host.`;
       throw new Refusal("lookup-failed", reason);
     }
@@ -88,7 +89,7 @@ export class Http {
     const { responses } = this.memory;
     const data = await responses?.get(key);
     const kept = data && new HttpResponse(data.status, data.fields, data.body, data.elsewhere);
-    const response = await this.#retrying(url, {
+    const response = await this.#retrying(address, {
       method,
       body,
       final,
@@ -99,14 +100,14 @@ export class Http {
     return response;
   }
 
-  async #retrying(url: string, request: HttpRequest): Promise<HttpResponse> {
-    const { host } = new URL(url);
+  async #retrying(url: URL, request: HttpRequest): Promise<HttpResponse> {
+    const { host } = url;
     const limit = this.#hosts.get(host) ?? pLimit(this.#limits.perHost);
     this.#hosts.set(host, limit);
     for (let attempt = 0; ; attempt += 1) {
       let delay = this.#limits.retryDelaysMs[attempt];
       try {
-        const response = await limit(() => this.#inTime(new URL(url), request));
+        const response = await limit(() => this.#inTime(url, request));
         if (delay === undefined || !isPassing(response) || request.final?.includes(response.status))
           return response;
         delay = Math.max(delay, retryAfterMs(response));
@@ -114,7 +115,7 @@ export class Http {
       } catch (error) {
         if (error instanceof Refusal) throw error;
         if (delay === undefined)
-          throw lookupFailure(url, `could not be reached (${causeOf(error)})`);
+          throw lookupFailure(url.href, `could not be reached (${causeOf(error)})`);
       }
       await sleep(delay);
     }

@@ -55,29 +55,42 @@ interface Options {
 }
 
 /** One request. Gives nothing if the body, once unpacked, is past `maxBytes`. */
-export async function send(url: URL, options: Options): Promise<HttpResponse | undefined> {
+export function send(url: URL, options: Options): Promise<HttpResponse | undefined> {
   const { method, signal, maxBytes, agent } = options;
   const headers = { "user-agent": "chartwright", "accept-encoding": "gzip", ...options.headers };
-  const request = url.protocol === "https:" ? secureRequest : plainRequest;
-  const response = await new Promise<IncomingMessage>((resolve, reject) => {
-    request(url, { method, headers, signal, agent }, resolve).on("error", reject).end(options.body);
+  const open = url.protocol === "https:" ? secureRequest : plainRequest;
+  return new Promise((resolve, reject) => {
+    signal.throwIfAborted();
+    const request = open(url, { method, headers, agent }, (response) => {
+      options.onAnswer();
+      const { statusCode: status = 0 } = response;
+      const isPacked =
+        headers["accept-encoding"] === "gzip" &&
+        method !== "HEAD" &&
+        status !== 304 &&
+        response.headers["content-encoding"] === "gzip";
+      // The pipeline's errors come out of the stream that is read.
+      const content: Readable = isPacked ? pipeline(response, createGunzip(), () => {}) : response;
+      const chunks: Buffer[] = [];
+      let size = 0;
+      content.on("error", reject).on("data", (chunk: Buffer) => {
+        size += chunk.length;
+        if (size <= maxBytes) return chunks.push(chunk);
+        resolve(undefined);
+        return content.destroy();
+      });
+      content.on("end", () =>
+        resolve(new HttpResponse(status, fieldsOf(response), Buffer.concat(chunks))),
+      );
+    });
+    signal.addEventListener("abort", () => {
+      reject(signal.reason);
+      request.destroy();
+    });
+    request.on("error", reject).end(options.body);
   });
-  options.onAnswer();
-  const { statusCode: status = 0 } = response;
-  const isPacked =
-    headers["accept-encoding"] === "gzip" &&
-    method !== "HEAD" &&
-    status !== 304 &&
-    response.headers["content-encoding"] === "gzip";
-  // The pipeline's errors come out of the stream that is read.
-  const content: Readable = isPacked ? pipeline(response, createGunzip(), () => {}) : response;
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of content) {
-    size += chunk.length;
-    if (size > maxBytes) return undefined;
-    chunks.push(chunk);
-  }
-  const fields = Object.entries(response.headers).map(([name, value]) => [name, String(value)]);
-  return new HttpResponse(status, Object.fromEntries(fields), Buffer.concat(chunks));
+}
+
+function fieldsOf({ headers }: IncomingMessage): Record<string, string> {
+  return Object.fromEntries(Object.entries(headers).map(([name, value]) => [name, String(value)]));
 }

@@ -1,4 +1,5 @@
 import { Refusal } from "../model/finding.ts";
+import { perObject } from "../model/memo.ts";
 import type { Release } from "../model/release.ts";
 import {
   compareVersions,
@@ -171,8 +172,17 @@ export async function isHeldEverywhere(choice: Choice): Promise<boolean> {
   return orders.length > 0 && orders.every((order) => order === 0);
 }
 
+// Choosing a release, and each thing that is said of it, asks this again.
+const unaskedOrders = perObject((followed: FollowedUpstream) =>
+  perObject((release: Release) => findOrders({ followed, release, byPerson: false })),
+);
+
 /** How each place that holds a version stands to the release. */
-async function ordersOf({ followed, release, byPerson }: Choice): Promise<number[]> {
+function ordersOf(choice: Choice): Promise<readonly number[]> {
+  return choice.byPerson ? findOrders(choice) : unaskedOrders(choice.followed)(choice.release);
+}
+
+async function findOrders({ followed, release, byPerson }: Choice): Promise<number[]> {
   const siblings = await followed.references();
   const writing = { upstream: followed.upstream, release, byPerson, siblings };
   const floats = (reference: Reference): boolean => !!reference.floatsTo?.(release.version);

@@ -1,6 +1,7 @@
 import type { Config } from "../config/schema.ts";
 import { aftersOf } from "../config/upstream.ts";
 import { type Finding, Refusal } from "../model/finding.ts";
+import { groupBy } from "../model/group-by.ts";
 import type { Timeline } from "../model/history.ts";
 import { sourceOf } from "../model/origin.ts";
 import { type FileTree, withoutPaths } from "../model/tree.ts";
@@ -20,6 +21,7 @@ export class PlanContext {
   readonly packages: Packages;
   /** What was amiss with the archives that were fetched, for the plans that use them. */
   readonly archiveWarnings: { upstream: string; version: Version; warning: Finding }[] = [];
+  readonly #byPinner: ReadonlyMap<string | undefined, FollowedUpstream[]>;
 
   constructor(
     tree: FileTree,
@@ -50,6 +52,7 @@ export class PlanContext {
         ),
       ]),
     );
+    this.#byPinner = groupBy(this.followed.values(), ({ config }) => config.pinnedBy?.upstream);
     for (const { config, upstream } of this.followed.values())
       this.packages.add(config.updates, upstream);
     for (const followed of this.followed.values()) {
@@ -102,8 +105,8 @@ export class PlanContext {
   }
 
   /** The upstreams whose version this one decides. */
-  pinnedBy(name: string): FollowedUpstream[] {
-    return [...this.followed.values()].filter(({ config }) => config.pinnedBy?.upstream === name);
+  pinnedBy(name: string): readonly FollowedUpstream[] {
+    return this.#byPinner.get(name) ?? [];
   }
 }
 

@@ -61,13 +61,13 @@ export class FollowedUpstream {
     return (await this.#found()).filter((reference) => !skipped.has(reference));
   });
 
-  async held(): Promise<Version[]> {
-    return heldVersions(await this.references());
-  }
+  readonly held = once(
+    async (): Promise<readonly Version[]> => heldVersions(await this.references()),
+  );
 
   /** The releases that may be taken without being named, oldest first. */
   async candidates(): Promise<Release[]> {
-    return (await this.weighed()).flatMap(({ release, obstacle }) => (obstacle ? [] : release));
+    return (await this.weighed()).filter(({ obstacle }) => !obstacle).map(({ release }) => release);
   }
 
   /** The releases of the held shape, oldest first. */
@@ -83,11 +83,9 @@ export class FollowedUpstream {
   }
 
   readonly weighedWithoutPromotion = once(async (): Promise<Weighed[]> => {
-    const [own, others, top] = await Promise.all([
-      this.#byPolicy(),
-      this.#otherImages(),
-      this.#top(),
-    ]);
+    const [own, others] = await Promise.all([this.#byPolicy(), this.#otherImages()]);
+    if (others.length === 0) return own;
+    const top = await this.#top();
     return own.map(({ release, obstacle }) => {
       const isNew = !top || compareVersions(release.version, top) > 0;
       const lacking = isNew ? others.find(({ has }) => !has(release)) : undefined;
@@ -97,20 +95,27 @@ export class FollowedUpstream {
 
   /** Why the policy for a move of that size does not allow it. */
   async policyObstacle(version: Version): Promise<string | undefined> {
-    return (await this.#rangeObstacle(version)) ?? this.promotion?.obstacle(version);
+    const own = this.#rangeObstacle(version, await this.#top(), await this.#holders());
+    return own ?? this.promotion?.obstacle(version);
   }
 
-  async #rangeObstacle(version: Version): Promise<string | undefined> {
-    const top = await this.#top();
+  #rangeObstacle(
+    version: Version,
+    top: Version | undefined,
+    holders: readonly Reference[],
+  ): string | undefined {
     const { versions, enabled } = policyFor(this.config, levelBetween(top, version));
-    const alone = versions?.namesPrerelease ? version : { ...version, prerelease: "" };
-    if (versions && !versions.admits(alone)) return "outside `versions`";
+    if (
+      versions &&
+      !versions.admits(versions.namesPrerelease ? version : { ...version, prerelease: "" })
+    )
+      return "outside `versions`";
     if (enabled !== false) return undefined;
     // The release that every place has stays the one to take, since taking it changes nothing.
     const isSettled =
       !!top &&
       compareVersions(top, version) === 0 &&
-      (await this.#holders()).every(
+      holders.every(
         ({ version: own, digest }) => !digest && own && compareWithoutSuffix(own, version) === 0,
       );
     return isSettled ? undefined : "turned off by a rule";
@@ -139,16 +144,14 @@ export class FollowedUpstream {
     const [holders, top] = [await this.#holders(), await this.#top()];
     if (holders.length === 0 && (await this.skipped()).length > 0) return [];
     const releases = fittingReleases(holders, this.upstream, await this.upstream.releases());
-    const weighed: Weighed[] = [];
-    for (const release of releases) {
-      const { version } = release;
-      const isWanted =
-        !(release.prerelease || version.prerelease) ||
-        policyFor(this.config, levelBetween(top, version)).versions?.namesPrerelease ||
-        (top && continuesPrerelease(top, version));
-      if (isWanted) weighed.push({ release, obstacle: await this.#rangeObstacle(version) });
-    }
-    return weighed;
+    const isWanted = ({ prerelease, version }: Release): boolean =>
+      !(prerelease || version.prerelease) ||
+      policyFor(this.config, levelBetween(top, version)).versions?.namesPrerelease ||
+      (!!top && continuesPrerelease(top, version));
+    return releases.filter(isWanted).map((release) => ({
+      release,
+      obstacle: this.#rangeObstacle(release.version, top, holders),
+    }));
   });
 
   /** The images that are given the same tag, and so must have it too. */

@@ -58,7 +58,7 @@ export function fittingReleases(
   references: readonly Reference[],
   upstream: Upstream,
   releases: readonly Release[],
-): Release[] {
+): readonly Release[] {
   const byText = groupBy(
     references,
     ({ image, version }) => `${image} ${version && formatVersion(version)}`,

@@ -80,9 +80,12 @@ function isHeldByPin({ config }: FollowedUpstream): boolean {
 /** The real releases above `taken` that have no tag of the held shape, with the plainest last. */
 async function inOtherShapes(followed: FollowedUpstream, taken: Version): Promise<Release[]> {
   const { upstream } = followed;
-  const fitting = new Set(
-    (await followed.weighed()).map(({ release }) => versionKey(release.version)),
+  const weighed = await followed.weighed();
+  const higher = [...(await upstream.releases()), ...(await outsidePattern(followed))].filter(
+    ({ version }) => compareWithoutSuffix(version, taken) > 0,
   );
+  if (higher.length === 0) return [];
+  const fitting = new Set(weighed.map(({ release }) => versionKey(release.version)));
   const floats = upstream.origin.kind === "oci";
   const isReal = ({ version, prerelease }: Release): boolean =>
     !prerelease &&
@@ -94,11 +97,8 @@ async function inOtherShapes(followed: FollowedUpstream, taken: Version): Promis
     version.numbers.length > 1 &&
     // A day such as `2025-01-15` is a stray among versions, as `20250115` is.
     (!version.core.includes("-") || taken.core.includes("-"));
-  return [...(await upstream.releases()), ...(await outsidePattern(followed))]
-    .filter(
-      ({ version }) =>
-        compareWithoutSuffix(version, taken) > 0 && !fitting.has(versionKey(version)),
-    )
+  return higher
+    .filter(({ version }) => !fitting.has(versionKey(version)))
     .filter((release) => isReal(release) && !(floats && standsFor(taken, release.version)))
     .sort(
       (a, b) =>

@@ -45,7 +45,7 @@ function managersOf(text: string): Managers {
 }
 
 export function heldVersions(references: readonly Reference[]): Version[] {
-  return references.flatMap(({ version, isAdvisory, managedBy }) =>
-    version && !isAdvisory && !managedBy ? [version] : [],
-  );
+  return references
+    .map(({ version, isAdvisory, managedBy }) => (isAdvisory || managedBy ? undefined : version))
+    .filter((version) => version !== undefined);
 }

@@ -7,6 +7,8 @@ export function pathMatcher(globs: string | readonly string[]): (path: string) =
 }
 
 export function nameMatcher(globs: string | readonly string[]): (name: string) => boolean {
+  // Most are plain names, and making a pattern of one takes longer than all its uses.
+  if (typeof globs === "string" && /^\w[\w./:-]*$/.test(globs)) return (name) => name === globs;
   const matches = picomatch([globs].flat(), { dot: true, noextglob: true, nonegate: true });
   return (name) => matches(name);
 }

@@ -35,8 +35,9 @@ export function lineEnd(text: string, offset: number): number {
 export function lineNumbers(text: string): (offset: number) => number {
   let starts: number[] | undefined;
   return (offset) => {
-    starts ??= [0, ...Array.from(text.matchAll(/\n/g), (match) => match.index + 1)];
-    let [low, high] = [0, starts.length];
+    starts ??= lineStarts(text);
+    let low = 0;
+    let high = starts.length;
     while (low < high) {
       const middle = (low + high) >> 1;
       if ((starts[middle] ?? 0) <= offset) low = middle + 1;
@@ -44,6 +45,12 @@ export function lineNumbers(text: string): (offset: number) => number {
     }
     return low;
   };
+}
+
+function lineStarts(text: string): number[] {
+  const starts = [0];
+  for (let at = text.indexOf("\n"); at !== -1; at = text.indexOf("\n", at + 1)) starts.push(at + 1);
+  return starts;
 }
 
 export function shorten(text: string, limit: number): string {

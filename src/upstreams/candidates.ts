@@ -1,4 +1,5 @@
 import { groupBy } from "../model/group-by.ts";
+import { perObject } from "../model/memo.ts";
 import type { Release } from "../model/release.ts";
 import {
   compareNaturally,
@@ -11,24 +12,51 @@ import {
 } from "../model/version.ts";
 import type { Versioning } from "../model/versioning.ts";
 
+const knownSuccessors = perObject(
+  (_releases: readonly Release[]) => new WeakMap<Version, Release[]>(),
+);
+
 /** The releases that may take the place of `held`, oldest first, in one spelling each. */
 export function successors(
   releases: readonly Release[],
   held: Version,
+  versioning: Versioning,
+): readonly Release[] {
+  const known = knownSuccessors(releases);
+  const found = known.get(held) ?? findSuccessors(releases, held, versioning);
+  known.set(held, found);
+  return found;
+}
+
+function findSuccessors(
+  releases: readonly Release[],
+  held: Version,
   { mayFollow }: Versioning,
 ): Release[] {
-  const alike = new Set(releases.filter(({ version }) => mayFollow(held, version)));
-  // `17.0.9` follows `17.0.8.1`, unless it only floats to some `17.0.9.1`.
-  const longer = held.numbers.length === 4 ? [...alike] : [];
+  const alike = releases.filter(({ version }) => mayFollow(held, version));
+  const fitting =
+    held.numbers.length === 4 ? withShortened(releases, alike, held, mayFollow) : alike;
+  const keyOf = ({ version }: Release): string => versionKey(version);
+  if (new Set(fitting.map(keyOf)).size === fitting.length) return fitting;
+  return [...groupBy(fitting, keyOf).values()].flatMap((group) =>
+    group.length === 1 ? group : closest(onOneBase(group, held), held),
+  );
+}
+
+/** `17.0.9` follows `17.0.8.1`, unless it only floats to some `17.0.9.1`. */
+function withShortened(
+  releases: readonly Release[],
+  longer: readonly Release[],
+  held: Version,
+  mayFollow: Versioning["mayFollow"],
+): Release[] {
+  const alike = new Set(longer);
   const floating = new Set(longer.map(({ version }) => version.numbers.slice(0, 3).join(".")));
   const short = withThreeNumbers(held);
-  const isShortened = (version: Version): boolean =>
-    held.numbers.length === 4 &&
-    mayFollow(short, version) &&
-    !floating.has(version.numbers.join("."));
-  const fitting = releases.filter((release) => alike.has(release) || isShortened(release.version));
-  return [...groupBy(fitting, ({ version }) => versionKey(version)).values()].flatMap((group) =>
-    group.length === 1 ? group : closest(onOneBase(group, held), held),
+  return releases.filter(
+    (release) =>
+      alike.has(release) ||
+      (mayFollow(short, release.version) && !floating.has(release.version.numbers.join("."))),
   );
 }
 
@@ -39,9 +67,9 @@ export function withThreeNumbers(version: Version): Version {
 }
 
 /** Equal for all tags of one version. */
-export function versionKey({ numbers, prerelease }: Version): string {
-  return numbers.join(".") + prerelease;
-}
+export const versionKey = perObject(
+  ({ numbers, prerelease }: Version): string => numbers.join(".") + prerelease,
+);
 
 /** Whether a registry's tag such as `8.7` stands for `version`, as it does for `8.7.2`. */
 export function standsFor(tag: Version, version: Version): boolean {
@@ -83,17 +111,18 @@ export function inEveryShape(
   releases: readonly Release[],
   shapes: readonly Version[],
   versioning: Versioning,
-): Release[] {
+): readonly Release[] {
   const exactness = (version: Version): number =>
     suffixOf(version).counters.length + version.numbers.length * 10;
-  const [first = [], ...others] = shapes
-    .toSorted(
+  const [first = [], ...others] = [...new Set(shapes)]
+    .sort(
       (a, b) =>
         exactness(b) - exactness(a) ||
         a.variant.length - b.variant.length ||
         versioning.compare(b, a),
     )
     .map((held) => successors(releases, held, versioning));
+  if (others.length === 0) return first;
   const keys = others.map((list) => new Set(list.map(({ version }) => versionKey(version))));
   return first.filter(({ version }) =>
     keys.every((listed) =>

@@ -16,11 +16,10 @@ const entry = chartFields.extend({
 export type IndexEntry = z.infer<typeof entry>;
 export type Dated = Pick<IndexEntry, "version" | "created" | "deprecated">;
 
-const [NEWLINE, SPACE] = [0x0a, 0x20];
-/** A line that starts so, after its indentation, names no chart. */
-const NO_KEY = new Set(Buffer.from("-#\r\n"));
+/** How much of an index is made a string at a time. */
+const WINDOW = 1 << 16;
 const WORD = String.raw`(?:([\w.+:-]+)|"([\w.+: -]*)"|'([\w.+: -]*)')`;
-const VALUE = new RegExp(String.raw`^ +${WORD} *\r?(?:\n|$)`);
+const VALUE = new RegExp(String.raw` +${WORD} *\r?(?:\n|$)`, "y");
 const CHART_LINE = new RegExp(String.raw`^${WORD}:(?: \[\])?\s*$`);
 
 /**
@@ -95,26 +94,33 @@ function soundEntries(list: unknown): IndexEntry[] {
 
 /** The lines below each chart's name, unless `entries` is in another form. */
 function chartBlocks(bytes: Buffer): Map<string, Buffer> | undefined {
-  const lineAfter = (at: number): number => bytes.indexOf(NEWLINE, at) + 1 || bytes.length;
-  const heading = /(?:^|\n)entries: *\r?\n/.exec(bytes.toString("latin1", 0, 4096));
-  if (!heading) return undefined;
+  const heading = /(?:^|\n)entries: *\r?\n(?: *(?:#.*)?\r?\n)*( +)[^ \r\n#-]/.exec(
+    bytes.toString("latin1", 0, 4096),
+  );
+  const indent = heading?.[1]?.length;
+  if (!heading || !indent) return undefined;
   const blocks = new Map<string, Buffer>();
-  let open: { name: string; start: number; indent: number } | undefined;
-  let start = heading.index + heading[0].length;
-  for (; start < bytes.length; start = lineAfter(start)) {
-    let first = start;
-    while (bytes[first] === SPACE) first += 1;
-    const indent = first - start;
-    if (open && indent > open.indent) continue;
-    if (NO_KEY.has(bytes[first] ?? NEWLINE)) continue;
-    if (indent === 0) break;
-    const name = word(CHART_LINE.exec(bytes.toString("latin1", first, lineAfter(first))));
-    if (!name || (open && indent !== open.indent)) return undefined;
+  let open: { name: string; start: number } | undefined;
+  for (const start of outerLines(bytes, heading.index + heading[0].length - indent - 2, indent)) {
     if (open) blocks.set(open.name, bytes.subarray(open.start, start));
-    open = { name, start: lineAfter(first), indent };
+    const next = bytes.indexOf("\n", start) + 1 || bytes.length;
+    const line = bytes.toString("latin1", start, next);
+    if (!line.startsWith(" ")) return /^(\w+:|\.\.\.|$)/.test(line) ? blocks : undefined;
+    const name = word(CHART_LINE.exec(line.slice(indent)));
+    if (!name || line.search(/[^ ]/) !== indent) return undefined;
+    open = { name, start: next };
   }
-  const isAtKey = /^(\w+:|\.\.\.|$)/.test(bytes.toString("latin1", start, start + 100));
-  return open && isAtKey ? blocks.set(open.name, bytes.subarray(open.start, start)) : undefined;
+  return undefined;
+}
+
+/** Where each key starts that is no deeper than `indent`, and then where the bytes end. */
+function* outerLines(bytes: Buffer, from: number, indent: number): Generator<number> {
+  const key = new RegExp(String.raw`\n {0,${indent}}[^ \r\n#-]`, "g");
+  for (let start = from; start < bytes.length; start += WINDOW) {
+    const text = bytes.toString("latin1", start, start + WINDOW + indent + 1);
+    for (const { index } of text.matchAll(key)) if (index < WINDOW) yield start + index + 1;
+  }
+  yield bytes.length;
 }
 
 /** Each entry's version and date, if all are plain to see. Deeper keys belong to dependencies. */
@@ -122,20 +128,30 @@ function scanVersions(block: string): Dated[] | undefined {
   const [, dash] = /^( +- +)\w/.exec(block) ?? [];
   if (!dash) return undefined;
   const margin = `\n${" ".repeat(dash.length)}`;
-  const field = (item: string, key: string): string | undefined => {
-    // Searching for plain text is several times as fast as one pattern for it all.
-    const at = item.startsWith(key) ? -margin.length : item.lastIndexOf(margin + key);
-    if (at === -1) return undefined;
-    return word(VALUE.exec(item.slice(at + margin.length + key.length)));
+  const field = (key: string): ((item: string) => string | undefined) => {
+    const below = margin + key;
+    return (item) => {
+      // Searching for plain text is several times as fast as one pattern for it all.
+      const at = item.startsWith(key) ? -margin.length : item.lastIndexOf(below);
+      if (at === -1) return undefined;
+      VALUE.lastIndex = at + below.length;
+      return word(VALUE.exec(item));
+    };
   };
-  const found: Dated[] = [];
+  const [numberOf, dateOf, deprecatedOf] = [
+    field("version:"),
+    field("created:"),
+    field("deprecated:"),
+  ];
   const mayBeDeprecated = block.includes("deprecated:");
+  const bareDash = `\n${dash.trimEnd()}`;
+  const found: Dated[] = [];
   for (const item of block.slice(dash.length).split(`\n${dash}`)) {
-    const [number, date] = [field(item, "version:"), field(item, "created:")];
-    const hidesAnother = item.includes(`\n${dash.trimEnd()}`);
-    if (!number || hidesAnother || (!date && item.includes("created:"))) return undefined;
-    const deprecated = mayBeDeprecated ? field(item, "deprecated:") : undefined;
-    found.push({ version: number, created: date, deprecated });
+    const version = numberOf(item);
+    const created = dateOf(item);
+    if (!version || item.includes(bareDash) || (!created && item.includes("created:")))
+      return undefined;
+    found.push({ version, created, deprecated: mayBeDeprecated ? deprecatedOf(item) : undefined });
   }
   return found;
 }

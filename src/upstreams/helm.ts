@@ -23,9 +23,12 @@ export class HelmRepositories {
   ) {}
 
   source(repository: string, chart: string): Source {
+    const deprecatedTags = new Set<string>();
     const list = once(async (): Promise<ListedRelease[]> => {
       const index = await this.#index(repository);
       const versions = index.versions(chart);
+      for (const { version, deprecated } of versions ?? [])
+        if (deprecated?.toLowerCase() === "true") deprecatedTags.add(version);
       if (versions) return versions.map(published);
       const reason = `${indexUrl(repository)} lists no chart ${chart}.`;
       throw new Refusal("lookup-failed", reason + didYouMean(chart, index.charts()));
@@ -42,10 +45,8 @@ export class HelmRepositories {
       list,
       find: async (wanted) => (await list()).find(({ tag }) => tag === fromRegistryTag(wanted)),
       isDeprecated: async (tag) => {
-        const entry = (await this.#index(repository))
-          .versions(chart)
-          ?.find(({ version }) => version === tag);
-        return entry?.deprecated?.toLowerCase() === "true";
+        await list();
+        return deprecatedTags.has(tag);
       },
       metadata: async (tag) => {
         const entry = await entryOf(tag);
@@ -122,6 +123,5 @@ function indexUrl(repository: string): string {
 
 function published({ version, created = "" }: Dated): ListedRelease {
   // Go writes the year 1 for a time that was never set.
-  const time = Date.parse(created);
-  return { tag: version, publishedAt: time > 0 ? new Date(time).toISOString() : undefined };
+  return { tag: version, publishedAt: Date.parse(created) > 0 ? created : undefined };
 }

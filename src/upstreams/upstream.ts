@@ -43,7 +43,8 @@ export class Upstream {
   readonly releases = once(
     async (): Promise<Release[]> =>
       (await this.source.list())
-        .flatMap((published) => this.#asRelease(published) ?? [])
+        .map((published) => this.#asRelease(published))
+        .filter((release) => release !== undefined)
         .sort((a, b) => this.versioning.compare(a.version, b.version)),
   );
 

@@ -33,16 +33,20 @@ const GLOBAL_REGISTRIES = [
 
 /** The name that keys spell together, if any. */
 export function imageName(keys: ImageKeys, context: ValuesContext): ImageName | undefined {
+  const { layers } = context;
   const read: Read = (key) => {
     const node =
-      keys.scalar(key) ?? firstAt(context.layers, [...keys.path, keys.spelling?.(key) ?? key]);
+      keys.scalar(key) ??
+      (layers.length > 0
+        ? firstAt(layers, [...keys.path, keys.spelling?.(key) ?? key])
+        : undefined);
     return node?.text?.trim().replace(/\/$/, "") ?? "";
   };
   const key = nameKey(keys, read);
   if (!key) return undefined;
   if (read("newTag") || key === "newName")
     return { key, written: key === "name" ? parseImage(read(key)).name : read(key) };
-  const roots = [keys.values, ...context.layers];
+  const roots = [keys.values, ...layers];
   const spelled = keys.spelling
     ? undefined
     : spelledParts(keys, key, read, roots, context.templates);

@@ -128,18 +128,24 @@ function placeOf(node: YamlNode, [parent, list]: YamlNode[]): ImagePlace | undef
   return isImage && !node.text?.trim().includes("\n") ? "image" : undefined;
 }
 
-export function imageKeys(map: YamlNode, values: YamlNode, path: YamlPath): ImageKeys {
-  const all = map.values;
+export function imageKeys(
+  map: YamlNode,
+  values: YamlNode,
+  path: YamlPath,
+  all = map.values,
+): ImageKeys {
   // In a template, the branches of an `if` may each give the same key, and Helm takes a string's last.
   const isLenient = isTemplatePath(map.file.path) || map.file.embedding !== undefined;
-  const own = new Map(isLenient ? all.map((node) => [node.key?.text, node]) : []);
+  const names = all.map(({ key }) => key?.text ?? "");
+  const own = new Map(names.map((name, at) => [name, all[at]]));
+  const isWhole = !own.has("<<") && (isLenient || own.size === all.length);
   return {
     path,
     under: map.key?.text ?? "",
-    names: all.map(({ key }) => key?.text ?? ""),
+    names,
     values,
     scalar(key): YamlNode | undefined {
-      const node = own.get(key) ?? map.get(key);
+      const node = isWhole || (isLenient && own.has(key)) ? own.get(key) : map.get(key);
       return node?.text === undefined ? undefined : node;
     },
   };
@@ -151,7 +157,7 @@ function keysIn(map: YamlNode, values: YamlNode[], path: YamlPath, scope: Scope)
     (name) => VERSION_KEYS.has(name) || /^(image|repository)$|[a-z](Tag|ImageVersion)$/.test(name),
   );
   if (!mayHold) return [];
-  const keys = { ...imageKeys(map, scope.values, path), ...scope };
+  const keys = { ...imageKeys(map, scope.values, path, values), ...scope };
   return [keys, ...prefixesIn(keys).map((prefix) => prefixedKeys(keys, prefix))];
 }
 

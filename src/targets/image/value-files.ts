@@ -8,6 +8,7 @@ import {
   type FileTree,
   foldersAbove,
   insidePath,
+  pathWithin,
   perTree,
   readText,
   readYaml,
@@ -63,7 +64,7 @@ function chartOf(tree: FileTree, path: string): string | undefined {
 function ownChart(tree: FileTree, path: string): string | undefined {
   const folder = chartOf(tree, path);
   const form = /^(([^/]*[-_.])?values([-_.][^/]*)?|values\/.*)\.ya?ml$/;
-  return folder && form.test(posix.relative(folder, path)) ? folder : undefined;
+  return folder && form.test(pathWithin(path, folder)) ? folder : undefined;
 }
 
 /** What an Argo CD source lays over a chart of this repository, in its own order. */

@@ -1,11 +1,10 @@
 import { fullRepository } from "../../model/image.ts";
-import type { Edit } from "../../text/edits.ts";
 import { lineNumbers, lineStart } from "../../text/lines.ts";
 import type { ImagePlace } from "./places.ts";
 import { COMPUTED_NAME, COMPUTED_TAG, hasRegistry, type ImageReference } from "./reference.ts";
 
 const WHOLE =
-  /(?<![\w./@%$]|[\w}%]-)(?:docker:\/\/|oci:\/\/)?((?:[a-zA-Z0-9.-]+(?::\d+)?\/)?[a-z0-9][a-z0-9._/-]*)(?::(\w(?:[\w.-]{0,126}\w)?))?(?:@(sha256:[0-9a-f]{64}))?/dg;
+  /(?<![\w./@%$]|[\w}%]-)(?:docker:\/\/|oci:\/\/)?((?:[a-zA-Z0-9.-]+(?::\d+)?\/)?[a-z0-9][a-z0-9._/-]*)(?::(\w(?:[\w.-]{0,126}\w)?))?(?:@(sha256:[0-9a-f]{64}))?/g;
 /** What follows a reference goes on with it, unless it only closes a template's branch. */
 const UNFINISHED = /^(?!\{\{-? ?(?:end|else)\b)(\.?[$%{*]|[/:@]\S)/;
 const COMPUTED = /^[:@][\w.:-]*(?:\{\{.*?\}\}|\$\{.*?\}|\$\(.*?\)|\$\w+|%\w+%)[\w.-]*/;
@@ -22,10 +21,12 @@ export function wholeReferences(
 ): ImageReference[] {
   const lineAt = lineNumbers(text);
   const references: ImageReference[] = [];
-  for (const match of text.matchAll(WHOLE)) {
-    const [whole, name = "", tag, digest] = match;
+  WHOLE.lastIndex = 0;
+  for (let match = WHOLE.exec(text); match; match = WHOLE.exec(text)) {
+    const { 0: whole, 1: name = "", 2: tag, 3: digest } = match;
     const end = match.index + whole.length;
-    const nameEnd = match.indices?.[1]?.[1] ?? end;
+    const tagEnd = digest ? end - digest.length - 1 : end;
+    const nameEnd = tag ? tagEnd - tag.length - 1 : tagEnd;
     if (!":@".includes(text[nameEnd] ?? " ") || text[nameEnd + 1] === " ") continue;
     const near = text.slice(Math.max(match.index - 500, 0), match.index);
     const before = near.slice(lineStart(near, near.length));
@@ -43,10 +44,6 @@ export function wholeReferences(
     // An action or a variable may give the start of a name, unless that has its registry.
     const isTail = before.endsWith("}") && !hasRegistry(name);
     if (isTail || isAddress || isChartTag || name === "sha256") continue;
-    const replace = (group: number, value: string): Edit[] => {
-      const [start, stop] = match.indices?.[group] ?? [];
-      return start === undefined || stop === undefined ? [] : [{ start, end: stop, text: value }];
-    };
     // Argo CD writes Kustomize's entries as `old=new`.
     const selects =
       place === "selector" || (/(^|\s)- +["']?$|[[,] *["']?$/.test(before) && text[end] === "=");
@@ -61,7 +58,10 @@ export function wholeReferences(
       ignoreReason: selects ? SELECTS : undefined,
       skipReason: computed && COMPUTED_TAG,
       text,
-      edits: (newTag, newDigest) => [...replace(2, newTag), ...replace(3, newDigest)],
+      edits: (newTag, newDigest) => [
+        ...(tag ? [{ start: nameEnd + 1, end: tagEnd, text: newTag }] : []),
+        ...(digest ? [{ start: tagEnd + 1, end, text: newDigest }] : []),
+      ],
     });
   }
   return [...references, ...computedNames(text, lineAt)];
