@@ -4,6 +4,7 @@ import { join, posix, relative, resolve, sep } from "node:path";
 import { setFlagsFromString } from "node:v8";
 import { Script } from "node:vm";
 import { defineConfig, type Plugin } from "rolldown";
+import { Visitor } from "rolldown/utils";
 import { jsonSchema, SCHEMA_FILE } from "./src/config/json-schema.ts";
 
 // Node spends longer finding and loading these packages' files than a whole `bump` takes to work.
@@ -43,6 +44,7 @@ export default defineConfig({
   transform: { target: "node20" },
   plugins: [
     sourceUrls(),
+    sharedShapes(),
     licences(),
     codeCache(),
     {
@@ -60,23 +62,51 @@ export default defineConfig({
     dynamicImportInCjs: false,
     chunkFileNames: ({ name }) => (name === "planning" ? "planning.js" : "[name]-[hash].js"),
     comments: false,
+    // One other character would double the memory that a chunk's source takes.
+    charset: "ascii",
     // Nearly every command needs all that `bump` imports, which would else be dozens of files.
     codeSplitting: { groups: [{ name: "planning", test: /src[\\/]cli[\\/](bump|program)\.ts$/ }] },
   },
 });
 
-/** Compiles every function of the chunk that `src/cli/launch.ts` loads. */
+/** Compiles every function of each chunk, for `src/cli/launch.ts` to load. */
 function codeCache(): Plugin {
   return {
     name: "code-cache",
-    writeBundle() {
+    writeBundle(_options, bundle) {
       writeFileSync(`${OUTPUT}/package.json`, '{ "type": "commonjs" }\n');
-      const source = Module.wrap(readFileSync(`${OUTPUT}/planning.js`, "utf8"));
-      setFlagsFromString("--no-lazy");
-      const script = new Script(source);
-      // A cache holds only for the flags that it was made with.
-      setFlagsFromString("--lazy");
-      writeFileSync(`${OUTPUT}/planning.cache`, script.createCachedData());
+      for (const chunk of Object.values(bundle)) {
+        if (chunk.type !== "chunk" || chunk.fileName === "main.js") continue;
+        setFlagsFromString("--no-lazy");
+        const script = new Script(Module.wrap(chunk.code), { filename: chunk.fileName });
+        // A cache holds only for the flags that it was made with.
+        setFlagsFromString("--lazy");
+        writeFileSync(`${OUTPUT}/${chunk.fileName}.cache`, script.createCachedData());
+      }
+    },
+  };
+}
+
+/**
+ * Node 20 gives each `{ ...a, b }` a hidden class of its own, which slows all code that reads it.
+ * `{ ...null, ...a, b }` means the same, and does not.
+ */
+function sharedShapes(): Plugin {
+  return {
+    name: "shared-shapes",
+    // Any earlier, and the bundler would drop the `...null` as dead code.
+    generateBundle(_options, bundle) {
+      for (const chunk of Object.values(bundle)) {
+        if (chunk.type !== "chunk") continue;
+        const starts: number[] = [];
+        new Visitor({
+          ObjectExpression({ properties: [first, second] }): void {
+            if (first?.type === "SpreadElement" && second) starts.push(first.start);
+          },
+        }).visit(this.parse(chunk.code));
+        const cuts = [0, ...starts.sort((a, b) => a - b)];
+        chunk.code = cuts.map((from, at) => chunk.code.slice(from, cuts[at + 1])).join("...null, ");
+      }
     },
   };
 }
