@@ -19,7 +19,7 @@ export async function readArchive(bytes: Buffer, label: string): Promise<Map<str
   // Most commands read no archive.
   const { Parser } = await import("tar/parse");
   const files = new Map<string, TreeFile>();
-  const unzipped = createGunzip({ chunkSize: 64 * 1024 });
+  const unzipped = createGunzip({ chunkSize: MIB });
   const parser = new Parser({ strict: true, zstd: false });
   const roots = new Set<string>();
   let failure: unknown;

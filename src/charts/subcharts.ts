@@ -1,4 +1,5 @@
 import { posix } from "node:path";
+import { perObject } from "../model/memo.ts";
 import { type FileTree, readYaml } from "../model/tree.ts";
 import { chartFile } from "./chart.ts";
 import { exactVersion } from "./pin.ts";
@@ -13,11 +14,14 @@ export function archivePath(folder: string, name: string, version: string): stri
   return posix.join(folder, "charts", `${name}-${version}.tgz`);
 }
 
+const archivesAmong = perObject((paths: readonly string[]) =>
+  paths.filter((path) => path.endsWith(".tgz")),
+);
+
 export function committedArchives(tree: FileTree, folder: string, name: string): SubchartCopy[] {
   const start = posix.join(folder, "charts", `${name}-`);
-  return tree
-    .paths()
-    .filter((path) => path.endsWith(".tgz") && path.startsWith(start))
+  return archivesAmong(tree.paths())
+    .filter((path) => path.startsWith(start))
     .map((path) => ({ path, version: path.slice(start.length, -".tgz".length) }))
     .filter(({ version }) => exactVersion(version));
 }

@@ -5,6 +5,7 @@ import { fromRegistryTag } from "../model/image.ts";
 import { type Origin, originId } from "../model/origin.ts";
 import { compareVersions, highest, parseTag, type Version } from "../model/version.ts";
 import type { Discovery } from "../targets/target.ts";
+import { compareText } from "../text/order.ts";
 import { hasAfter, type ScopedPolicies } from "./policies.ts";
 import { majorOf, seriesOf } from "./series.ts";
 
@@ -65,7 +66,7 @@ function otherImages(origin: Origin, references: readonly Discovery[]): Origin[]
 export function partsOf(units: readonly (Unit & ScopedPolicies)[]): Part[] {
   const parts = [...groupBy(units, ({ key, series }) => `${key} ${series}`).values()].flatMap(
     (alike): Part[] => {
-      const [first] = alike.toSorted((a, b) => (a.scope ?? "").localeCompare(b.scope ?? "", "en"));
+      const [first] = alike.toSorted((a, b) => compareText(a.scope ?? "", b.scope ?? ""));
       const references = alike.flatMap((unit) => unit.references);
       if (!first || references.every(({ isAdvisory }) => isAdvisory)) return [];
       const images = alike.flatMap(({ alsoIn }) => alsoIn);
@@ -84,7 +85,7 @@ export function partsOf(units: readonly (Unit & ScopedPolicies)[]): Part[] {
   parts.sort(
     (a, b) =>
       Number(hasAfter(a.policies)) - Number(hasAfter(b.policies)) ||
-      (a.scope ?? "").localeCompare(b.scope ?? "", "en") ||
+      compareText(a.scope ?? "", b.scope ?? "") ||
       (a.version && b.version ? compareVersions(b.version, a.version) : 0),
   );
   return parts.map((part, at) =>

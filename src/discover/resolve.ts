@@ -3,6 +3,7 @@ import { groupBy } from "../model/group-by.ts";
 import { originId } from "../model/origin.ts";
 import type { FileTree } from "../model/tree.ts";
 import type { Discovery, HeldProvider } from "../targets/target.ts";
+import { compareText } from "../text/order.ts";
 import { unclaimed } from "./claims.ts";
 import { asName, partName, uniqueNames } from "./names.ts";
 import { atPlaces, targetOf } from "./narrow.ts";
@@ -67,10 +68,8 @@ export function resolve(tree: FileTree, found: readonly Discovery[], written: Wr
   return resolution;
 }
 
-function byName({ name: a }: Unit, { name: b }: Unit): number {
-  // Such names sort alike either way, and the first use of a locale loads its tables.
-  const isPlain = /^[a-z0-9-]*$/.test(a + b);
-  return isPlain ? Number(a > b) - Number(a < b) : a.localeCompare(b, "en");
+function byName(a: Unit, b: Unit): number {
+  return compareText(a.name, b.name);
 }
 
 function upstreamOf(

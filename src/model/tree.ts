@@ -79,11 +79,12 @@ export async function requireFile(tree: FileTree, path: string): Promise<TreeFil
   throw new Refusal("target-unmatched", reason, { file: path });
 }
 
-export async function readText(tree: FileTree, path: string): Promise<string> {
-  return decode((await requireFile(tree, path)).bytes, path);
-}
-
 const parsed = new WeakMap<TreeFile, YamlFile>();
+
+export async function readText(tree: FileTree, path: string): Promise<string> {
+  const file = await requireFile(tree, path);
+  return parsed.get(file)?.text ?? decode(file.bytes, path);
+}
 
 export async function readYaml(tree: FileTree, path: string): Promise<YamlFile> {
   const file = await requireFile(tree, path);

@@ -1,6 +1,7 @@
 import type { Finding } from "../model/finding.ts";
 import { groupBy } from "../model/group-by.ts";
 import type { RuleName } from "../model/rule-names.ts";
+import { compareText } from "../text/order.ts";
 import { resourceFinding } from "./resource-finding.ts";
 import type { Resource } from "./rule.ts";
 
@@ -10,7 +11,7 @@ const MAX_NAMED = 3;
 export function nameResources(resources: readonly Resource[]): string {
   if (resources.length <= MAX_NAMED) return resources.map(({ label }) => label).join(", ");
   const kinds = [...groupBy(resources, ({ kind }) => kind)]
-    .sort(([a, few], [b, many]) => many.length - few.length || a.localeCompare(b))
+    .sort(([a, few], [b, many]) => many.length - few.length || compareText(a, b))
     .map(([kind, { length }]) => `${length} ${kind}`);
   const more = kinds.length > 5 ? ", …" : "";
   return `${resources.length} resources (${kinds.slice(0, 5).join(", ")}${more})`;

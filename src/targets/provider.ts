@@ -66,11 +66,13 @@ async function reference(
     line: versionNode.line,
     version,
     async rewrite({ release }) {
-      const content = await soundAssets(upstream, release, asset);
-      const edits = [
-        setScalar(versionNode, release.tag),
-        ...(await contentEdits(configMap, content)),
-      ];
+      const content = await releasedContent(upstream, release, asset);
+      // Compressing goes on in another thread while the assets are parsed.
+      const [changes] = await Promise.all([
+        contentEdits(configMap, content),
+        requireSound(content, upstream, release, asset),
+      ]);
+      const edits = [setScalar(versionNode, release.tag), ...changes];
       return {
         edits,
         findings: await localChanges(configMap, content, { upstream, version, asset }),
@@ -79,11 +81,24 @@ async function reference(
   };
 }
 
-async function soundAssets(upstream: Upstream, release: Release, asset: string): Promise<Content> {
+async function releasedContent(
+  upstream: Upstream,
+  release: Release,
+  asset: string,
+): Promise<Content> {
   const [components, metadata] = await Promise.all([
     upstream.requireAsset(release, asset).then((bytes) => assetText(bytes, asset)),
     upstream.requireAsset(release, METADATA).then((bytes) => assetText(bytes, METADATA)),
   ]);
+  return { components, metadata };
+}
+
+async function requireSound(
+  { components, metadata }: Content,
+  upstream: Upstream,
+  release: Release,
+  asset: string,
+): Promise<void> {
   const refusal = (rule: RuleName, name: string, cause: string): Refusal =>
     new Refusal(
       rule,
@@ -93,7 +108,6 @@ async function soundAssets(upstream: Upstream, release: Release, asset: string):
   if (cause) throw refusal("provider-invalid", asset, cause);
   const fault = metadataFault(metadata, release.version);
   if (fault) throw refusal(fault.rule, METADATA, fault.cause);
-  return { components, metadata };
 }
 
 function assetText(bytes: Buffer, name: string): string {
@@ -114,7 +128,10 @@ async function contentEdits(configMap: ProviderConfigMap, content: Content): Pro
   }
   if (configMap.isCompressed && providerContent(configMap).components === content.components)
     return [metadata];
-  const packed = await promisify(gzip)(content.components, { level: 9 });
+  const packed = await promisify(gzip)(content.components, {
+    level: 9,
+    chunkSize: CONFIGMAP_BYTES,
+  });
   // zlib names the system that it runs on; 3 is Unix, so that every machine writes the same.
   packed[GZIP_SYSTEM_BYTE] = 3;
   if (packed.length > room) {

@@ -1,6 +1,11 @@
 import { isUtf8 } from "node:buffer";
 import { FileError } from "./file-error.ts";
 
+export interface Span {
+  start: number;
+  end: number;
+}
+
 /** A byte order mark stays in the text, so that it is written back. */
 export function decode(bytes: Buffer, file: string): string {
   if (!isUtf8(bytes)) throw new FileError("is not UTF-8 text; save it as UTF-8.", file);
@@ -29,6 +34,18 @@ export function lineEnd(text: string, offset: number): number {
   const end = text.indexOf("\n", offset);
   if (end === -1) return text.length;
   return text[end - 1] === "\r" && end > offset ? end - 1 : end;
+}
+
+/** The lines in which a global pattern is found, each once. */
+export function linesWith(text: string, clue: RegExp): Span[] {
+  const lines: Span[] = [];
+  clue.lastIndex = 0;
+  for (let found = clue.exec(text); found; found = clue.exec(text)) {
+    const end = text.indexOf("\n", found.index) + 1 || text.length;
+    lines.push({ start: lineStart(text, found.index), end });
+    clue.lastIndex = end;
+  }
+  return lines;
 }
 
 /** Returns a look-up from offset to line number, counted from 1. */

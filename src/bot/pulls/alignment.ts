@@ -6,6 +6,7 @@ import { isOnForge, type Origin } from "../../model/origin.ts";
 import type { Move, Plan } from "../../model/plan.ts";
 import { bareVersion } from "../../model/version.ts";
 import type { Fact } from "../../queue/fact-store.ts";
+import { compareText } from "../../text/order.ts";
 import type { BaseBranch, RepoContext } from "../repo/context.ts";
 import { followedAs } from "../repo/entries.ts";
 import { CAME_FROM, factKey, HOLDS_CHARTS, PRODUCED } from "../repo/facts.ts";
@@ -62,7 +63,7 @@ export async function alignedPulls(
     siblingsRead.set(services, read.set(key, ofOtherJobs(services, all)));
     const shown = all
       .slice(0, MAX_SIBLINGS)
-      .sort((a, b) => a.repository.localeCompare(b.repository, "en"));
+      .sort((a, b) => compareText(a.repository, b.repository));
     for (const { job, repository, number, base, state, ...sibling } of shown) {
       if (job === services.job && sibling.branch === branch) continue;
       if (sibling.private && !services.mayShow(repository)) continue;

@@ -16,10 +16,11 @@ import {
 import { FileError } from "../../text/file-error.ts";
 import { isTemplatePath } from "../../text/go-template.ts";
 import { escapeRegExp } from "../../text/pattern.ts";
-import type { YamlFile } from "../../text/yaml/file.ts";
+import { YamlFile } from "../../text/yaml/file.ts";
 import type { YamlNode } from "../../text/yaml/node.ts";
 import type { YamlPath } from "../../text/yaml/path.ts";
 import { namingComment } from "./comments.ts";
+import { holdsOnlyCrds, plainCrds } from "./crd-text.ts";
 import { argumentReferences, isDockerfile } from "./dockerfile.ts";
 import { withOverrides } from "./kustomize.ts";
 import { imageName } from "./name.ts";
@@ -49,7 +50,10 @@ async function parseIfPossible(
   text: string,
 ): Promise<YamlFile | undefined> {
   try {
-    return await readYaml(tree, path);
+    const skipped = plainCrds(text);
+    return skipped.length > 0
+      ? new YamlFile(path, text, undefined, { skipped })
+      : await readYaml(tree, path);
   } catch (error) {
     // A template need not be YAML until it is rendered.
     const isTemplate = isTemplatePath(path) ? text.includes("{{") : /^\s*\{\{/m.test(text);
@@ -106,12 +110,6 @@ async function readReferences(tree: FileTree, path: string): Promise<ImageRefere
     (use) => isFree(use) && !covered.has(use.end),
   );
   return [...(await withOverrides(tree, path, whole, places)), ...split];
-}
-
-/** CRDs split no image over keys, and are most of the bytes of a repository of charts. */
-function holdsOnlyCrds(text: string): boolean {
-  const kinds = text.match(/^kind: .*/gm) ?? [];
-  return kinds.length > 0 && kinds.every((kind) => kind.includes("CustomResourceDefinition"));
 }
 
 async function splitIn(tree: FileTree, path: string, maps: ImageKeys[]): Promise<ImageReference[]> {

@@ -1,5 +1,5 @@
 import { fullRepository } from "../../model/image.ts";
-import { lineNumbers, lineStart } from "../../text/lines.ts";
+import { lineNumbers, lineStart, linesWith } from "../../text/lines.ts";
 import type { ImagePlace } from "./places.ts";
 import { COMPUTED_NAME, COMPUTED_TAG, hasRegistry, type ImageReference } from "./reference.ts";
 
@@ -21,8 +21,7 @@ export function wholeReferences(
 ): ImageReference[] {
   const lineAt = lineNumbers(text);
   const references: ImageReference[] = [];
-  WHOLE.lastIndex = 0;
-  for (let match = WHOLE.exec(text); match; match = WHOLE.exec(text)) {
+  for (const match of matchesIn(text, /[:@]\S/g, WHOLE)) {
     const { 0: whole, 1: name = "", 2: tag, 3: digest } = match;
     const end = match.index + whole.length;
     const tagEnd = digest ? end - digest.length - 1 : end;
@@ -69,7 +68,7 @@ export function wholeReferences(
 
 /** `image: {{ .Values.hub }}/owl:1.2.0` has a version, but of an image that cannot be told. */
 function computedNames(text: string, lineAt: (offset: number) => number): ImageReference[] {
-  return [...text.matchAll(COMPUTED_START)].map(({ 0: whole, 1: tag, index }) => ({
+  return matchesIn(text, /:v?\d/g, COMPUTED_START).map(({ 0: whole, 1: tag, index }) => ({
     repository: "",
     tag,
     hasDigest: false,
@@ -81,4 +80,18 @@ function computedNames(text: string, lineAt: (offset: number) => number): ImageR
     text,
     edits: () => [],
   }));
+}
+
+/** As `matchAll`, for a form that stays on one line. Few lines have its clue. */
+function matchesIn(text: string, clue: RegExp, form: RegExp): RegExpExecArray[] {
+  const matches: RegExpExecArray[] = [];
+  for (const { start, end } of linesWith(text, clue)) {
+    const line = text.slice(start, end);
+    form.lastIndex = 0;
+    for (let match = form.exec(line); match; match = form.exec(line)) {
+      match.index += start;
+      matches.push(match);
+    }
+  }
+  return matches;
 }

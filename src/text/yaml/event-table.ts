@@ -124,8 +124,9 @@ class EventReader {
     const start = isBlock ? this.#skip(BLOCK_HEADER) : event.valueStart - quote;
     this.#offset = event.valueEnd + quote;
     const node = this.#table.add(kind, start, this.#offset, this.#anchorOf(event));
-    if (kind !== "PLAIN" || !event.fast)
-      this.#table.strings.set(node, getScalarValue(this.text, event));
+    // A block may be most of its file, and never be read.
+    if (isBlock) this.#table.strings.set(node, getScalarValue.bind(undefined, this.text, event));
+    else if (quote || !event.fast) this.#table.strings.set(node, getScalarValue(this.text, event));
     return start;
   }
 

@@ -1,6 +1,6 @@
 import type { Document } from "yaml";
 import { FileError, RareForm } from "../file-error.ts";
-import { lineEnd, lineNumbers, lineStart } from "../lines.ts";
+import { lineEnd, lineNumbers, lineStart, type Span } from "../lines.ts";
 import { maskTemplate } from "../template-mask.ts";
 import { type ComposeOptions, composeDocuments } from "./compose.ts";
 import { composedTable } from "./composed-table.ts";
@@ -9,12 +9,19 @@ import { requireBoundedAliases, requireFewValues, type Shape } from "./limits.ts
 import { type Embedding, YamlNode, type YamlSource } from "./node.ts";
 import type { NodeTable } from "./node-table.ts";
 
+interface YamlOptions {
+  isMasked?: boolean;
+  /** Whole lines that are not parsed, in order. */
+  skipped?: readonly Span[];
+}
+
 /**
  * A YAML file whose nodes know where they stand in the text. Every scalar is read as a string,
  * so `1.10` keeps its zero. OBS macros, and the actions of a template, are masked first.
  */
 export class YamlFile implements YamlSource {
   readonly masked: string;
+  readonly hasMasks: boolean;
   readonly documents: YamlNode[];
   readonly lineAt: (offset: number) => number;
   readonly nodes: NodeTable;
@@ -24,10 +31,11 @@ export class YamlFile implements YamlSource {
     readonly path: string,
     readonly text: string,
     readonly embedding?: Embedding,
-    { isMasked = true }: { isMasked?: boolean } = {},
+    { isMasked = true, skipped = [] }: YamlOptions = {},
   ) {
     this.lineAt = embedding?.outer.lineAt ?? lineNumbers(text);
-    this.masked = embedding?.outer.masked ?? this.#mask(isMasked);
+    this.masked = embedding?.outer.masked ?? asComments(this.#mask(isMasked), skipped);
+    this.hasMasks = embedding?.outer.hasMasks ?? this.masked !== text;
     this.nodes = (!embedding && eventTable(this.masked)) || this.#composedTable();
     const { roots } = this.nodes;
     const source = embedding?.source ?? text;
@@ -112,6 +120,14 @@ export class YamlFile implements YamlSource {
     if (nodes.style(node)) return nodes.value(node).length;
     return nodes.children(node).map((child) => nodes.resolved(child));
   }
+}
+
+function asComments(text: string, spans: readonly Span[]): string {
+  const pieces = spans.map(
+    ({ start, end }, at) =>
+      `${text.slice(spans[at - 1]?.end ?? 0, start)}${"#".repeat(end - start - 1)}\n`,
+  );
+  return pieces.join("") + text.slice(spans.at(-1)?.end ?? 0);
 }
 
 /** The parser's own words do not explain what is pasted from a page, or typed without quotes. */

@@ -7,12 +7,15 @@ const CELLS = 4;
 
 export type NodeKind = (typeof KINDS)[number];
 
+/** By node. A function works one out when it is first read. */
+type Strings = Map<number, string | (() => string)>;
+
 /** Takes a parser's nodes in the order of the text. */
 export class TableWriter {
   readonly roots: number[] = [];
   readonly cells: number[] = [];
   /** Aliases' names, and the scalars that differ from their place in the text. */
-  readonly strings = new Map<number, string>();
+  readonly strings: Strings = new Map();
   readonly anchored = new Map<number, number>();
   readonly #anchors = new Map<string, number>();
 
@@ -50,7 +53,7 @@ export class NodeTable {
   /** Those of documents that are not empty. */
   readonly roots: readonly number[];
   readonly #cells: Int32Array;
-  readonly #strings: ReadonlyMap<number, string>;
+  readonly #strings: Strings;
   readonly #anchored: ReadonlyMap<number, number>;
 
   constructor(
@@ -104,7 +107,12 @@ export class NodeTable {
 
   /** Of a scalar, or an alias's name. */
   value(node: number): string {
-    return this.#strings.get(node) ?? this.text.slice(this.start(node), this.end(node));
+    const known = this.#strings.get(node);
+    if (known === undefined) return this.text.slice(this.start(node), this.end(node));
+    if (typeof known === "string") return known;
+    const value = known();
+    this.#strings.set(node, value);
+    return value;
   }
 
   /** The node itself, or an alias's anchored one if there is any. */

@@ -20,6 +20,7 @@ export interface YamlSource {
   readonly path: string;
   readonly text: string;
   readonly masked: string;
+  readonly hasMasks: boolean;
   readonly embedding?: Embedding;
   readonly isTemplate: boolean;
   readonly documents: YamlNode[];
@@ -93,8 +94,8 @@ export class YamlNode {
     if (!this.style) return undefined;
     const value = this.file.nodes.value(this.#node);
     if (this.style === "PLAIN" && /^(~|null|Null|NULL)$/.test(value)) return "";
-    const { text, masked } = this.file;
-    if (text === masked && !value.includes(ACTION)) return value;
+    const { text, masked, hasMasks } = this.file;
+    if (!hasMasks && !value.includes(ACTION)) return value;
     const written = text.slice(this.start, this.end);
     if (!this.isTemplated && written === masked.slice(this.start, this.end)) return value;
     if (this.style === "PLAIN") return written;
