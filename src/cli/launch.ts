@@ -10,7 +10,7 @@ const { Script } = process.getBuiltinModule("node:vm");
 // V8 optimises early and lets its young generation grow to 32 MB, and a command ends before either
 // pays. The flags and their defaults are those of Node 20; later versions have others.
 const IS_TUNED = process.version.startsWith("v20.") && !process.argv.includes("serve");
-const SHORT_RUN = "--interrupt-budget=600000 --semi-space-growth-factor=1";
+const SHORT_RUN = "--interrupt-budget=400000 --semi-space-growth-factor=1";
 const DEFAULTS = "--interrupt-budget=67584 --semi-space-growth-factor=2";
 
 const chunks = new Map<string, { exports: unknown }>();

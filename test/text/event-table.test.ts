@@ -29,6 +29,7 @@ const EVERYDAY = [
   "a: |\n  x\n\n  # y\n\n# z\nb: >-\n  p\n  q\nc:\n  - |+ # keep\n    r\n\n",
   "a: &x\n  b: &y 1\nc:\n  <<: *x\n  d: *y\ne: &z [*y, *none]\n",
   '---\na: long\n  text\n---\n# empty\n---\n- b\n- "c\n  d"\n',
+  `a:\n  - |\n    x\n${"    y: |\n\n      z\n".repeat(12)}\n  - &b 'c'\n${"#".repeat(201)}\nd: *b\n`,
   "- op: add\n  path: /a\n",
   '{\n  "a": [1, {"b": null}],\n  "c": "é😀"\n}\n',
   "a: \uE000\uE000\n\n\n\nb: http://x/#y\nb: -1\n",
@@ -44,7 +45,7 @@ describe("the fast reading of YAML", () => {
   it("gives the full parser's nodes or none, however the text is damaged", () => {
     const marks = [..." \n\t:-?#&*!|>'\"\\[]{},%@`+2x\uFEFF\u0085\u00A0\u2028", "", "\r\n"];
     const pieces = [...marks, ": ", "- ", "? ", "\n  ", "\n---\n", "--- ", "\n...\n", "&a ", "*a"];
-    const edit = fc.tuple(fc.nat(200), fc.nat(3), fc.constantFrom(...pieces));
+    const edit = fc.tuple(fc.nat(500), fc.nat(3), fc.constantFrom(...pieces));
     const damaged = fc
       .tuple(fc.constantFrom(...EVERYDAY), fc.array(edit, { minLength: 1, maxLength: 5 }))
       .map(([whole, edits]) =>

@@ -1,9 +1,11 @@
-import { linesWith, type Span } from "../../text/lines.ts";
+import { lineEnd, linesWith, type Span } from "../../text/lines.ts";
 
 // CRDs are most of the bytes of a repository of charts, and are not parsed in a search for images.
 
-/** The only places in a schema that hold data, where that is a map or a list. */
-const HOLDS_DATA = /(?:default|example)["']?: *(?:[\r\n#&]|[[{][^\]}])/;
+/** A key that holds data in a schema, with all that is under it. */
+const DATA =
+  /( *)(?:- +)?["']?(?:default|example)["']?:.*(?:\r?\n(?:\1[ #-].*| *(?:#.*)?(?=\r?\n)))*/y;
+const NAMES_IMAGE = /image|repo|newName|newTag|digest/i;
 
 export function holdsOnlyCrds(text: string): boolean {
   const kinds = text.match(/^kind: .*/gm) ?? [];
@@ -19,6 +21,20 @@ export function plainCrds(text: string): Span[] {
     .map((start, at) => ({ start, end: marks[at]?.start ?? text.length }))
     .filter(({ start, end }) => {
       const document = text.slice(start, end);
-      return holdsOnlyCrds(document) && !HOLDS_DATA.test(document);
+      return holdsOnlyCrds(document) && !mayHoldImage(document);
     });
+}
+
+function mayHoldImage(crd: string): boolean {
+  let end = 0;
+  for (const { start } of linesWith(crd, /(?:default|example)["']?:/g)) {
+    if (start < end) continue;
+    DATA.lastIndex = start;
+    const [data = ""] = DATA.exec(crd) ?? [];
+    // Further along a line, the key is in prose unless it is in brackets.
+    if (data ? NAMES_IMAGE.test(data) : /[[{]/.test(crd.slice(start, lineEnd(crd, start))))
+      return true;
+    end = start + data.length;
+  }
+  return false;
 }

@@ -4,18 +4,17 @@ import {
   type Event,
   getScalarValue,
   type MappingEvent,
-  parseEvents,
   SCALAR_STYLE,
   type ScalarEvent,
   type SequenceEvent,
   YAMLException,
 } from "js-yaml/browser";
 import { lineStart } from "../lines.ts";
+import { ABSENT, eventsOf } from "./events.ts";
 import { type NodeKind, NodeTable, TableWriter } from "./node-table.ts";
 
 /** Well within the limits of `composeDocuments`, so that it alone decides what is too much. */
 const MAX = { length: 2_000_000, events: 200_000, depth: 50, key: 1000 };
-const ABSENT = -1;
 /** Tabs, odd line ends, directives, `...`, an inner byte order mark, a blank line after `\`. */
 const RARE = /[\t\u2028\u2029]|^\uFEFF?(%|\.\.\.)|.\uFEFF|\\\r?\n *\r?\n/ms;
 /** js-yaml takes an indented `---` there for the start of a document. */
@@ -37,8 +36,8 @@ class Unusual {}
 export function eventTable(text: string): NodeTable | undefined {
   if (text.length > MAX.length || RARE.test(text) || FIRST_LINE.exec(text)?.[1]) return undefined;
   try {
-    const events = parseEvents(text, { maxDepth: MAX.depth });
-    return events.length > MAX.events ? undefined : new EventReader(text, events).read();
+    const events = eventsOf(text, MAX.depth);
+    return events && events.length <= MAX.events ? new EventReader(text, events).read() : undefined;
   } catch (error) {
     if (error instanceof YAMLException || error instanceof Unusual) return undefined;
     throw error;

@@ -57,7 +57,7 @@ export class YamlNode {
 
   /** The end of the last thing written in the node, before any blank lines. */
   get end(): number {
-    const last = this.isFlow ? undefined : this.#lastChild();
+    const last = this.style || this.isFlow ? undefined : this.#lastChild();
     if (last) return last;
     let end = this.file.nodes.end(this.#node);
     while (end > this.start && /\s/.test(this.file.masked.charAt(end - 1))) end -= 1;
@@ -96,8 +96,9 @@ export class YamlNode {
     if (this.style === "PLAIN" && /^(~|null|Null|NULL)$/.test(value)) return "";
     const { text, masked, hasMasks } = this.file;
     if (!hasMasks && !value.includes(ACTION)) return value;
-    const written = text.slice(this.start, this.end);
-    if (!this.isTemplated && written === masked.slice(this.start, this.end)) return value;
+    const { start, end } = this;
+    const written = text.slice(start, end);
+    if (!value.includes(ACTION) && masked.startsWith(written, start)) return value;
     if (this.style === "PLAIN") return written;
     const indent = " ".repeat(this.key?.column ?? 0);
     const options = { schema: "failsafe", logLevel: "error" } as const;
