@@ -31,7 +31,7 @@ export function repository(): Files {
   );
   return {
     ".github/chartwright.yml": JSON.stringify(
-      { upstreams: { owl: { github: "acme/owl", updates } } },
+      { discover: true, upstreams: { owl: { github: "acme/owl", updates } } },
       null,
       2,
     ),

@@ -95,7 +95,7 @@ function repository(copies: number[]): Files {
   edit("values.yaml", /(?<=0:\n {2}enabled: )false/g, "true");
   edit("values.yaml", /$/, `metal: ${HELD}\nipam: registry.example.com/ipam:${HELD}\n`);
   const files: Files = {
-    ".github/chartwright.yml": JSON.stringify({ upstreams: upstreams(copies) }),
+    ".github/chartwright.yml": JSON.stringify({ discover: true, upstreams: upstreams(copies) }),
     "airgap/Chart.yaml": `apiVersion: v2\nname: airgap\nversion: 0.6.0\nappVersion: ${HELD}\n`,
   };
   for (const copy of copies) {
