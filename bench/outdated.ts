@@ -6,7 +6,7 @@ import { write } from "./bump.ts";
 import { charts, serveUpstreams } from "./many-charts.ts";
 import { CHARTWRIGHT, type Figures, type Job, measure } from "./measure.ts";
 
-const ROUNDS = { timed: 5, memory: 1 };
+const ROUNDS = { timed: 9, memory: 3 };
 
 const result = z.object({
   upstreams: z.array(

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import { Refusal } from "../model/finding.ts";
-import { type FileTree, foldersAbove, readYaml } from "../model/tree.ts";
+import { type FileTree, fileIn, foldersAbove, readYaml } from "../model/tree.ts";
 import type { YamlNode } from "../text/yaml/node.ts";
 
 export interface Chart {
@@ -15,13 +15,13 @@ export interface Chart {
 }
 
 export function chartFile(folder: string): string {
-  return posix.join(folder, "Chart.yaml");
+  return fileIn(folder, "Chart.yaml");
 }
 
 export function chartFolders(tree: FileTree): string[] {
   return tree
     .paths()
-    .filter((path) => posix.basename(path) === "Chart.yaml")
+    .filter((path) => path === "Chart.yaml" || path.endsWith("/Chart.yaml"))
     .map(posix.dirname);
 }
 

@@ -1,5 +1,7 @@
 import { posix } from "node:path";
-import { type FileTree, readYaml } from "../model/tree.ts";
+import { perObject } from "../model/memo.ts";
+import { type FileTree, fileIn, readYaml } from "../model/tree.ts";
+import type { YamlFile } from "../text/yaml/file.ts";
 import type { YamlNode } from "../text/yaml/node.ts";
 import { chartFile, chartFolders } from "./chart.ts";
 
@@ -14,27 +16,30 @@ export interface Dependency {
 export interface Declared {
   file: string;
   lockFile: string;
-  dependencies: Dependency[];
+  dependencies: readonly Dependency[];
 }
 
 export async function declaredDependencies(tree: FileTree, folder: string): Promise<Declared> {
   // Charts of apiVersion v1 keep them in a file of their own.
-  const requirements = posix.join(folder, "requirements.yaml");
+  const requirements = fileIn(folder, "requirements.yaml");
   const isOld = (await tree.read(requirements)) !== undefined;
   const file = isOld ? requirements : chartFile(folder);
-  const [root] = (await readYaml(tree, file)).documents;
-  const dependencies = (root?.get("dependencies")?.items ?? []).map((node) => ({
+  const dependencies = dependenciesIn(await readYaml(tree, file));
+  return {
+    file,
+    lockFile: fileIn(folder, isOld ? "requirements.lock" : "Chart.lock"),
+    dependencies,
+  };
+}
+
+const dependenciesIn = perObject(({ documents: [root] }: YamlFile): readonly Dependency[] =>
+  (root?.get("dependencies")?.items ?? []).map((node) => ({
     name: node.textAt("name") ?? "",
     version: node.textAt("version") ?? "",
     repository: node.textAt("repository") ?? "",
     node,
-  }));
-  return {
-    file,
-    lockFile: posix.join(folder, isOld ? "requirements.lock" : "Chart.lock"),
-    dependencies,
-  };
-}
+  })),
+);
 
 export function localFolder(folder: string, repository: string): string | undefined {
   if (!repository.startsWith("file://")) return undefined;

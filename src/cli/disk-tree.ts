@@ -1,5 +1,5 @@
 import { type Dirent, lstatSync, readdirSync, readFileSync, type Stats } from "node:fs";
-import { join, resolve } from "node:path";
+import { resolve } from "node:path";
 import {
   type FileTree,
   foldersAbove,
@@ -15,7 +15,7 @@ export const STAGING_FOLDER = /^\.chartwright-(\d+)-\w*@([\w.-]*)$/;
 
 /** A folder as a file tree. Each file is read once. */
 export class DiskTree implements FileTree {
-  readonly #files = new Map<string, TreeFile | undefined>();
+  readonly #files = new Map<string, Promise<TreeFile | undefined>>();
   readonly #folders = new Map<string, Stats | Dirent | undefined>();
   #paths: string[] | undefined;
   /** The symbolic links that `paths` passed over. */
@@ -32,19 +32,20 @@ export class DiskTree implements FileTree {
     return this.#paths;
   }
 
-  async read(path: string): Promise<TreeFile | undefined> {
-    if (!this.#files.has(path)) this.#files.set(path, this.load(path));
-    return this.#files.get(path);
+  read(path: string): Promise<TreeFile | undefined> {
+    const file = this.#files.get(path) ?? new Promise((resolve) => resolve(this.load(path)));
+    this.#files.set(path, file);
+    return file;
   }
 
   #list(folder: string, files: string[]): string[] {
     if (folder && this.unlisted && resolve(this.root, folder) === this.unlisted) return files;
-    const entries = readdirSync(join(this.root, folder), { withFileTypes: true });
+    const entries = readdirSync(`${this.root}/${folder}`, { withFileTypes: true });
     // A submodule or a nested clone is another repository.
     if (folder && entries.some(({ name }) => name === ".git")) return files;
     for (const entry of entries) {
-      if (PASSED_OVER.has(entry.name) || (!folder && STAGING_FOLDER.test(entry.name))) continue;
       const path = folder + entry.name;
+      if (PASSED_OVER.has(entry.name) || (!folder && STAGING_FOLDER.test(entry.name))) continue;
       if (entry.isFile()) files.push(path);
       else if (entry.isSymbolicLink()) this.links.push(path);
       else if (entry.isDirectory()) {
@@ -59,17 +60,18 @@ export class DiskTree implements FileTree {
   load(path: string): TreeFile | undefined {
     for (const folder of foldersAbove(path).slice(0, -1).reverse()) {
       if (!this.#folders.has(folder)) this.#folders.set(folder, this.#stat(folder));
-      if (this.#folders.get(folder)?.isSymbolicLink()) throw linkRefusal(folder, path);
-      if (!this.#folders.get(folder)?.isDirectory()) return undefined;
+      const entry = this.#folders.get(folder);
+      if (entry?.isSymbolicLink()) throw linkRefusal(folder, path);
+      if (!entry?.isDirectory()) return undefined;
     }
     const stats = this.#stat(path);
     if (stats?.isSymbolicLink()) throw linkRefusal(path, path);
     if (!stats?.isFile()) return undefined;
     if (stats.size > MAX_FILE_BYTES) throw sizeRefusal(path);
-    return { bytes: readFileSync(join(this.root, path)), executable: (stats.mode & 0o100) !== 0 };
+    return { bytes: readFileSync(`${this.root}/${path}`), executable: (stats.mode & 0o100) !== 0 };
   }
 
   #stat(path: string): Stats | undefined {
-    return lstatSync(join(this.root, path), { throwIfNoEntry: false });
+    return lstatSync(`${this.root}/${path}`, { throwIfNoEntry: false });
   }
 }

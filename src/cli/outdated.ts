@@ -79,6 +79,12 @@ async function outdatedAt(
         ]),
   ]);
   const paint = painter(cli.stdout, cli.env);
+  const tables = (): string =>
+    offline
+      ? referenceTable(references, paint)
+      : upstreamTable(rows, paint) +
+        environmentTable(environments, paint) +
+        notFollowed(references, paint);
   return {
     exit: findings.some(isError) ? EXIT.failed : EXIT.done,
     json: {
@@ -86,11 +92,7 @@ async function outdatedAt(
       references,
       ...(environments.length > 0 && { environments }),
     },
-    text: offline
-      ? referenceTable(references, paint)
-      : upstreamTable(rows, paint) +
-        environmentTable(environments, paint) +
-        notFollowed(references, paint),
+    text: cli.options.json ? "" : tables(),
     findings,
   };
 }

@@ -1,7 +1,6 @@
-import { posix } from "node:path";
 import { groupBy } from "../model/group-by.ts";
 import { lastPart } from "../model/image.ts";
-import { type FileTree, perTree, readText, readYaml } from "../model/tree.ts";
+import { type FileTree, fileIn, perTree, readText, readYaml } from "../model/tree.ts";
 import { isSameVersion, type Version } from "../model/version.ts";
 import type { ImageReference } from "../targets/image/reference.ts";
 import { untaggedImage } from "../targets/image/references.ts";
@@ -33,7 +32,7 @@ export async function appImages(
   version: Version,
   uses: readonly ImageUse[],
 ): Promise<AppImages> {
-  const file = posix.join(chart.folder, "values.yaml");
+  const file = fileIn(chart.folder, "values.yaml");
   const [values] = (await tree.read(file)) ? (await readYaml(tree, file)).documents : [];
   const isTag = await defaultsToAppVersion(tree, chart, values?.file.text ?? "");
   const defaulted =

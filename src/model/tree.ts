@@ -42,6 +42,11 @@ export function isWithin(path: string, folder: string): boolean {
   return folder === "." || path.startsWith(`${folder}/`);
 }
 
+/** The path of a name in a folder, which is in its one spelling. `posix.join` would tidy both. */
+export function fileIn(folder: string, name: string): string {
+  return folder === "." ? name : `${folder}/${name}`;
+}
+
 /** A path from a folder that it lies within. `posix.relative` would resolve both first. */
 export function pathWithin(path: string, folder: string): string {
   return folder === "." ? path : path.slice(folder.length + 1);

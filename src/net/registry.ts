@@ -24,7 +24,11 @@ const CHART_LAYERS = [
 ];
 const PROVENANCE_LAYER = "application/vnd.cncf.helm.chart.provenance.v1.prov";
 
-const tagPage = z.object({ tags: z.array(z.string()).nullish() });
+// A list may have many thousand tags, and zod makes an object to check each.
+const tagList = z.custom<string[]>(
+  (tags) => Array.isArray(tags) && tags.every((tag) => typeof tag === "string"),
+);
+const tagPage = z.object({ tags: tagList.nullish() });
 const manifest = z.object({ schemaVersion: z.number() });
 const layer = z.object({ mediaType: z.string(), digest: z.string().regex(/^\w+:[0-9a-f]+$/) });
 const layered = manifest.extend({

@@ -1,6 +1,6 @@
 import { policyFor, type UpstreamConfig } from "../config/upstream.ts";
 import { unlessRefused } from "../model/finding.ts";
-import { once } from "../model/memo.ts";
+import { once, perObject } from "../model/memo.ts";
 import { isOnForge } from "../model/origin.ts";
 import type { Release } from "../model/release.ts";
 import type { FileTree } from "../model/tree.ts";
@@ -27,6 +27,10 @@ export interface Weighed {
   obstacle?: string;
 }
 
+const unobstructed = perObject((all: readonly Weighed[]): readonly Release[] =>
+  all.filter(({ obstacle }) => !obstacle).map(({ release }) => release),
+);
+
 /** One upstream, as the repository follows it. */
 export class FollowedUpstream {
   /** Missing, unless it has `after`. Its context sets it. */
@@ -51,10 +55,10 @@ export class FollowedUpstream {
   );
 
   /** What discovery took for references, and a look-up has ruled out. They hold back no other. */
-  async skipped(): Promise<Reference[]> {
+  readonly skipped = once(async (): Promise<readonly Reference[]> => {
     const found = this.config.isDiscovered ? await this.#found() : [];
     return found.filter(({ skipReason }) => skipReason);
-  }
+  });
 
   readonly references = once(async (): Promise<Reference[]> => {
     const skipped = new Set(await this.skipped());
@@ -66,14 +70,17 @@ export class FollowedUpstream {
   );
 
   /** The releases that may be taken without being named, oldest first. */
-  async candidates(): Promise<Release[]> {
-    return (await this.weighed()).filter(({ obstacle }) => !obstacle).map(({ release }) => release);
+  async candidates(): Promise<readonly Release[]> {
+    return unobstructed(await this.weighed());
   }
 
   /** The releases of the held shape, oldest first. */
-  async weighed(): Promise<Weighed[]> {
-    const [all, { promotion }] = [await this.weighedWithoutPromotion(), this];
-    if (!promotion) return all;
+  weighed(): Promise<Weighed[]> {
+    return this.promotion ? this.#weighedBy(this.promotion) : this.weighedWithoutPromotion();
+  }
+
+  async #weighedBy(promotion: Promotion): Promise<Weighed[]> {
+    const all = await this.weighedWithoutPromotion();
     return Promise.all(
       all.map(async ({ release, obstacle }) => ({
         release,
@@ -156,7 +163,7 @@ export class FollowedUpstream {
 
   /** The images that are given the same tag, and so must have it too. */
   async #otherImages(): Promise<{ image: string; has(release: Release): boolean }[]> {
-    const lists = new Map<string, Release[]>();
+    const lists = new Map<string, readonly Release[]>();
     const { origin, alsoIn = [] } = this.config;
     for (const { repository } of origin.kind === "oci" ? alsoIn : []) {
       const releases = await (await this.upstream.registry(repository))?.releases();
@@ -165,12 +172,7 @@ export class FollowedUpstream {
     for (const { sharedWith = [], file } of await this.references()) {
       for (const image of sharedWith.filter((name) => !lists.has(name))) {
         const other = (await this.followersOf(image, file)).find((followed) => followed !== this);
-        const allowed = other && (await other.#byPolicy()).filter(({ obstacle }) => !obstacle);
-        if (allowed)
-          lists.set(
-            image,
-            allowed.map(({ release }) => release),
-          );
+        if (other) lists.set(image, unobstructed(await other.#byPolicy()));
       }
     }
     return [...lists].map(([image, releases]) => {

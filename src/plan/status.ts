@@ -81,9 +81,12 @@ function isHeldByPin({ config }: FollowedUpstream): boolean {
 async function inOtherShapes(followed: FollowedUpstream, taken: Version): Promise<Release[]> {
   const { upstream } = followed;
   const weighed = await followed.weighed();
-  const higher = [...(await upstream.releases()), ...(await outsidePattern(followed))].filter(
-    ({ version }) => compareWithoutSuffix(version, taken) > 0,
-  );
+  const isHigher = ({ version }: Release): boolean => compareWithoutSuffix(version, taken) > 0;
+  const releases = await upstream.releases();
+  const higher = [
+    ...releases.slice(releases.findLastIndex((release) => !isHigher(release)) + 1),
+    ...(await outsidePattern(followed)).filter(isHigher),
+  ];
   if (higher.length === 0) return [];
   const fitting = new Set(weighed.map(({ release }) => versionKey(release.version)));
   const floats = upstream.origin.kind === "oci";

@@ -6,6 +6,7 @@ import { groupBy } from "../../model/group-by.ts";
 import { memo } from "../../model/memo.ts";
 import {
   type FileTree,
+  fileIn,
   foldersAbove,
   insidePath,
   pathWithin,
@@ -103,7 +104,7 @@ const valueFilesOf = perTree(async (tree) => {
 async function overriddenBy(tree: FileTree, path: string): Promise<Overridden[]> {
   const base = unedited(tree);
   const folder = ownChart(base, path);
-  if (folder && posix.join(folder, "values.yaml") === path) return [{ folder, files: [] }];
+  if (folder && fileIn(folder, "values.yaml") === path) return [{ folder, files: [] }];
   const given = chartsOf(base).size > 0 ? (await valueFilesOf(base)).get(path) : undefined;
   return given ?? (folder ? [{ folder, files: [] }] : []);
 }
@@ -111,7 +112,7 @@ async function overriddenBy(tree: FileTree, path: string): Promise<Overridden[]>
 /** Whether a file may give a tag for an image that only another file names. */
 export async function overridesValues(tree: FileTree, path: string): Promise<boolean> {
   const charts = await overriddenBy(tree, path);
-  return charts.some(({ folder }) => posix.join(folder, "values.yaml") !== path);
+  return charts.some(({ folder }) => fileIn(folder, "values.yaml") !== path);
 }
 
 /** One for each chart that is given these keys, or else an empty one. */
@@ -126,7 +127,7 @@ export async function valuesContexts(
   const contexts: ValuesContext[] = [];
   for (const { folder, files, later = [] } of charts) {
     const layers: YamlNode[] = [];
-    for (const file of [...later, ...files, posix.join(folder, "values.yaml")]) {
+    for (const file of [...later, ...files, fileIn(folder, "values.yaml")]) {
       const yaml = file === path ? undefined : await ifReadable(() => readYaml(tree, file));
       const [root] = yaml?.documents ?? [];
       // A later file that gives a tag too names the image of that tag, not of this one.
