@@ -13,7 +13,7 @@ const SETTINGS = Array.from(
     `# -- How part ${index} of the application is run\npart${index}:\n  enabled: true\n  replicas: 2\n  labels:\n    tier: part-${index}\n  args:\n    - --level=info\n    - --port=${8000 + index}\n`,
 ).join("");
 
-/** `outdated` and `bump` with no config, on ten times as many charts. */
+/** `outdated` and `bump` on ten times as many charts: with no config, and with each image written. */
 export async function scale(folder: string): Promise<Figures[]> {
   const servers = await Promise.all(
     COUNTS.map(async (count) => ({ count, ...(await serveUpstreams(count)) })),
@@ -30,11 +30,19 @@ export async function scale(folder: string): Promise<Figures[]> {
         prepare: () => write(cwd, files),
         verify,
       });
+      const written = join(folder, `${count}-written`);
+      write(written, { ...files, ".github/chartwright.yml": imageUpstreams(count, host) });
       return [
         job("outdated", (stdout) =>
           assert.equal(stdout.match(/"state": *"behind"/g)?.length, 3 * behind),
         ),
         job("bump", (stdout) => assert.equal(JSON.parse(stdout).files.length, 2 * behind)),
+        {
+          name: `outdated, ${count} written`,
+          args: [CHARTWRIGHT, "outdated", "--json"],
+          cwd: written,
+          verify: (stdout) => assert.equal(stdout.match(/"state": *"behind"/g)?.length, behind),
+        },
       ];
     });
     const grown = many.map((job, index) => {
@@ -45,4 +53,13 @@ export async function scale(folder: string): Promise<Figures[]> {
   } finally {
     for (const server of servers) server.close();
   }
+}
+
+/** With no `in`, each target has the whole repository to search. */
+function imageUpstreams(count: number, host: string): string {
+  const upstreams = Array.from({ length: count }, (_, index) => {
+    const image = `${host}/acme/app-${index}`;
+    return [`app-${index}`, { oci: image, updates: [{ image }] }];
+  });
+  return JSON.stringify({ upstreams: Object.fromEntries(upstreams) });
 }

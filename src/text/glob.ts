@@ -3,7 +3,11 @@ import picomatch from "picomatch";
 /** Matches the paths that a glob names, and all that lies in the folders that it names. */
 export function pathMatcher(globs: string | readonly string[]): (path: string) => boolean {
   const patterns = [globs].flat().flatMap((glob) => (glob === "." ? ["**"] : [glob, `${glob}/**`]));
-  return patterns.length === 0 ? () => false : nameMatcher(patterns);
+  if (patterns.length === 0) return () => false;
+  // Each of many targets may go through all paths, and most differ from the start.
+  const starts = patterns.map((glob) => /^(\w[\w-]*(\/\w[\w-]*)*)?/.exec(glob)?.[0] ?? "");
+  const matches = nameMatcher(patterns);
+  return (path) => starts.some((start) => path.startsWith(start)) && matches(path);
 }
 
 export function nameMatcher(globs: string | readonly string[]): (name: string) => boolean {
