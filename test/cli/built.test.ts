@@ -1,6 +1,6 @@
 import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { cpSync, existsSync, openSync, readFileSync } from "node:fs";
+import { cpSync, existsSync, openSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
@@ -49,6 +49,21 @@ it("reads a schedule and git's history with no node_modules either", () => {
   const run = spawnSync(process.execPath, [main, "bump", "--mirror", mirror], options);
   expect([run.status, run.stderr]).toEqual([0, ""]);
   expect(readFileSync(join(root, "b.yaml"), "utf8")).toBe("owl: 1.1.0\n");
+});
+
+it("has a code cache that is taken, for the chunks that it loads late too", () => {
+  const { folder, root } = new Workspace({}, {});
+  const probe = join(folder, "probe.cjs");
+  writeFileSync(
+    probe,
+    `const vm = require("node:vm");
+    vm.Script = class extends vm.Script {
+      constructor(...args) { super(...args); console.error("rejected", this.cachedDataRejected); }
+    };`,
+  );
+  const args = ["--require", probe, MAIN, "outdated", "--json"];
+  const { stderr } = spawnSync(process.execPath, args, { cwd: root, env: {}, encoding: "utf8" });
+  expect(stderr).toMatch(/^(rejected false\n){5,}$/);
 });
 
 it("gives its version, and its exit status to the shell", () => {

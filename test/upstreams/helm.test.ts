@@ -75,7 +75,7 @@ generated: "2024-05-06T07:08:09Z"
     const { url, files } = await startHelmRepository({});
     files.set("index.yaml", Buffer.from(text));
     expect(await owlAt(url).list()).toEqual([
-      { tag: "1.10.0", publishedAt: "2024-05-06T07:08:09.123Z" },
+      { tag: "1.10.0", publishedAt: "2024-05-06T09:08:09.123456789+02:00" },
       { tag: "1.10" },
     ]);
   });
