@@ -1,7 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import { FileError } from "./file-error.ts";
 
-export interface Span {
+export interface Stretch {
   start: number;
   end: number;
 }
@@ -37,8 +37,8 @@ export function lineEnd(text: string, offset: number): number {
 }
 
 /** The lines in which a global pattern is found, each once. */
-export function linesWith(text: string, clue: RegExp): Span[] {
-  const lines: Span[] = [];
+export function linesWith(text: string, clue: RegExp): Stretch[] {
+  const lines: Stretch[] = [];
   clue.lastIndex = 0;
   for (let found = clue.exec(text); found; found = clue.exec(text)) {
     const end = text.indexOf("\n", found.index) + 1 || text.length;

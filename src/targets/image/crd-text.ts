@@ -1,4 +1,4 @@
-import { lineEnd, linesWith, type Span } from "../../text/lines.ts";
+import { lineEnd, linesWith, type Stretch } from "../../text/lines.ts";
 
 // CRDs are most of the bytes of a repository of charts, and are not parsed in a search for images.
 
@@ -13,7 +13,7 @@ export function holdsOnlyCrds(text: string): boolean {
 }
 
 /** The CRDs among other documents that can split no image over keys. */
-export function plainCrds(text: string): Span[] {
+export function plainCrds(text: string): Stretch[] {
   if (!text.includes("kind: CustomResourceDefinition")) return [];
   const marks = linesWith(text, /^---/gm);
   const starts = [text.startsWith("\uFEFF") ? 1 : 0, ...marks.map(({ end }) => end)];

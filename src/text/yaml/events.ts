@@ -1,5 +1,5 @@
 import { EVENT_ID, type Event, parseEvents } from "js-yaml/browser";
-import { lineStart, type Span } from "../lines.ts";
+import { lineStart, type Stretch } from "../lines.ts";
 
 export const ABSENT = -1;
 const MIN_CUT = 200;
@@ -7,7 +7,7 @@ const MIN_CUT = 200;
 const BULK = /[:-] [|>][-+]?\r?\n(( +)[^ \r\n].*\r?\n)|#{200}#*/g;
 
 /** A stretch that the parser is not given. */
-interface Cut extends Span {
+interface Cut extends Stretch {
   /** The block that it must be the rest of. */
   block?: { valueStart: number; indent: number };
 }

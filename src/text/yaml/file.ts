@@ -1,6 +1,6 @@
 import type { Document } from "yaml";
 import { FileError, RareForm } from "../file-error.ts";
-import { lineEnd, lineNumbers, lineStart, type Span } from "../lines.ts";
+import { lineEnd, lineNumbers, lineStart, type Stretch } from "../lines.ts";
 import { maskTemplate } from "../template-mask.ts";
 import { type ComposeOptions, composeDocuments } from "./compose.ts";
 import { composedTable } from "./composed-table.ts";
@@ -12,7 +12,7 @@ import type { NodeTable } from "./node-table.ts";
 interface YamlOptions {
   isMasked?: boolean;
   /** Whole lines that are not parsed, in order. */
-  skipped?: readonly Span[];
+  skipped?: readonly Stretch[];
 }
 
 /**
@@ -122,12 +122,12 @@ export class YamlFile implements YamlSource {
   }
 }
 
-function asComments(text: string, spans: readonly Span[]): string {
-  const pieces = spans.map(
+function asComments(text: string, stretches: readonly Stretch[]): string {
+  const pieces = stretches.map(
     ({ start, end }, at) =>
-      `${text.slice(spans[at - 1]?.end ?? 0, start)}${"#".repeat(end - start - 1)}\n`,
+      `${text.slice(stretches[at - 1]?.end ?? 0, start)}${"#".repeat(end - start - 1)}\n`,
   );
-  return pieces.join("") + text.slice(spans.at(-1)?.end ?? 0);
+  return pieces.join("") + text.slice(stretches.at(-1)?.end ?? 0);
 }
 
 /** The parser's own words do not explain what is pasted from a page, or typed without quotes. */
