@@ -1,13 +1,13 @@
 import { posix } from "node:path";
 import { CONFIG_PATHS } from "../config/load.ts";
-import { sameLogin } from "../forge/forge.ts";
 import { foldersAbove } from "../model/tree.ts";
 import { type CheckReport, reportCheck } from "./repo/check-run.ts";
-import { BRANCH_PREFIX, RepoContext } from "./repo/context.ts";
+import { RepoContext } from "./repo/context.ts";
 import { CHECKED, FOLLOWS } from "./repo/facts.ts";
 import { checkBranch, touchedCharts, touchesConfig } from "./repo/faults.ts";
 import { changeOf, reviewBranch } from "./repo/reviews.ts";
 import type { RepoServices } from "./repo/services.ts";
+import { isUpdatePull } from "./updates/update-branch.ts";
 
 const INCOMPLETE = "An upstream's chart could not be had for the check";
 const UNRELATED: CheckReport = { review: { findings: [], images: [] }, isUnrelated: true };
@@ -20,11 +20,8 @@ export async function checkPull(
 ): Promise<void> {
   const { forge, clone, factStore } = services;
   const pull = await forge.pulls.get(number);
-  const isUpdate =
-    !pull.isFromFork &&
-    sameLogin(pull.author, forge.botUser.login) &&
-    pull.branch.startsWith(`${BRANCH_PREFIX}${pull.base}/`);
-  if (pull.state !== "open" || isUpdate) return factStore.replace(job, []);
+  if (pull.state !== "open" || isUpdatePull(pull, forge.botUser.login))
+    return factStore.replace(job, []);
   const touched = await forge.pulls.changedPaths(number);
   // Another branch may have charts that the default branch, which has the config, no longer has.
   const isNear =

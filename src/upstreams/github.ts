@@ -1,34 +1,16 @@
 import * as z from "zod";
-import {
-  CUT_OFF,
-  PAGE_SIZES,
-  pauseAfter,
-  type RateLimit,
-  sendWithToken,
-} from "../forge/github/request.ts";
 import { routePath } from "../forge/route-path.ts";
 import { treeEntry } from "../forge/tree-entry.ts";
 import { Refusal } from "../model/finding.ts";
 import { memo, once } from "../model/memo.ts";
 import type { ListedRelease } from "../model/release.ts";
 import type { TreeFile } from "../model/tree.ts";
-import { lookupFailure, NotFound } from "../net/failure.ts";
+import { lookupFailure } from "../net/failure.ts";
 import type { Http, HttpResponse } from "../net/http.ts";
-import { allPages, nextLink } from "../net/pages.ts";
-import { parseJson, requireDigest, requireSuccess } from "../net/parse-answer.ts";
-import { AS_STORED } from "../net/send.ts";
+import { parseJson, requireDigest } from "../net/parse-answer.ts";
+import { type GitHubAccess, RepositoryApi } from "./github-api.ts";
 import { NO_FILES, type Source } from "./source.ts";
 import { requireFetchable } from "./source-files.ts";
-
-export interface GitHubAccess {
-  apiUrl: string;
-  /** A token to read `owner/repo` with. `fresh` asks for a new one, after GitHub turned it away. */
-  token(repository: string, fresh?: boolean): Promise<string | undefined>;
-  /** Of the installation whose rate limit the tokens spend. */
-  rateLimiter?: RateLimit;
-  /** The setting that would give a token, if not GITHUB_TOKEN. */
-  tokenName?: string;
-}
 
 const asset = z.object({
   id: z.number(),
@@ -57,31 +39,33 @@ type TreeEntry = z.infer<typeof treeEntry>;
 const LIST_LIMIT = 1000;
 
 export class GitHubSource implements Source {
-  readonly #base: string;
+  readonly #api: RepositoryApi;
   readonly #blobs = new Map<string, Promise<Buffer | undefined>>();
   readonly #listed = new Map<string, GitHubRelease>();
 
   constructor(
-    private readonly http: Http,
-    private readonly access: GitHubAccess,
+    http: Http,
+    access: GitHubAccess,
     private readonly repository: string,
   ) {
-    this.#base = `${access.apiUrl}/repos/${repository}`;
+    this.#api = new RepositoryApi(http, access, repository);
   }
 
   readonly list = once(async (): Promise<ListedRelease[]> => {
-    const all = await this.#all("releases", release, LIST_LIMIT);
+    const all = await this.#api.all("releases", release, LIST_LIMIT);
     for (const found of all) if (!found.draft) this.#listed.set(found.tag_name, found);
     const releases = [...this.#listed.values()].map(published);
     if (releases.length > 0 && all.length !== LIST_LIMIT) return releases;
-    const tags = (await this.#all("tags", tagEntry)).filter(({ name }) => !this.#listed.has(name));
+    const tags = (await this.#api.all("tags", tagEntry)).filter(
+      ({ name }) => !this.#listed.has(name),
+    );
     return [...releases, ...tags.map(({ name }) => ({ tag: name }))];
   });
 
   async find(tag: string): Promise<ListedRelease | undefined> {
     const found = await this.#release(tag);
     if (found) return published(found);
-    return (await this.#optional(`git/ref/tags/${routePath(tag)}`)) && { tag };
+    return (await this.#api.optional(`git/ref/tags/${routePath(tag)}`)) && { tag };
   }
 
   async assetNames(tag: string): Promise<string[]> {
@@ -102,7 +86,7 @@ export class GitHubSource implements Source {
 
   async file(tag: string, path: string): Promise<Buffer | undefined> {
     const route = `contents/${routePath(path)}?ref=${encodeURIComponent(tag)}`;
-    const response = await this.#optional(route, "application/vnd.github.raw");
+    const response = await this.#api.optional(route, "application/vnd.github.raw");
     return response && !isFolder(response) ? response.body : undefined;
   }
 
@@ -123,21 +107,24 @@ export class GitHubSource implements Source {
     const read = async ({ path, mode, sha }: TreeEntry): Promise<[string, TreeFile]> => {
       const bytes = await this.#blob(sha, () => this.file(tag, path));
       if (bytes) return [path, { bytes, executable: mode === "100755" }];
-      throw lookupFailure(`${this.#base}/contents/${routePath(path)}`, "answered 404");
+      throw lookupFailure(`${this.#api.base}/contents/${routePath(path)}`, "answered 404");
     };
     return new Map(await Promise.all(entries.map(read)));
   }
 
   readonly commits = once(
     async () =>
-      new Map((await this.#all("tags", tagEntry)).map(({ name, commit }) => [name, commit.sha])),
+      new Map(
+        (await this.#api.all("tags", tagEntry)).map(({ name, commit }) => [name, commit.sha]),
+      ),
   );
 
   readonly chart = NO_FILES.chart;
   readonly isDeprecated = NO_FILES.isDeprecated;
 
   readonly isArchived = once(
-    async () => parseJson(await this.#get(this.#base), this.#base, repositoryState).archived,
+    async () =>
+      parseJson(await this.#api.get(this.#api.base), this.#api.base, repositoryState).archived,
   );
 
   /** Most files are the same in two releases, and are downloaded once. */
@@ -148,8 +135,8 @@ export class GitHubSource implements Source {
   }
 
   readonly #tree = memo(async (tag): Promise<TreeEntry[]> => {
-    const url = `${this.#base}/git/trees/${routePath(tag)}?recursive=1`;
-    const { tree, truncated } = parseJson(await this.#get(url), url, listing);
+    const url = `${this.#api.base}/git/trees/${routePath(tag)}?recursive=1`;
+    const { tree, truncated } = parseJson(await this.#api.get(url), url, listing);
     if (!truncated) return tree;
     throw new Refusal(
       "too-large",
@@ -158,122 +145,20 @@ export class GitHubSource implements Source {
   });
 
   readonly #download = memo(
-    async (id) => (await this.#optional(`releases/assets/${id}`, "application/octet-stream"))?.body,
+    async (id) =>
+      (await this.#api.optional(`releases/assets/${id}`, "application/octet-stream"))?.body,
   );
 
   readonly #release = memo(async (tag): Promise<GitHubRelease | undefined> => {
     if (this.#listed.has(tag)) return this.#listed.get(tag);
     const route = `releases/tags/${encodeURIComponent(tag)}`;
-    const response = await this.#optional(route);
-    return response && parseJson(response, `${this.#base}/${route}`, release);
+    const response = await this.#api.optional(route);
+    return response && parseJson(response, `${this.#api.base}/${route}`, release);
   });
 
   async #uploaded(tag: string): Promise<GitHubRelease["assets"]> {
     return (await this.#release(tag))?.assets.filter(({ state }) => state === "uploaded") ?? [];
   }
-
-  /** Beyond `limit` items, GitHub's 422 ends the list. */
-  async #all<Item>(
-    route: string,
-    item: z.ZodType<Item>,
-    limit = Infinity,
-    [size, ...smaller] = PAGE_SIZES,
-  ): Promise<Item[]> {
-    const final = smaller.length > 0 ? CUT_OFF : [];
-    let isCutOff = false;
-    const first = `${this.#base}/${route}?per_page=${size}`;
-    let [page, count] = [0, 0];
-    const all = await allPages(first, async (url) => {
-      const response = await this.#get(url, undefined, final);
-      isCutOff = final.includes(response.status);
-      if (isCutOff || (response.status === 422 && count === limit))
-        return { items: [], next: undefined };
-      if (response.status === 404) {
-        const advice =
-          "check the repository's name and, if it is private, that the token may read it";
-        throw new NotFound(url, advice);
-      }
-      const items = parseJson(response, url, z.array(item));
-      page += 1;
-      count += items.length;
-      // A full last page keeps its ETag when another comes after it, so its links may be stale.
-      const hasMore = nextLink(response) || items.length === size;
-      return { items, next: hasMore ? `${first}&page=${page + 1}` : undefined };
-    });
-    return isCutOff ? this.#all(route, item, limit, smaller) : all;
-  }
-
-  async #optional(route: string, accept?: string): Promise<HttpResponse | undefined> {
-    const url = `${this.#base}/${route}`;
-    const response = await this.#get(url, accept);
-    return response.status === 404 ? undefined : requireSuccess(response, url);
-  }
-
-  async #get(
-    url: string,
-    accept = "application/vnd.github+json",
-    final?: number[],
-  ): Promise<HttpResponse> {
-    const ask = (token?: string): Promise<HttpResponse> =>
-      this.http.get(url, {
-        final,
-        headers: {
-          accept,
-          ...(accept === "application/octet-stream" && AS_STORED),
-          ...(token && { authorization: `Bearer ${token}` }),
-        },
-      });
-    let hasToken = false;
-    const { answer } = await sendWithToken({
-      isWrite: false,
-      token: (fresh) => this.access.token(this.repository, fresh),
-      rateLimiter: this.access.rateLimiter && asLookupFailure(this.access.rateLimiter, url),
-      send(token) {
-        hasToken ||= !!token;
-        return ask(token);
-      },
-      pauseOf,
-    });
-    // An owner's IP allow list turns tokens away from repositories that anyone may read without.
-    const fencedOff = answer.status === 403 && answer.body.includes("IP allow list");
-    return requireAccess(fencedOff ? await ask() : answer, url, hasToken, this.access.tokenName);
-  }
-}
-
-/** Not `RetryLater`, since a job of another installation may be waiting for this very answer. */
-function asLookupFailure(limit: RateLimit, url: string): RateLimit {
-  return {
-    wait: (isWrite) =>
-      limit.wait(isWrite).catch(() => {
-        throw lookupFailure(url, "is past GitHub's rate limit", "try again later");
-      }),
-    pause: (delayMs) => limit.pause(delayMs),
-  };
-}
-
-function pauseOf(response: HttpResponse): number | undefined {
-  const message = response.body.subarray(0, 1000).toString();
-  return pauseAfter(response.status, (name) => response.header(name), message);
-}
-
-function requireAccess(
-  response: HttpResponse,
-  url: string,
-  hasToken: boolean,
-  tokenName = "GITHUB_TOKEN",
-): HttpResponse {
-  if (response.status === 401) {
-    const advice = hasToken ? "the token is wrong or has expired" : "it needs a token";
-    throw lookupFailure(url, "answered 401", advice);
-  }
-  if (!pauseOf(response)) return response;
-  const isSpent = response.header("x-ratelimit-remaining") === "0";
-  const reset = new Date(
-    Number(response.header("x-ratelimit-reset") ?? Number.NaN) * 1000,
-  ).toJSON();
-  const when = isSpent && reset ? `after ${reset.slice(11, 19)} UTC` : "later";
-  const advice = `try again ${when}${hasToken ? "" : `, or set ${tokenName}`}`;
-  throw lookupFailure(url, "is past GitHub's rate limit", advice);
 }
 
 /** Asked for a folder's raw content, GitHub lists its entries. */

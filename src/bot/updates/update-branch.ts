@@ -1,3 +1,4 @@
+import { sameLogin } from "../../forge/forge.ts";
 import type { Pull } from "../../forge/pulls.ts";
 import { BRANCH_PREFIX, type RepoContext } from "../repo/context.ts";
 import { PULL, type PullState, stateOf } from "../repo/markers.ts";
@@ -14,6 +15,14 @@ export interface UpdateBranch {
   readonly order?: { verb: "rebase" | "recreate"; at: number };
   /** A person has asked for it, so an earlier refusal no longer counts. */
   readonly isAsked?: boolean;
+}
+
+/** The repository's job reports on these, and a job of its own on any other. */
+export function isUpdatePull(
+  { author, isFromFork, branch, base }: Pick<Pull, "author" | "isFromFork" | "branch" | "base">,
+  bot: string,
+): boolean {
+  return sameLogin(author, bot) && !isFromFork && branch.startsWith(`${BRANCH_PREFIX}${base}/`);
 }
 
 export function hasOpenPull<Update extends UpdateBranch>(

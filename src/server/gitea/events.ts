@@ -1,10 +1,10 @@
 import * as z from "zod";
 import { BRANCH_PREFIX } from "../../bot/repo/context.ts";
+import { isUpdatePull } from "../../bot/updates/update-branch.ts";
 import { CHECK_NAME } from "../../forge/checks.ts";
 import { FORGE_KINDS, sameLogin } from "../../forge/forge.ts";
 import { readPull } from "../../forge/gitea/pulls.ts";
 import { giteaComment, giteaIssue, giteaPull, giteaUser } from "../../forge/gitea/shapes.ts";
-import type { Pull } from "../../forge/pulls.ts";
 import type { Intake } from "../delivery-trace.ts";
 import type { CommentReader } from "../forge-front.ts";
 import { type Job, jobName, type RepositoryJob } from "../jobs.ts";
@@ -94,11 +94,6 @@ function pullJobs({ payload, action = "", job, bot, isByBot }: Event): Job[] {
   const wakes = action === "closed" || (!isByBot && (isNew || !!changes?.title));
   if (isUpdatePull(pull, bot)) return wakes ? [job] : [];
   return isNew ? [{ ...job, kind: "check", pull: pull.number }] : [];
-}
-
-/** The repository's job reports on these, and a job of its own on any other. */
-export function isUpdatePull({ author, isFromFork, branch, base }: Pull, bot: string): boolean {
-  return sameLogin(author, bot) && !isFromFork && branch.startsWith(`${BRANCH_PREFIX}${base}/`);
 }
 
 function reviewJobs({ payload, job, bot }: Event): Job[] {

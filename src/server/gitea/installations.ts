@@ -1,3 +1,4 @@
+import { isUpdatePull } from "../../bot/updates/update-branch.ts";
 import { type GiteaApi, listOrNull } from "../../forge/gitea/api.ts";
 import { giteaForge } from "../../forge/gitea/forge.ts";
 import { type GiteaRepository, giteaRepository } from "../../forge/gitea/shapes.ts";
@@ -10,7 +11,6 @@ import type { Connection, Installations, JobServices } from "../job-services.ts"
 import { type Job, jobName, type RepositoryJob } from "../jobs.ts";
 import type { JobSettings } from "../settings.ts";
 import { collectComments, commentsName } from "./comments.ts";
-import { isUpdatePull } from "./events.ts";
 
 /** The repositories that the bot user has been given the right to push to, by their owners' ids. */
 export class GiteaInstallations implements Installations {

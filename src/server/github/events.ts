@@ -1,7 +1,7 @@
 import type { Context, Probot } from "probot";
 import { BRANCH_PREFIX } from "../../bot/repo/context.ts";
+import { isUpdatePull } from "../../bot/updates/update-branch.ts";
 import { CONFIG_PATHS } from "../../config/load.ts";
-import { sameLogin } from "../../forge/forge.ts";
 import type { Intake } from "../delivery-trace.ts";
 import type { CommentReader } from "../forge-front.ts";
 import { type Job, jobName, type RepositoryJob } from "../jobs.ts";
@@ -92,11 +92,15 @@ async function checkJobs(
   const { number, user, head, base } = payload.pull_request;
   const [job] = jobOf(payload);
   if (!job) return [];
+  const pull = {
+    author: user?.login ?? "",
+    isFromFork: head.repo?.id !== job.id,
+    branch: head.ref,
+    base: base.ref,
+  };
+  // The App's login may cost a request, and no person has it.
   const isUpdate =
-    user?.type === "Bot" &&
-    head.repo?.id === job.id &&
-    head.ref.startsWith(`${BRANCH_PREFIX}${base.ref}/`) &&
-    sameLogin(user.login, await bot.login(job));
+    user?.type === "Bot" && isOurs(head.ref) && isUpdatePull(pull, await bot.login(job));
   if (!isUpdate) return [{ ...job, kind: "check", pull: number }];
   return payload.sender.login === user.login ? [] : [job];
 }
