@@ -59,7 +59,7 @@ export async function packOnTrial(
     tree: after,
     links: after.links(),
     macros,
-    fetch: fetcherBeside(charts, services, change, macros),
+    fetch: fetcherBeside(charts, services, change, macros, (warning) => findings.push(warning)),
   };
   let hasNew = false;
   for (const chart of charts) {
@@ -113,8 +113,9 @@ function fetcherBeside(
   services: PublishServices,
   { before, after: tree, config }: TrialChange,
   macros: Macros,
+  warn: (warning: Finding) => void,
 ): Packing["fetch"] {
-  const fetch = dependencyFetcher(services, { config, tree: before });
+  const fetch = dependencyFetcher(services, { config, tree: before }, warn);
   const own = config.publish ? destinationsOf(services, config.publish) : [];
   const entered = new Set<TrialChart>();
   const beside: Packing["fetch"] = async (origin, name, version) => {
