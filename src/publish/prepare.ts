@@ -8,7 +8,7 @@ import { type FileTree, withoutPaths } from "../model/tree.ts";
 import { versioningOf } from "../model/versioning.ts";
 import { Upstream } from "../upstreams/upstream.ts";
 import { withKeyrings } from "../upstreams/verified.ts";
-import type { Destination } from "./destinations/destination.ts";
+import type { Readable } from "./destinations/destination.ts";
 import type { CommittedVersion } from "./history.ts";
 import { firstDifference } from "./metadata.ts";
 import type { Packing } from "./package.ts";
@@ -48,7 +48,7 @@ export async function packedFolders(tree: FileTree, folder: string): Promise<str
 export function dependencyFetcher(
   services: PublishServices,
   { config, tree }: { config: Config; tree: FileTree },
-  warn?: (warning: Finding) => void,
+  warn: (warning: Finding) => void,
 ): Packing["fetch"] {
   const upstreamClient = withKeyrings(services.upstreamClient, config.upstreams.values(), tree);
   return async (origin, name, version) => {
@@ -73,7 +73,7 @@ export function dependencyFetcher(
 export async function agreedArchive(
   packed: Buffer,
   chart: Pick<CommittedVersion, "name" | "version" | "folder" | "predates">,
-  destinations: Destination[],
+  destinations: Readable[],
 ): Promise<Buffer | undefined> {
   let agreed: Buffer | undefined;
   for (const place of destinations) {

@@ -10,7 +10,7 @@ import {
 import { RetryLater } from "../model/retry-later.ts";
 import { FileError } from "../text/file-error.ts";
 import { shellWord } from "../text/sops.ts";
-import type { Destination } from "./destinations/destination.ts";
+import type { Destination, Readable } from "./destinations/destination.ts";
 import type { CommittedVersion, ReleaseBranch } from "./history.ts";
 import { releaseNotes } from "./notes.ts";
 import { type Packing, packageChart } from "./package.ts";
@@ -106,10 +106,11 @@ async function fill(run: PublishRun, result: PublishResult, failures: Failures):
       { tree: whole, links: whole.links(), macros: chart.macros, fetch },
       chart.folder,
     );
-    const readable = destinations.filter((place) => !failures.has(place));
+    const readable = destinations.map((place) => readingOf(place, failures));
     const held = await agreedArchive(packed, chart, readable);
-    // Another tool may have packed it, and those bytes may be in the place that cannot be read.
-    if (!held && chart.predates && failures.size > 0) return;
+    // A place that cannot be read has it, or may have it as another tool packed it.
+    if (!held && [...failures.keys()].some((place) => chart.predates || !missing.has(place)))
+      return;
     const archive = held ?? packed;
     const isSigned = isDue && branch.config.publish?.sign;
     const artifact = {
@@ -123,7 +124,8 @@ async function fill(run: PublishRun, result: PublishResult, failures: Failures):
       notes: () => releaseNotes(services, branch, chart),
     };
     for (const place of missing) {
-      if (place.pointsAt && missing.has(place.pointsAt)) continue;
+      const { pointsAt } = place;
+      if (pointsAt && (missing.has(pointsAt) || failures.has(pointsAt))) continue;
       if (!dryRun) await attemptAt(place, failures, () => place.put(artifact));
       if (failures.has(place)) continue;
       missing.delete(place);
@@ -132,6 +134,15 @@ async function fill(run: PublishRun, result: PublishResult, failures: Failures):
     }
   }
   if (missing.size < destinations.length) result.lacking = [...missing].map(({ label }) => label);
+}
+
+/** A download that fails is that destination's failure alone. */
+function readingOf(place: Destination, failures: Failures): Readable {
+  return {
+    label: place.label,
+    fetch: (chart, same) => attemptAt(place, failures, () => place.fetch(chart, same)),
+    provenance: (chart) => attemptAt(place, failures, () => place.provenance(chart)),
+  };
 }
 
 function quoted(word: string): string {

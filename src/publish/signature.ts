@@ -2,7 +2,7 @@ import { chartFile } from "../charts/chart.ts";
 import { Refusal } from "../model/finding.ts";
 import { namesListed, provenanceText } from "../signing/provenance.ts";
 import { type Sign, TRIAL_TEXT } from "../signing/sign.ts";
-import { archiveName, type Destination } from "./destinations/destination.ts";
+import { archiveName, type Destination, type Readable } from "./destinations/destination.ts";
 import type { CommittedVersion } from "./history.ts";
 import { firstDifference, metadataOf } from "./metadata.ts";
 
@@ -15,7 +15,7 @@ interface Signing {
   /** The destinations that lack it. */
   missing: Iterable<Destination>;
   /** Those that can be asked for a signature of it. */
-  readable: Destination[];
+  readable: Readable[];
 }
 
 /** Two signatures of one archive differ, so one that is out is what the other destinations get. */

@@ -40,6 +40,7 @@ test("a new chart goes to Quay, where a dry run creates no repository", async ()
 
 test("a manifest has Helm's annotations, and is dated by its commit", async () => {
   const { quay, publish } = await toQuay(`description: A zoo
+home: https://acme.test
 sources: [https://acme.test/zoo, https://acme.test/other]
 maintainers: [{ name: Owl, email: owl@acme.test }, { name: Fox }]
 annotations: { kind: animals, org.opencontainers.image.title: other }
@@ -50,6 +51,7 @@ annotations: { kind: animals, org.opencontainers.image.title: other }
     "org.opencontainers.image.title": "zoo",
     "org.opencontainers.image.version": "1.0.0",
     "org.opencontainers.image.description": "A zoo",
+    "org.opencontainers.image.url": "https://acme.test",
     "org.opencontainers.image.source": "https://acme.test/zoo",
     "org.opencontainers.image.authors": "Owl (owl@acme.test), Fox",
     "org.opencontainers.image.created": "2024-05-06T07:08:09Z",

@@ -131,3 +131,28 @@ test.for(["POST", "PATCH"])(
     expect([registry.pushed(), await indexed(w.charts)]).toEqual([["acme/zoo:1.0.0"], []]);
   },
 );
+
+test("a registry that answers HEAD and refuses GET holds up no other, before or after it has the chart", async () => {
+  const { w, registry } = await everywhere();
+  const noDownload = ({ method }: Exchange) => (method === "GET" ? { status: 403 } : undefined);
+  const mendRegistry = registry.traffic.intercept(noDownload);
+  const mendIndex = w.github.intercept(({ push }) => (push ? { status: 403 } : undefined));
+  const pull = await mergeEdits(w, chart("zoo", "1.0.0"));
+  expect([tags(w.charts), registry.pushed()]).toEqual([["zoo-1.0.0"], []]);
+  mendRegistry();
+  await w.say(pull, "/chartwright publish");
+  expect([registry.pushed(), await indexed(w.charts)]).toEqual([["acme/zoo:1.0.0"], []]);
+  registry.traffic.intercept(noDownload);
+  mendIndex();
+  await w.say(pull, "/chartwright publish");
+  expect(await indexed(w.charts)).toEqual(["zoo-1.0.0"]);
+});
+
+test("where the only copy of a version cannot be downloaded, no other bytes go out under it", async () => {
+  const { w, registry } = await everywhere();
+  registry.stored.set("/v2/acme/zoo/manifests/1.0.0", Buffer.from("{}"));
+  registry.traffic.intercept(({ method }) => (method === "GET" ? { status: 403 } : undefined));
+  const pull = await mergeEdits(w, chart("zoo", "1.0.0"));
+  expect([tags(w.charts), await indexed(w.charts)]).toEqual([[], []]);
+  expect(one(botComments(pull))).toContain("answered 403");
+});

@@ -38,6 +38,8 @@ export interface Destination {
   installArguments(chart: ChartId): Promise<string[] | undefined>;
 }
 
+export type Readable = Pick<Destination, "label" | "fetch" | "provenance">;
+
 export function archiveName({ name, version }: ChartId): string {
   return `${name}-${version}.tgz`;
 }
