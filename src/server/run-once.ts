@@ -1,6 +1,7 @@
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { type Report, reconcile } from "../bot/reconcile.ts";
 import { memoryDiscoveryCache } from "../bot/repo/discovery-cache.ts";
 import { memoryReviewCache } from "../bot/repo/review-cache.ts";
@@ -19,6 +20,8 @@ import type { UpstreamClient } from "../upstreams/source.ts";
 
 /** A merge, or a sibling on another branch, calls for another round. */
 const MAX_ROUNDS = 10;
+/** Before each further try of a round that fails, as a merge does that closely follows another. */
+const RETRY_DELAYS_MS = [1000, 4000];
 
 interface Run {
   forge: Forge;
@@ -66,16 +69,19 @@ function servicesFor(
 /** The report is the last round's, with the pull requests of all. */
 async function reconcileUntilIdle(services: RepoServices): Promise<Report> {
   const pulls = new Map<number, Pull>();
+  const delays = [...RETRY_DELAYS_MS];
   for (let round = 1; ; round += 1) {
+    const isLastTry = delays.length === 0 || round === MAX_ROUNDS;
     const woken: string[] = [];
     const report = await reconcile(services, {
       messages: [],
       async ack() {},
       wake: async (jobs) => void woken.push(...jobs),
-      isLastTry: true,
+      isLastTry,
     });
     for (const pull of report.pulls) pulls.set(pull.number, pull);
-    if (woken.length === 0 || round === MAX_ROUNDS)
+    if (report.failures.length > 0 && !isLastTry) await sleep(delays.shift());
+    else if (woken.length === 0 || round === MAX_ROUNDS)
       return { ...report, pulls: [...pulls.values()] };
   }
 }

@@ -133,3 +133,23 @@ test("`run` with a fine-grained token keeps its pull request, and says which tok
     { state: "open", body: expect.stringContaining("a token that may read checks") },
   ]);
 });
+
+test("`run` tries again a merge that finds the base modified", async () => {
+  const { github, workspace } = await standIn();
+  await (await github.createRepository("acme/owl")).release("v1.0.1");
+  await (await github.createRepository("acme/fox")).release("v1.0.0");
+  const files = chartFiles({ pullRequests: { autoMerge: ["patch"] } });
+  const charts = await github.createRepository("acme/charts", { files });
+  workspace.env = {
+    GITHUB_API_URL: github.apiUrl,
+    GITHUB_TOKEN: github.personalToken("maintainer"),
+    CHARTWRIGHT_WRITE_INTERVAL: "0s",
+  };
+  const run = async () => (await workspace.runWithoutMirror("run", "acme/charts")).exit;
+  await run();
+  await charts.status(OWL, "success");
+  charts.staleMerges = 100;
+  expect([await run(), 100 - charts.staleMerges]).toEqual([1, 3]);
+  charts.staleMerges = 1;
+  expect([await run(), charts.pulls[0]?.merged]).toEqual([0, true]);
+});
