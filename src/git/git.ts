@@ -23,9 +23,22 @@ export function gitEnvironment(): Record<string, string> {
   );
   return {
     ...Object.fromEntries(passed),
+    ...proxySettings(),
     LC_ALL: "C",
     GIT_TERMINAL_PROMPT: "0",
     GIT_LITERAL_PATHSPECS: "1",
+  };
+}
+
+/** So that git goes the way of our own requests: it would pass over HTTP_PROXY, and proxy loopback. */
+function proxySettings(): Record<string, string> {
+  const { env } = process;
+  const [http_proxy, exempt] = [env.http_proxy || env.HTTP_PROXY, env.no_proxy || env.NO_PROXY];
+  const loopback = "localhost,127.0.0.1,::1";
+  return {
+    ...(http_proxy && { http_proxy }),
+    // `*` counts only where it stands alone.
+    no_proxy: exempt === "*" ? exempt : `${exempt ? `${exempt},` : ""}${loopback}`,
   };
 }
 

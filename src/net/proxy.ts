@@ -1,4 +1,5 @@
 import type { Agent } from "node:http";
+import { isIP } from "node:net";
 
 const VARIABLES = ["https_proxy", "HTTPS_PROXY", "http_proxy", "HTTP_PROXY"];
 
@@ -8,7 +9,8 @@ export async function proxyAgentFor(url: URL, signal: AbortSignal): Promise<Agen
   if (given.length === 0) return undefined;
   const { getProxyForUrl } = await import("proxy-from-env");
   const found = getProxyForUrl(url.href);
-  if (!found) return undefined;
+  // To Helm and git, a name in NO_PROXY covers its subdomains; the library takes it exactly.
+  if (!found || parentsOf(url).some((parent) => !getProxyForUrl(parent))) return undefined;
   // To Helm and git, a proxy with no scheme speaks HTTP; the library gives it the target's scheme.
   const bare = given.find((text) => found === `${url.protocol}//${text}`);
   const proxy = URL.parse(bare ? `http://${bare}` : found);
@@ -18,4 +20,13 @@ export async function proxyAgentFor(url: URL, signal: AbortSignal): Promise<Agen
   return url.protocol === "https:"
     ? new (await import("https-proxy-agent")).HttpsProxyAgent(proxy, { signal })
     : new (await import("http-proxy-agent")).HttpProxyAgent(proxy, { signal });
+}
+
+/** The URL's origin at each domain above its host. */
+function parentsOf({ protocol, hostname, host }: URL): string[] {
+  if (isIP(hostname)) return [];
+  return Array.from(
+    host.matchAll(/\.(?=\w)/g),
+    ({ index }) => `${protocol}//${host.slice(index + 1)}`,
+  );
 }

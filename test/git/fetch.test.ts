@@ -1,7 +1,9 @@
 import { execFileSync } from "node:child_process";
+import { once } from "node:events";
 import { readdirSync } from "node:fs";
+import { createServer } from "node:http";
 import { join } from "node:path";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { Clone } from "../../src/git/clone.ts";
 import { listen } from "../stand-in/http/listener.ts";
 import { Workspace } from "../support/workspace.ts";
@@ -54,4 +56,28 @@ test("a fetch asks for progress and keeps its pack, so that a slow one is never 
 test("the message of a fetch that breaks off has no progress in it", async () => {
   const { clone } = await served(150);
   await expect(clone.refresh()).rejects.toThrow(/^git fetch failed: (?!.*(objects:|\r))./s);
+});
+
+test("git takes HTTP_PROXY in upper case too, but not to loopback", async () => {
+  const heard: string[] = [];
+  const proxy = createServer(({ url }, response) => {
+    heard.push(String(url));
+    response.writeHead(502).end();
+  });
+  await once(proxy.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => {
+    vi.unstubAllEnvs();
+    proxy.close().closeAllConnections();
+  });
+  const { port } = proxy.address();
+  const { clone, target } = await served();
+  for (const name of ["no_proxy", "NO_PROXY", "HTTP_PROXY"]) vi.stubEnv(name, undefined);
+  vi.stubEnv("http_proxy", `http://127.0.0.1:${port}`);
+  expect([[...(await clone.refresh()).keys()], heard]).toEqual([["main"], []]);
+
+  vi.stubEnv("http_proxy", undefined);
+  vi.stubEnv("HTTP_PROXY", `http://127.0.0.1:${port}`);
+  const far = new Clone(target, `http://owl.test:${port}/owl`, async () => "t");
+  await expect(far.refresh()).rejects.toThrow("502");
+  expect(heard).toEqual([expect.stringContaining(`http://owl.test:${port}/owl`)]);
 });

@@ -59,10 +59,12 @@ it("reads and writes go through the proxy", async () => {
 });
 
 it("loopback and the hosts of NO_PROXY are reached directly", async () => {
-  const { heard, port } = await startProxy({ noProxy: "fox.test,.owl.test" });
+  const { heard, port } = await startProxy({ noProxy: "fox.test,.owl.test,elk.test" });
   await new Http().get(`http://127.0.0.1:${port}/a`);
   await guarded("*.owl.test").get(`http://charts.owl.test:${port}/b`);
-  expect(heard).toEqual(["GET /a", "GET /b"]);
+  await guarded("*.elk.test").get(`http://eu.charts.elk.test:${port}/c`);
+  await guarded("whelk.test").get(`http://whelk.test:${port}/d`);
+  expect(heard).toEqual(["GET /a", "GET /b", "GET /c", `GET http://whelk.test:${port}/d`]);
 });
 
 it("the guard judges the target, not the proxy", async () => {
