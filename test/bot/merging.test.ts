@@ -146,3 +146,11 @@ test.each([
     expect(w.patch.merged).toBe(merged);
   },
 );
+
+test("a cancelled run is not replaced by another App's of its name, nor by an earlier one", async () => {
+  const w = await withPatch();
+  await w.charts.check(OWL, { name: "e2e", conclusion: "success" });
+  await w.charts.check(OWL, { name: "e2e", conclusion: "cancelled", isNewRun: true });
+  await w.after(w.charts.check(OWL, { name: "e2e", conclusion: "success", app: "other-ci" }));
+  expect([w.patch.merged, w.patch.body]).toEqual([false, expect.stringContaining("`e2e`, which")]);
+});

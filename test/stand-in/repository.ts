@@ -218,10 +218,11 @@ export class Repository extends HostedRepository {
       name = "ci",
       conclusion,
       isNewRun,
-    }: { name?: string; conclusion: string | null; isNewRun?: boolean },
+      app = "github-actions",
+    }: { app?: string; name?: string; conclusion: string | null; isNewRun?: boolean },
   ) {
     return this.#act(() => {
-      const [app, sha] = ["github-actions", this.resolve(ref)];
+      const sha = this.resolve(ref);
       const running = this.checkRuns.find(
         (run) => run.app === app && run.name === name && run.headSha === sha && !run.conclusion,
       );

@@ -1,3 +1,4 @@
+import { gzipSync } from "node:zlib";
 import { describe, expect, it } from "vitest";
 import { Http } from "../../src/net/http.ts";
 import { Caches } from "../../src/server/cache-store.ts";
@@ -149,6 +150,15 @@ describe("assets and source files", () => {
     const run = await follow("v1.0.0", upstream, files).bump();
     if (cause) expectRefusal(run, cause);
     else expect(run.changed["cm.yaml"]).toContain("    kind: Namespace\n");
+  });
+
+  it("keeps an asset as it was sent, where its server labels it as gzipped", async () => {
+    const { github, owl } = await owlOnGitHub();
+    const body = gzipSync("owl");
+    await owl.release("v1.0.0", { assets: { "owl.tgz": body } });
+    const labelled = { status: 200, body, headers: { "content-encoding": "gzip" } };
+    github.intercept(({ path }) => (path.includes("/assets/") ? labelled : undefined));
+    expect(await sourceOn(github, new Http()).asset("v1.0.0", "owl.tgz")).toEqual(body);
   });
 
   it("downloads an asset once, however often it is wanted", async () => {
