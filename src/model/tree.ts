@@ -42,12 +42,12 @@ export function isWithin(path: string, folder: string): boolean {
   return folder === "." || path.startsWith(`${folder}/`);
 }
 
-/** The path of a name in a folder, which is in its one spelling. `posix.join` would tidy both. */
+/** As `posix.join`, which is slow, and needed only for a folder such as `.` or `charts/`. */
 export function fileIn(folder: string, name: string): string {
-  return folder === "." ? name : `${folder}/${name}`;
+  return /(^|\/)\.{0,2}(\/|$)/.test(folder) ? posix.join(folder, name) : `${folder}/${name}`;
 }
 
-/** A path from a folder that it lies within. `posix.relative` would resolve both first. */
+/** A path from one of the `foldersAbove` it. `posix.relative` would resolve both first. */
 export function pathWithin(path: string, folder: string): string {
   return folder === "." ? path : path.slice(folder.length + 1);
 }

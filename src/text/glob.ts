@@ -5,9 +5,14 @@ export function pathMatcher(globs: string | readonly string[]): (path: string) =
   const patterns = [globs].flat().flatMap((glob) => (glob === "." ? ["**"] : [glob, `${glob}/**`]));
   if (patterns.length === 0) return () => false;
   // Each of many targets may go through all paths, and most differ from the start.
-  const starts = patterns.map((glob) => /^(\w[\w-]*(\/\w[\w-]*)*)?/.exec(glob)?.[0] ?? "");
+  const starts = patterns.map(fixedStart);
   const matches = nameMatcher(patterns);
   return (path) => starts.some((start) => path.startsWith(start)) && matches(path);
+}
+
+/** What every path that a glob matches starts with. picomatch takes `a|b` for either. */
+function fixedStart(glob: string): string {
+  return glob.includes("|") ? "" : (/^\w[\w-]*(\/\w[\w-]*)*/.exec(glob)?.[0] ?? "");
 }
 
 export function nameMatcher(globs: string | readonly string[]): (name: string) => boolean {

@@ -36,6 +36,11 @@ describe("among many targets, whose files are indexed", () => {
     await expectMoved({ ...pods, ...files }, names);
   });
 
+  it("each finds its image in a file that is too large to index", async () => {
+    const large = `# ${"x ".repeat(1_100_000)}\nimage: ${repository("owl")}:1.2.0\n`;
+    await expectMoved({ ...pods, "large.yaml": large }, names);
+  });
+
   it("a file in UTF-16 that names an image is refused, not overlooked", async () => {
     const line = `image: ${repository("owl-29")}:1.2.0\n`;
     const files = { ...pods, "wide.yaml": Buffer.from(`\uFEFF${line}`, "utf16le") };
@@ -53,10 +58,16 @@ describe("in a file of CRDs and other resources", () => {
     ["no data", "type: string"],
     ["a whole image", `default: ${repository("owl")}:1.2.0`],
     ["a default over lines", `default:\n        # Ours\n\n        ${split}`],
+    ["a line that starts with dashes", 'description: "Ours\n----- and theirs"\n      type: string'],
     ["a default that is a list", `default:\n      - ${split}`],
     ["an example in brackets", `items: { example: {\n        ${split} } }`],
   ])("the images move, where a schema has %s", async (_name, schema) => {
     const text = `${crd(schema)}${rest}---\n${crd("type: object")}${rest}`;
     await expectMoved({ "a.yaml": text, "b.yaml": `\uFEFF${text.replaceAll("\n", "\r\n")}` });
+  });
+
+  it("a default of millions of lines is refused by the limit", async () => {
+    const text = `${crd(`default:${"\n".repeat(10_000_000)}`)}${rest}`;
+    expectRefusal(await bump({ "a.yaml": text }), "over 3 million lines");
   });
 });

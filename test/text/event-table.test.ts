@@ -42,6 +42,16 @@ describe("the fast reading of YAML", () => {
     expect(outline(eventTable(text), text)).toEqual(composed(text));
   });
 
+  it("takes a block of any indentation", () => {
+    const text = `a: |\n${`${" ".repeat(70_000)}x\n`.repeat(2)}b: 1\n`;
+    expect(outline(eventTable(text), text)).toEqual(composed(text));
+  });
+
+  it("leaves a colon that is too far from its key's start to the full parser", () => {
+    const text = `${"a".repeat(990)}${" ".repeat(100)}: b\n`;
+    expect([eventTable(text), composed(text)]).toEqual([undefined, expect.stringMatching(/1024/)]);
+  });
+
   it("gives the full parser's nodes or none, however the text is damaged", () => {
     const marks = [..." \n\t:-?#&*!|>'\"\\[]{},%@`+2x\uFEFF\u0085\u00A0\u2028", "", "\r\n"];
     const pieces = [...marks, ": ", "- ", "? ", "\n  ", "\n---\n", "--- ", "\n...\n", "&a ", "*a"];

@@ -138,14 +138,15 @@ export function imageKeys(
   const isLenient = isTemplatePath(map.file.path) || map.file.embedding !== undefined;
   const names = all.map(({ key }) => key?.text ?? "");
   const own = new Map(names.map((name, at) => [name, all[at]]));
-  const isWhole = !own.has("<<") && (isLenient || own.size === all.length);
+  // With no merged or repeated key, a look-up in the map would find no more than `own` has.
+  const isComplete = !own.has("<<") && (isLenient || own.size === all.length);
   return {
     path,
     under: map.key?.text ?? "",
     names,
     values,
     scalar(key): YamlNode | undefined {
-      const node = isWhole || (isLenient && own.has(key)) ? own.get(key) : map.get(key);
+      const node = isComplete || (isLenient && own.has(key)) ? own.get(key) : map.get(key);
       return node?.text === undefined ? undefined : node;
     },
   };

@@ -56,7 +56,9 @@ async function parseIfPossible(
       : await readYaml(tree, path);
   } catch (error) {
     // A template need not be YAML until it is rendered.
-    const isTemplate = isTemplatePath(path) ? text.includes("{{") : /^\s*\{\{/m.test(text);
+    const isTemplate = isTemplatePath(path)
+      ? text.includes("{{")
+      : /^\uFEFF?[ \t]*\{\{/m.test(text);
     if (error instanceof FileError && isTemplate && !mayHoldProvider(text)) return undefined;
     throw error;
   }

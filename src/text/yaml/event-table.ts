@@ -94,11 +94,10 @@ class EventReader {
   #key(event: Event | undefined, column: number | undefined): void {
     if (event?.type !== EVENT_ID.SCALAR || !event.fast || event.anchorStart !== ABSENT)
       throw new Unusual();
-    if (event.valueEnd - event.valueStart > MAX.key) throw new Unusual();
     const start = this.#scalar(event);
     // js-yaml also takes a key on the line of a list's last item.
     if (column !== undefined && this.text[start - column - 1] !== "\n") throw new Unusual();
-    this.#skip(COLON);
+    if (this.#skip(COLON) - start > MAX.key) throw new Unusual();
   }
 
   #value(event: Event | undefined, mayBeEmpty: boolean): void {

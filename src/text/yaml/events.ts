@@ -1,9 +1,11 @@
 import { EVENT_ID, type Event, parseEvents } from "js-yaml/browser";
 import { lineStart, type Stretch } from "../lines.ts";
 
+/** js-yaml's offset for what a node does not have. */
 export const ABSENT = -1;
+/** A shorter block is quicker to parse than to cut. */
 const MIN_CUT = 200;
-/** What looks like a block's header, with its first line; or a long run of `#`. */
+/** What looks like a block's header, with its first line; or a long run of `#`, as skipped lines are. */
 const BULK = /[:-] [|>][-+]?\r?\n(( +)[^ \r\n].*\r?\n)|#{200}#*/g;
 
 /** A stretch that the parser is not given. */
@@ -49,7 +51,7 @@ function cutsIn(text: string): Cut[] {
     const start = BULK.lastIndex;
     if (!first || !margin) cuts.push({ start: index + 1, end: start });
     else if (!text.slice(lineStart(text, index), index).includes("#")) {
-      const after = new RegExp(String.raw`\n(?!${margin}| *\r?\n)`, "g");
+      const after = new RegExp(String.raw`\n(?! {${margin.length}}| *\r?\n)`, "g");
       after.lastIndex = start - 1;
       if (!after.test(text)) break;
       const block = { valueStart: start - first.length, indent: margin.length };

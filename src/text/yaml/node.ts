@@ -20,6 +20,7 @@ export interface YamlSource {
   readonly path: string;
   readonly text: string;
   readonly masked: string;
+  /** Whether `masked` differs from `text` anywhere. */
   readonly hasMasks: boolean;
   readonly embedding?: Embedding;
   readonly isTemplate: boolean;
