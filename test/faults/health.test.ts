@@ -46,6 +46,14 @@ test("a full disk ends a start, shows in /readyz and the log, and loses nothing"
   await expect(replica.start()).rejects.toThrow(/The server ended: .*is full/);
 });
 
+test("a port that is taken ends a start", async (context) => {
+  const other = createServer();
+  await once(other.listen(0, "127.0.0.1"), "listening");
+  context.onTestFinished(() => void other.close());
+  const { replica } = await served(context, { HOST: "127.0.0.1", PORT: `${other.address().port}` });
+  await expect(replica.start()).rejects.toThrow(/The server ended: .*set PORT to another/);
+});
+
 test("a job that fills the disk loses its clone, and the server goes on", async (context) => {
   await needProgram(context, "unshare");
   const { replica, rest, ...w } = await served(context, { CHARTWRIGHT_RETRY_DELAY: "10s" }, true);
