@@ -136,11 +136,11 @@ export class Registry {
     { isChart: boolean; annotations: Record<string, unknown>; config: unknown } | undefined
   > {
     const read = async (reference: string): Promise<z.infer<typeof annotated> | undefined> => {
-      const url = `${apiUrl(repository)}/manifests/${reference}`;
+      const url = manifestUrl(repository, reference);
       const response = await this.#get(repository, url, { headers: { accept: MANIFEST_TYPES } });
       return response.status === 404 ? undefined : parseJson(response, url, annotated);
     };
-    const tagged = await read(encodeURIComponent(toRegistryTag(tag)));
+    const tagged = await read(tag);
     if (!tagged) return undefined;
     const [first] = tagged.manifests;
     const { config, annotations } = (first && (await read(first.digest))) ?? tagged;
