@@ -5,13 +5,13 @@ import { Http } from "../net/http.ts";
 import { runOnce } from "../server/run-once.ts";
 import { type CliContext, type CommandResult, EXIT, printable, UsageError } from "./context.ts";
 import { missingToken, tokenForges } from "./forge.ts";
-import { openUpstreams, operatorKeys, operatorLogins } from "./workspace.ts";
+import { httpTimeout, openUpstreams, operatorKeys, operatorLogins } from "./workspace.ts";
 
 export async function run(cli: CliContext, fullName: string): Promise<CommandResult> {
   const { env, cwd } = cli;
   const [, owner, repo] = /^([\w-][\w.-]*)\/([\w.-]+)$/.exec(fullName) ?? [];
   if (!owner || !repo) throw new UsageError(`${fullName} is not of the form OWNER/REPO.`);
-  const http = new Http();
+  const http = new Http({ timeoutMs: httpTimeout(cli) });
   const [chosen] = tokenForges(cli, http);
   if (!chosen) throw missingToken(cli);
   const [logins, signingKeys] = [await operatorLogins(cli), await operatorKeys(cli)];
