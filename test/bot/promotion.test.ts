@@ -90,7 +90,9 @@ test("a schedule holds opening and merging until its window, but no person's com
   const minute = `${new Date(opens).toISOString().slice(0, 10)} 18:00 UTC`;
   travelTo(opens - 3_600_000);
   const schedule = { cron: "* 3 * * *", timezone: "Asia/Tokyo" };
-  const w = await world(chartFiles({ rules: [{ schedule, autoMerge: true }] }));
+  // The clock is moved in this process only, so the jobs must run here.
+  const files = chartFiles({ rules: [{ schedule, autoMerge: true }] });
+  const w = await world(files, { CHARTWRIGHT_JOB_MB: "" });
   await w.release(w.owl, "v1.1.0");
   await w.release(w.fox, "v1.1.0");
   expect(w.open()).toEqual([]);
