@@ -152,22 +152,11 @@ export async function finishPlan(
     { config: context.config, released, reasons },
     runSteps,
   );
-  findings.push(...archiveWarnings(context, moves));
+  for (const { upstream, from, release } of moves)
+    findings.push(
+      ...[from, release.version].flatMap((used) => context.archiveWarningsOf(upstream, used)),
+    );
   return { moves, charts, changes: await draft.changes(), carried, findings: distinct(findings) };
-}
-
-function archiveWarnings(context: PlanContext, moves: readonly Move[]): Finding[] {
-  return context.archiveWarnings
-    .filter(({ upstream, version }) =>
-      moves.some(
-        (move) =>
-          move.upstream === upstream &&
-          [move.from, move.release.version].some(
-            (used) => used && compareVersions(used, version) === 0,
-          ),
-      ),
-    )
-    .map(({ warning }) => warning);
 }
 
 async function moveOf({ followed, release, pinnedBy }: Choice): Promise<Move> {

@@ -5,7 +5,7 @@ import { groupBy } from "../model/group-by.ts";
 import type { Timeline } from "../model/history.ts";
 import { sourceOf } from "../model/origin.ts";
 import { type FileTree, withoutPaths } from "../model/tree.ts";
-import type { Version } from "../model/version.ts";
+import { compareVersions, type Version } from "../model/version.ts";
 import { Packages } from "../targets/package/packages.ts";
 import { nearestOrAll } from "../text/nearest.ts";
 import type { UpstreamClient } from "../upstreams/source.ts";
@@ -19,8 +19,7 @@ export class PlanContext {
   readonly tree: FileTree;
   readonly followed: ReadonlyMap<string, FollowedUpstream>;
   readonly packages: Packages;
-  /** What was amiss with the archives that were fetched, for the plans that use them. */
-  readonly archiveWarnings: { upstream: string; version: Version; warning: Finding }[] = [];
+  readonly #archiveWarnings: { upstream: string; version: Version; warning: Finding }[] = [];
   readonly #byPinner: ReadonlyMap<string | undefined, FollowedUpstream[]>;
 
   constructor(
@@ -45,7 +44,7 @@ export class PlanContext {
             entry.tag,
             asWhole(upstreamClient, entry.partOf),
             versioningFor(entry),
-            (warning, version) => this.archiveWarnings.push({ upstream: name, version, warning }),
+            (warning, version) => this.#archiveWarnings.push({ upstream: name, version, warning }),
           ),
           this.packages,
           () => this.followed.values(),
@@ -96,6 +95,16 @@ export class PlanContext {
     return this.named(name, hasTag).filter(
       (part) => !hasTag || !part.promotion || part.name === name,
     );
+  }
+
+  /** What was amiss with an upstream's archive of that version, if it has been fetched. */
+  archiveWarningsOf(name: string, used: Version | undefined): Finding[] {
+    return this.#archiveWarnings
+      .filter(
+        ({ upstream, version }) =>
+          upstream === name && used && compareVersions(used, version) === 0,
+      )
+      .map(({ warning }) => warning);
   }
 
   /** The upstream at the head of this one's chain of pins, which may be itself. */

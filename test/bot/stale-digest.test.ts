@@ -27,3 +27,14 @@ test.each([
     expect([pull.merged, tags(w.charts).includes("zoo-1.0.1")]).toEqual([true, !!publish]);
   },
 );
+
+test("a person who moves a dependency to such an archive is told in the check run", async () => {
+  const { url, origin } = await owlInIndex(["1.0.0", "1.0.1"], { digest: "0".repeat(64) });
+  const w = await world({
+    ...config({ owl: { ...origin, versions: "1.0.0", updates: [{ dependency: "zoo" }] } }),
+    ...chart("zoo", "1.0.0", dependsOn("owl", "1.0.0", url)),
+  });
+  await w.charts.commit("mine", chart("zoo", "1.0.1", dependsOn("owl", "1.0.1", url)));
+  const { headSha } = await w.after(w.charts.openPull({ head: "mine" }));
+  expect(checkRunOn(w.charts, headSha)?.summary).toContain("owl 1.0.1 has another digest");
+});

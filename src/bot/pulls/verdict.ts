@@ -12,7 +12,6 @@ import type { BranchPlan } from "../updates/branch-plan.ts";
 import { hasOpenPull, type UpdateBranch } from "../updates/update-branch.ts";
 import type { ManagedPull } from "./managed-pull.ts";
 import { type RehearsedReview, withRehearsal } from "./rehearsed-review.ts";
-import { staleDigests } from "./stale-digests.ts";
 
 /** All that has been found in one of our pull requests. */
 export interface PullVerdict {
@@ -42,17 +41,14 @@ export async function verdictOn(
   const notes = await branchNotes(repo, base, managed.update.branch, branchPlan.plan.moves);
   const isOnboarding = chore?.kind === "onboarding";
   const own = isOnboarding ? undefined : await reviewBranch(repo, base, head);
-  const stale = await staleDigests(repo, branchPlan, head);
   const review = await withRehearsal(
     repo,
     managed,
     branchPlan,
     own && {
       ...own,
-      findings: bySeverity(
-        distinct([...faults, ...stale.findings, ...notes.findings, ...own.findings]),
-      ),
-      isIncomplete: own.isIncomplete || checked.isIncomplete || stale.isIncomplete,
+      findings: bySeverity(distinct([...faults, ...notes.findings, ...own.findings])),
+      isIncomplete: own.isIncomplete || checked.isIncomplete,
     },
   );
   const mustMend = (isOnboarding || !!base.planContext.config.publish) && faults.some(isError);

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import { graded } from "../../config/review.ts";
-import { type Finding, finding, findingOf } from "../../model/finding.ts";
+import { distinct, type Finding, finding, findingOf } from "../../model/finding.ts";
 import type { RuleName } from "../../model/rule-names.ts";
 import { bySeverity, reviewCharts } from "../review.ts";
 import type { Review, ReviewOptions } from "../rule.ts";
@@ -44,23 +44,25 @@ export async function reviewChange(change: Change, helm: string): Promise<Change
   const reviewedElsewhere = units.flatMap(({ chart }) => chart ?? []);
   const options = { helm, macros, valuesFiles: await valuesFilesOf(change), reviewedElsewhere };
   const reviews: NamedReview[] = [];
-  const skipped: Finding[] = [];
+  const others: Finding[] = [];
   let isIncomplete = false;
   for (const { name, file, load } of units.slice(0, MAX_UNITS)) {
     try {
-      reviews.push({ name, ...(await compare(await load(), options)) });
+      const loaded = await load();
+      others.push(...(loaded.warnings ?? []));
+      reviews.push({ name, ...(await compare(loaded, options)) });
     } catch (error) {
       const { rule, message } = findingOf(error);
       isIncomplete ||= rule === "lookup-failed";
-      skipped.push({ ...notReviewed(`${name} was not reviewed: ${message}`), file });
+      others.push({ ...notReviewed(`${name} was not reviewed: ${message}`), file });
     }
   }
   const more = units.length - MAX_UNITS;
   if (more > 0)
-    skipped.push(
+    others.push(
       notReviewed(`${more} more charts were not reviewed; one review takes ${MAX_UNITS}.`),
     );
-  const findings = [...joinFindings(reviews, units.length > 1), ...skipped];
+  const findings = [...joinFindings(reviews, units.length > 1), ...distinct(others)];
   return {
     findings: bySeverity(graded(findings, review)),
     isEqual: units.length > 0 && findings.length === 0,

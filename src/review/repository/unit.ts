@@ -36,4 +36,6 @@ export interface LoadedUnit {
   unit?: ReviewUnit;
   /** The values that consumers set and the new version has dropped. */
   orphans: Finding[];
+  /** What was amiss with the new version's archive. */
+  warnings?: Finding[];
 }

@@ -5,6 +5,7 @@ import { ifReadable } from "../../model/finding.ts";
 import { groupBy } from "../../model/group-by.ts";
 import { originId } from "../../model/origin.ts";
 import { VersionRange } from "../../model/range.ts";
+import type { Release } from "../../model/release.ts";
 import type { FileTree } from "../../model/tree.ts";
 import type { FollowedUpstream } from "../../plan/followed.ts";
 import type { Upstream } from "../../upstreams/upstream.ts";
@@ -39,7 +40,7 @@ export async function upstreamCharts(
     if (!upstream) return [];
     const load = async (): Promise<LoadedUnit> => {
       const [was, is] = [await old.overrides(), await consumer.overrides()];
-      const [first, second] = await Promise.all([
+      const [{ files: first }, { files: second, release }] = await Promise.all([
         chartAtPin(upstream, from),
         chartAtPin(upstream, to),
       ]);
@@ -52,6 +53,8 @@ export async function upstreamCharts(
       return {
         unit: { name, before: first, after: second, values, source: { kind: "upstream" } },
         orphans,
+        // A move that only writes a version fetches no archive, so its plan cannot warn of one.
+        warnings: base.archiveWarningsOf(name, release.version),
       };
     };
     return [{ name: upstream.name, chart: consumer.chart, load }];
@@ -88,11 +91,15 @@ async function whoseTargetMoved(
 }
 
 /** A range is taken as Helm takes it: at its newest release. */
-async function chartAtPin(upstream: Upstream, pin: string): Promise<ChartFiles> {
+async function chartAtPin(
+  upstream: Upstream,
+  pin: string,
+): Promise<{ files: ChartFiles; release: Release }> {
   const range =
     upstream.readVersion(pin)?.numbers.length === 3 ? undefined : VersionRange.parse(pin);
   const newest =
     range && (await upstream.releases()).findLast(({ version }) => range.admits(version));
   const release = newest ?? (await upstream.require(pin));
-  return readArchive(await upstream.requireChart(release), `${upstream.name} ${release.tag}`);
+  const bytes = await upstream.requireChart(release);
+  return { files: await readArchive(bytes, `${upstream.name} ${release.tag}`), release };
 }
