@@ -32,6 +32,8 @@ export async function syncBranch(
   update: UpdateBranch,
   branchPlan: BranchPlan,
   ended: () => Promise<Pull[]>,
+  /** Work that needs only the new commit, and can go on while git pushes it. It must not fail. */
+  whilePushing: (commit: string) => Promise<void>,
 ): Promise<BranchResult> {
   const { base, plan, chore } = branchPlan;
   const { clone } = repo.services;
@@ -55,7 +57,9 @@ export async function syncBranch(
   }
   const message = commitMessage(repo, base, plan, chore);
   const commit = await makeCommit(repo, { parents: [base.tip], changes: plan.changes, message });
-  await pushBranch(repo, update.branch, commit);
+  const pushed = pushBranch(repo, update.branch, commit);
+  const meanwhile = whilePushing(commit);
+  await pushed.finally(() => meanwhile);
   return { isShared: false, obstacles: [] };
 }
 

@@ -28,7 +28,7 @@ import { closePullRequest, closeReason } from "./close.ts";
 import { describePull } from "./describe.ts";
 import { markBlocked } from "./ensure.ts";
 import { ManagedPull } from "./managed-pull.ts";
-import { reportIfMissing, reportObstacles } from "./verdict.ts";
+import { prepareVerdict, reportIfMissing, reportObstacles } from "./verdict.ts";
 
 /** What the syncs of one job share. */
 export interface SyncContext {
@@ -179,7 +179,9 @@ async function pushAndOpen(
     obstacles,
     refusal,
     shown = wanted,
-  } = await syncBranch(repo, { ...managed.update, order }, wanted, ended);
+  } = await syncBranch(repo, { ...managed.update, order }, wanted, ended, (commit) =>
+    prepareVerdict(repo, wanted, commit),
+  );
   if (refusal) sync.findings.push(refusal);
   if (obstacles.length > 0) return block(sync, obstacles);
   const isNewCommit = repo.tips.get(branch) !== before;

@@ -26,6 +26,20 @@ export interface PullVerdict {
   all: Finding[];
 }
 
+/** Works out the slow parts of a commit's verdict, which are kept for `verdictOn`. */
+export async function prepareVerdict(
+  repo: RepoContext,
+  { base, chore }: BranchPlan,
+  head: string,
+): Promise<void> {
+  try {
+    const { isIncomplete } = await checkBranch(repo, base, head);
+    if (!isIncomplete && chore?.kind !== "onboarding") await reviewBranch(repo, base, head);
+  } catch {
+    // Nothing was kept, so `verdictOn` meets the same failure, and reports it.
+  }
+}
+
 export async function verdictOn(
   repo: RepoContext,
   managed: ManagedPull,
