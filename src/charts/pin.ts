@@ -6,6 +6,8 @@ import type { Dependency } from "./dependencies.ts";
 import { fits } from "./lock.ts";
 
 const EXACT = /^(=?\s*)(v?\d+\.\d+\.\d+(?:[-+][\w.+-]+)?)$/;
+/** Most pins, which need not be parsed as ranges. */
+const PLAIN = /^(0|[1-9]\d{0,8})(\.(0|[1-9]\d{0,8})){2}$/;
 const BETWEEN = /^(>=\s*v?)(\d+)\.(\d+)\.\d+(-0)?([\s,]+<\s*v?)(\d+)\.(\d+)\.0(-0)?$/;
 
 /** The one version that a pin names. To Helm, `1.2` is a range. */
@@ -37,11 +39,7 @@ export function movedPin({ name, version: pin, node }: Dependency, to: string): 
 }
 
 export function isPin(text: string): boolean {
-  return (
-    text === "" ||
-    /^(0|[1-9]\d{0,8})(\.(0|[1-9]\d{0,8})){2}$/.test(text) ||
-    VersionRange.parse(text) !== undefined
-  );
+  return text === "" || PLAIN.test(text) || VersionRange.parse(text) !== undefined;
 }
 
 /** `>=1.2.0 <2.0.0` spells out one major version, and `>=1.2.0 <1.3.0` one minor. */

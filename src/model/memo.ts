@@ -15,7 +15,7 @@ export function once<Value>(load: () => Promise<Value>): () => Promise<Value> {
   return () => (value ??= load());
 }
 
-/** Works a thing out once for each object, for as long as that lives. It must not change. */
+/** Works a thing out once for each object, which must not change afterwards. */
 export function perObject<Key extends object, Value>(
   work: (key: Key) => Value,
 ): (key: Key) => Value {

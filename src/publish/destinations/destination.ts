@@ -38,6 +38,7 @@ export interface Destination {
   installArguments(chart: ChartId): Promise<string[] | undefined>;
 }
 
+/** What is needed of a destination to read a version that is out. */
 export type Readable = Pick<Destination, "label" | "fetch" | "provenance">;
 
 export function archiveName({ name, version }: ChartId): string {
