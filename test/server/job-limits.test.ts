@@ -99,7 +99,7 @@ test("an upstream that is too large for the poll stops only its own followers", 
   const files = chartFiles({}, { fox: { github: undefined, oci: `${host}/fox` } });
   const other = await w.after(w.github.createRepository("acme/large", { files }));
   w.github.webhookUrl = undefined;
-  tags += ",{}".repeat(1_400_000);
+  tags += `,"${"nightly-".repeat(12)}"`.repeat(800_000);
   await vi.waitFor(() => expect(w.dashboard(other).body).toContain("limit of 200 MB"), 40_000);
   await w.owl.release("v1.1.0");
   await vi.waitFor(() => expect(w.open()).toHaveLength(1), 40_000);
