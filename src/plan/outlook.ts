@@ -3,6 +3,7 @@ import { type Finding, findingOf } from "../model/finding.ts";
 import { sourceOf } from "../model/origin.ts";
 import { formatVersion, type Level, levelBetween, lowest } from "../model/version.ts";
 import { placeKey, type Reference } from "../targets/target.ts";
+import { compareCodeUnits } from "../text/order.ts";
 import { type Choice, choose, wouldMove } from "./choose.ts";
 import type { PlanContext } from "./context.ts";
 import { digestState } from "./digests.ts";
@@ -81,9 +82,7 @@ export function listReferences(
       return { file, line, source, held: held || null, ...stateOf(one, outlookFor), upstream };
     });
   const once = new Map(listed.map((one) => [`${placeKey(one)} ${one.source} ${one.held}`, one]));
-  return [...once.values()].sort(
-    (a, b) => Number(a.file > b.file) - Number(a.file < b.file) || a.line - b.line,
-  );
+  return [...once.values()].sort((a, b) => compareCodeUnits(a.file, b.file) || a.line - b.line);
 }
 
 function stateOf(

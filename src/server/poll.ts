@@ -6,6 +6,7 @@ import { messageOf } from "../model/finding.ts";
 import { groupBy } from "../model/group-by.ts";
 import { isOnForge, type Origin } from "../model/origin.ts";
 import type { FactStore } from "../queue/fact-store.ts";
+import { compareCodeUnits } from "../text/order.ts";
 import type { UpstreamClient } from "../upstreams/source.ts";
 import type { JobServices } from "./job-services.ts";
 import { type Job, jobName, parseJob, type RepositoryJob } from "./jobs.ts";
@@ -67,7 +68,7 @@ async function pollBatch(services: JobServices, batch: Subscriber[][]): Promise<
 async function subscribers(factStore: FactStore): Promise<Subscriber[]> {
   const all = await FOLLOWS.byTopic(factStore, "");
   return all
-    .sort((a, b) => Number(a.job > b.job) - Number(a.job < b.job))
+    .sort((a, b) => compareCodeUnits(a.job, b.job))
     .flatMap((fact) => {
       const job = parseJob(fact.job);
       return job.kind === "repository" ? { ...fact, job } : [];

@@ -6,7 +6,7 @@ import { isOnForge, type Origin } from "../../model/origin.ts";
 import type { Move, Plan } from "../../model/plan.ts";
 import { bareVersion } from "../../model/version.ts";
 import type { Fact } from "../../queue/fact-store.ts";
-import { compareText } from "../../text/order.ts";
+import { compareCodeUnits, compareText } from "../../text/order.ts";
 import type { BaseBranch, RepoContext } from "../repo/context.ts";
 import { followedAs } from "../repo/entries.ts";
 import { CAME_FROM, factKey, HOLDS_CHARTS, PRODUCED } from "../repo/facts.ts";
@@ -36,7 +36,7 @@ async function siblingsOf(
   key: string,
 ): ReturnType<typeof CAME_FROM.byTopic> {
   const all = await CAME_FROM.byTopic(services.factStore, key);
-  return all.sort((a, b) => Number(a.job > b.job) - Number(a.job < b.job) || a.number - b.number);
+  return all.sort((a, b) => compareCodeUnits(a.job, b.job) || a.number - b.number);
 }
 
 /** The other jobs' siblings as each job read them, by release. */

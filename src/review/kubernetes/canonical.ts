@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import { perObject } from "../../model/memo.ts";
 import { isRecord } from "../../text/yaml/data.ts";
 import { recordAt, textAt, valueAt } from "../manifest-data.ts";
 import { SERVER_DEFAULTS } from "./defaults.ts";
@@ -6,7 +7,6 @@ import { builtInKind } from "./kinds.ts";
 import { amountOf } from "./quantity.ts";
 import { fieldSchema, QUANTITY_TYPE, resolveSchema } from "./schema.ts";
 
-const known = new WeakMap<object, Record<string, unknown>>();
 /** Here an empty string means something else than none. */
 const MAY_BE_EMPTY = "core.v1.PersistentVolumeClaimSpec storageClassName";
 
@@ -14,18 +14,14 @@ const MAY_BE_EMPTY = "core.v1.PersistentVolumeClaimSpec storageClassName";
  * A manifest in one spelling, so that two are equal if they give the same object: with no field
  * that is null, empty or at its default, with quantities as numbers and a Secret's data in base64.
  */
-export function canonical(data: Record<string, unknown>): Record<string, unknown> {
-  const cached = known.get(data);
-  if (cached) return cached;
+export const canonical = perObject((data: Record<string, unknown>): Record<string, unknown> => {
   const type = builtInKind(data)?.type;
   const { namespace: _, ...metadata } = recordAt(data, "metadata");
   const whole = { ...(type === "core.v1.Secret" ? inBase64(data) : data), metadata };
-  const result = type
+  return type
     ? recordAt(simplified(whole, { $ref: type }))
     : { ...whole, metadata: simplified(metadata, { $ref: "meta.v1.ObjectMeta" }) };
-  known.set(data, result);
-  return result;
-}
+});
 
 function inBase64({ stringData, ...secret }: Record<string, unknown>): Record<string, unknown> {
   const encoded = (map: unknown, from: BufferEncoding): [string, string][] =>

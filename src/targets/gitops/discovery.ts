@@ -1,5 +1,6 @@
 import { groupBy } from "../../model/group-by.ts";
 import { lastPart } from "../../model/image.ts";
+import { perObject } from "../../model/memo.ts";
 import { type Origin, originId } from "../../model/origin.ts";
 import { restyleRange } from "../../model/range.ts";
 import { foldersAbove, isWithin } from "../../model/tree.ts";
@@ -101,13 +102,7 @@ const LIST_IT = "list one of them under `upstreams`";
 const BY_HAND = "to follow it, write an upstream with a `value` or `text` target";
 const AT_ITS_SOURCE = "write a version there, or point a `value` target at the place that holds it";
 
-const encrypted = new WeakMap<YamlSource, boolean>();
-
-function isEncrypted(file: YamlSource): boolean {
-  const answer = encrypted.get(file) ?? isSopsEncrypted(file.text);
-  encrypted.set(file, answer);
-  return answer;
-}
+const isEncrypted = perObject((file: YamlSource): boolean => isSopsEncrypted(file.text));
 
 /** A target that names a file is refused for an obstacle in that very file. */
 function withObstacles(origin: Origin, group: readonly Judged[], uses: ChartUses): Judged[] {

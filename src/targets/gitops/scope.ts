@@ -1,4 +1,5 @@
 import { groupByEach } from "../../model/group-by.ts";
+import { perObject } from "../../model/memo.ts";
 import { foldersAbove, isWithin } from "../../model/tree.ts";
 import { pathMatcher } from "../../text/glob.ts";
 
@@ -25,15 +26,10 @@ export function scopeOf(glob: string): Scope {
   };
 }
 
-const indexes = new WeakMap<readonly Placed[], Map<string, number[]>>();
-
-function positionsIn(items: readonly Placed[]): Map<string, number[]> {
-  const index =
-    indexes.get(items) ??
+const positionsIn = perObject(
+  (items: readonly Placed[]): Map<string, number[]> =>
     groupByEach(items.keys(), (at) => {
       const file = items[at]?.file ?? ".";
       return [file, ...foldersAbove(file)];
-    });
-  indexes.set(items, index);
-  return index;
-}
+    }),
+);

@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import { groupBy } from "../../model/group-by.ts";
+import { perObject } from "../../model/memo.ts";
 import { type FileTree, readText } from "../../model/tree.ts";
 import { lineNumbers } from "../../text/lines.ts";
 import type { PlacedText } from "./service.ts";
@@ -14,13 +15,12 @@ export interface RpmSpec {
   release: PlacedText | undefined;
 }
 
-const byFolder = new WeakMap<readonly string[], Map<string, string[]>>();
+const byFolder = perObject((paths: readonly string[]) =>
+  groupBy(paths, (path) => posix.dirname(path)),
+);
 
 export function filesIn(tree: FileTree, folder: string): string[] {
-  const paths = tree.paths();
-  const folders = byFolder.get(paths) ?? groupBy(paths, (path) => posix.dirname(path));
-  byFolder.set(paths, folders);
-  return folders.get(folder) ?? [];
+  return byFolder(tree.paths()).get(folder) ?? [];
 }
 
 export function specsIn(tree: FileTree, folder: string): Promise<RpmSpec[]> {

@@ -9,6 +9,7 @@ import {
   helmYaml,
 } from "../../charts/package-metadata.ts";
 import { isWithin } from "../../model/tree.ts";
+import { compareCodeUnits } from "../../text/order.ts";
 
 /** The upstream's chart as charts-build-scripts has it just before it patches. */
 export interface Original {
@@ -82,8 +83,8 @@ function pointAtSubcharts(
     const own = { repository: `file://./charts/${name}`, version: versions.get(name) };
     return { ...entry, ...(pulled.includes(name) && own) };
   };
-  return helmDependencies([...declared, ...added].map(pointed)).sort(
-    (a, b) => Number(`${a.name}` > `${b.name}`) - Number(`${a.name}` < `${b.name}`),
+  return helmDependencies([...declared, ...added].map(pointed)).sort((a, b) =>
+    compareCodeUnits(`${a.name}`, `${b.name}`),
   );
 }
 
